@@ -1,0 +1,1 @@
+"""KnowledgeBase and Domain, which compose the layers below."""

@@ -1,0 +1,1 @@
+"""The nkdna command. Commands parse, call the API and print."""

@@ -1,0 +1,1 @@
+"""Ways of getting rules out of a network, and the evidence for them."""

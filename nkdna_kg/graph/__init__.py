@@ -1,0 +1,1 @@
+"""The rebuildable in-memory index that queries run on."""

@@ -1,0 +1,1 @@
+"""Ways of training. They take tables and know no store."""

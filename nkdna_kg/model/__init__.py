@@ -1,0 +1,1 @@
+"""Frozen, typed values and their text forms; no I/O."""

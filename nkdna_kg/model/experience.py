@@ -1,0 +1,88 @@
+"""Recorded decision events, in columns."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from nkdna_kg.model.variables import Value
+
+# Numbers as they are, categories as their codes, NaN for a missing value.
+Floats: TypeAlias = NDArray[np.float64]
+Mask: TypeAlias = NDArray[np.bool_]
+Indices: TypeAlias = NDArray[np.intp]
+
+SPLITS = ("training", "validation", "test")
+TRAINING, VALIDATION, TEST = range(3)
+
+
+@dataclass(frozen=True)
+class Batch:
+    """Rows recorded together. The id is random, so it tells nothing about them."""
+
+    id: str
+    size: int
+    recorded_at: str
+
+
+@dataclass(frozen=True)
+class State:
+    """A situation that an agent can be in, and the actions available there."""
+
+    name: str
+    values: tuple[tuple[str, Value], ...]
+    available: frozenset[str]
+    terminal: bool = False
+
+
+@dataclass(frozen=True, eq=False)
+class Feedback:
+    """What followed each of an agent's actions."""
+
+    rewards: Floats
+    next_inputs: Floats
+    terminal: Mask
+
+
+@dataclass(frozen=True, eq=False)
+class Experience:
+    """`inputs` has shape (rows, the domain's inputs); the others have one entry per row."""
+
+    inputs: Floats
+    outcomes: Floats
+    splits: NDArray[np.uint8]
+    feedback: Feedback | None = None
+
+    def __len__(self) -> int:
+        return len(self.outcomes)
+
+    def take(self, rows: Mask | Indices | slice) -> "Experience":
+        return _from_arrays([array[rows] for array in self.arrays()])
+
+    def labelled(self) -> "Experience":
+        known = ~np.isnan(self.outcomes)
+        return self if known.all() else self.take(known)
+
+    def arrays(self) -> list[NDArray[Any]]:
+        then = self.feedback
+        followed: list[NDArray[Any]] = (
+            [then.rewards, then.next_inputs, then.terminal] if then else []
+        )
+        return [self.inputs, self.outcomes, self.splits, *followed]
+
+
+def join(parts: Sequence[Experience], width: int) -> Experience:
+    """All the rows of `parts`, in order, for a domain with `width` inputs."""
+    if not parts:
+        return Experience(np.empty((0, width)), np.empty(0), np.empty(0, np.uint8))
+    if len(parts) == 1:
+        return parts[0]
+    columns = zip(*(part.arrays() for part in parts), strict=True)
+    return _from_arrays([np.concatenate(column) for column in columns])
+
+
+def _from_arrays(arrays: list[NDArray[Any]]) -> Experience:
+    inputs, outcomes, splits, *followed = arrays
+    return Experience(inputs, outcomes, splits, Feedback(*followed) if followed else None)

@@ -1,0 +1,78 @@
+"""Reading arithmetic. It is parsed, and never passed to eval."""
+
+import math
+from collections.abc import Callable
+
+from nkdna_kg.model import limits
+from nkdna_kg.model.errors import InputError
+from nkdna_kg.model.formulas import CALLS, Formula, Operation
+from nkdna_kg.model.names import NUMBER
+from nkdna_kg.model.printing import WORD
+from nkdna_kg.model.scanner import Scanner
+
+_CALL = rf"(?:{'|'.join(CALLS)})(?=\s*\()"
+
+
+def parse_formula(text: str) -> Formula:
+    """Read a whole text as a formula, taking its names as they are written."""
+    scanner = Scanner(text)
+
+    def read_name() -> str:
+        quoted = scanner.quoted()
+        return scanner.expect(WORD, "a variable or a number") if quoted is None else quoted
+
+    formula = FormulaParser(scanner, read_name).sum()
+    scanner.expect_end()
+    return formula
+
+
+class FormulaParser:
+    def __init__(self, scanner: Scanner, read_name: Callable[[], str]) -> None:
+        self._scanner = scanner
+        self._read_name = read_name
+        self._operations = 0
+
+    def sum(self) -> Formula:
+        formula = self._product()
+        while op := self._scanner.take(r"[+-]"):
+            formula = self._apply(op, formula, self._product())
+        return formula
+
+    def _product(self) -> Formula:
+        formula = self._power()
+        while op := self._scanner.take(r"[*/]"):
+            formula = self._apply(op, formula, self._power())
+        return formula
+
+    def _power(self) -> Formula:
+        with self._scanner.nested():
+            if self._scanner.take("-"):
+                return self._apply("negate", self._power())
+            base = self._atom()
+            return self._apply("^", base, self._power()) if self._scanner.take(r"\^|\*\*") else base
+
+    def _atom(self) -> Formula:
+        scanner = self._scanner
+        if call := scanner.take(_CALL):
+            scanner.take(r"\(")
+            operands = [self.sum()]
+            while len(operands) < CALLS[call.lower()]:
+                scanner.expect(",", f"a comma and another argument of {call}")
+                operands.append(self.sum())
+            scanner.expect(r"\)", "a closing bracket")
+            return self._apply(call.lower(), *operands)
+        if scanner.take(r"\("):
+            inner = self.sum()
+            scanner.expect(r"\)", "a closing bracket")
+            return inner
+        if number := scanner.take(NUMBER + r"(?![\w.])"):
+            if not math.isfinite(float(number)):
+                raise InputError(f"{number} is too large a number")
+            return float(number)
+        return self._read_name()
+
+    def _apply(self, op: str, *operands: Formula) -> Operation:
+        self._operations += 1
+        if self._operations > limits.FORMULA_OPERATIONS:
+            raise InputError(f"a formula may have at most {limits.FORMULA_OPERATIONS} operations")
+        return Operation(op, operands)

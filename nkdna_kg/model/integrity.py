@@ -1,0 +1,194 @@
+"""Checks across the parts of a domain: every name exists, and every value has the right type."""
+
+import math
+from collections import Counter
+from collections.abc import Iterable
+from graphlib import CycleError, TopologicalSorter
+
+import numpy as np
+
+from nkdna_kg.model.conditions import ALWAYS, ORDERINGS, Comparison, Condition, leaves, names_in
+from nkdna_kg.model.errors import ValidationError, listed, located, unknown_name
+from nkdna_kg.model.experience import SPLITS, Experience, Floats
+from nkdna_kg.model.formulas import terms_of
+from nkdna_kg.model.knowledge import Knowledge
+from nkdna_kg.model.names import check_domain_name, is_number
+from nkdna_kg.model.network import Network
+from nkdna_kg.model.rules import DEFAULT_ID, Concept, Function
+from nkdna_kg.model.variables import CategoryVariable, NumberVariable, Value, Variable
+
+# Stored rows use this prefix for their own columns.
+RESERVED_PREFIX = "nk:"
+
+
+def check_knowledge(knowledge: Knowledge) -> None:
+    """Raise an InputError that names the first part which does not fit the rest."""
+    check_domain_name(knowledge.name)
+    definitions: tuple[Function | Concept, ...] = (*knowledge.functions, *knowledge.concepts)
+    variables = (*knowledge.inputs, knowledge.outcome)
+    _check_unique("name", [*(v.name for v in variables), *(d.name for d in definitions)])
+    _check_unique("rule id", (rule.id for rule in knowledge.rules))
+    _check_unique("constraint", (constraint.name for constraint in knowledge.constraints))
+    _check_unique("state", (state.name for state in knowledge.states))
+    _check_unique("batch", (batch.id for batch in knowledge.batches))
+    for variable in variables:
+        with located(f"variable {variable.name}"):
+            _check_variable(variable)
+    _check_statements(knowledge)
+    _check_states(knowledge)
+    if knowledge.network:
+        with located("the network"):
+            _check_network(knowledge, knowledge.network)
+
+
+def in_dependency_order(knowledge: Knowledge) -> list[Function | Concept]:
+    """Functions and concepts, each after those that it uses."""
+    by_name: dict[str, Function | Concept] = {f.name: f for f in knowledge.functions}
+    by_name |= {concept.name: concept for concept in knowledge.concepts}
+    uses = {f.name: set(terms_of(f.formula)) for f in knowledge.functions}
+    uses |= {concept.name: names_in(concept.condition) for concept in knowledge.concepts}
+    try:
+        return [by_name[name] for name in TopologicalSorter(uses).static_order() if name in by_name]
+    except CycleError as error:
+        raise ValidationError(f"definitions form a cycle: {' -> '.join(error.args[1])}") from None
+
+
+def check_experience(knowledge: Knowledge, rows: Experience) -> None:
+    """The column form of the shapes that the variables give to experience."""
+    if (rows.feedback is not None) != knowledge.sequential:
+        raise ValidationError("an agent's experience, and no other, has rewards and next states")
+    matrices = [rows.inputs, *([rows.feedback.next_inputs] if rows.feedback else [])]
+    for matrix in matrices:
+        for variable, column in zip(knowledge.inputs, matrix.T, strict=True):
+            _check_column(variable, column)
+    _check_column(knowledge.outcome, rows.outcomes)
+    if np.any(rows.splits >= len(SPLITS)):
+        raise ValidationError(f"a row's split is not one of {listed(SPLITS)}")
+    if rows.feedback and not np.isfinite(rows.feedback.rewards + rows.outcomes).all():
+        raise ValidationError("each of an agent's steps needs an action and a reward")
+
+
+def _check_column(variable: Variable, column: Floats) -> None:
+    if isinstance(variable, CategoryVariable):
+        wrong = (column < 0) | (column >= len(variable.categories))
+        expected = "one of its categories"
+    else:
+        wrong = (column < variable.low) | (column > variable.high)
+        expected = f"in its range, {variable.low:g} to {variable.high:g}"
+    if wrong.any():
+        row = int(wrong.argmax())
+        raise ValidationError(f"row {row + 1}: {variable.name} = {column[row]:g} is not {expected}")
+
+
+def _check_unique(kind: str, names: Iterable[str]) -> None:
+    if repeated := [name for name, count in Counter(names).items() if count > 1]:
+        raise ValidationError(f"the {kind} {repeated[0]!r} is used more than once")
+
+
+def _check_variable(variable: Variable) -> None:
+    if variable.name.startswith(RESERVED_PREFIX):
+        raise ValidationError(f"names that start with {RESERVED_PREFIX!r} are reserved")
+    if isinstance(variable, CategoryVariable):
+        _check_unique("category", variable.categories)
+        for label in variable.categories:
+            fits = {
+                "text": True,
+                "integer": is_number(label) and label.removeprefix("-").isdecimal(),
+                "number": is_number(label),
+                "boolean": label in ("true", "false"),
+            }
+            if not fits[variable.label_type]:
+                raise ValidationError(f"{label!r} is not of the label type {variable.label_type}")
+
+
+def _check_statements(knowledge: Knowledge) -> None:
+    scope = knowledge.variables | {
+        f.name: NumberVariable(f.name, -math.inf, math.inf) for f in knowledge.functions
+    }
+    concepts = {concept.name for concept in knowledge.concepts}
+    numbers = [name for name, variable in scope.items() if isinstance(variable, NumberVariable)]
+    for function in knowledge.functions:
+        for term in terms_of(function.formula):
+            if term not in numbers:
+                raise unknown_name("number", term, numbers, f"in function {function.name}")
+    for concept in knowledge.concepts:
+        with located(f"concept {concept.name}"):
+            _check_condition(concept.condition, scope, concepts)
+    for constraint in knowledge.constraints:
+        with located(f"constraint {constraint.name}"):
+            _check_condition(constraint.condition, scope, concepts)
+            _check_value(knowledge.outcome, constraint.forbids)
+    for rule in knowledge.rules:
+        with located(f"rule {rule.id}"):
+            _check_value(knowledge.outcome, rule.conclusion)
+            if knowledge.extracted and rule is knowledge.extracted.rules[-1]:
+                if rule.id != DEFAULT_ID or rule.condition != ALWAYS:
+                    raise ValidationError(f"the last extracted rule must be a bare {DEFAULT_ID}")
+            elif rule.id == DEFAULT_ID:
+                raise ValidationError("only the last extracted rule can be the default")
+            else:
+                _check_condition(rule.condition, scope, concepts)
+    in_dependency_order(knowledge)
+
+
+def _check_condition(condition: Condition, scope: dict[str, Variable], concepts: set[str]) -> None:
+    if condition == ALWAYS:
+        raise ValidationError("it has no condition")
+    for leaf in leaves(condition):
+        if not isinstance(leaf, Comparison):
+            if leaf.name not in concepts:
+                raise unknown_name("concept", leaf.name, sorted(concepts))
+            continue
+        if leaf.variable not in scope:
+            raise unknown_name("variable", leaf.variable, scope)
+        variable = scope[leaf.variable]
+        if leaf.op in ORDERINGS and isinstance(variable, CategoryVariable):
+            raise ValidationError(f"{variable.name} is a category, so {leaf.op} does not apply")
+        for value in leaf.values:
+            _check_value(variable, value)
+
+
+def _check_value(variable: Variable, value: Value) -> None:
+    if isinstance(variable, NumberVariable):
+        if isinstance(value, str) or not math.isfinite(value):
+            raise ValidationError(f"{variable.name} takes a number, not {value!r}")
+    elif not isinstance(value, str):
+        raise ValidationError(f"{variable.name} takes a category, not the number {value:g}")
+    elif value not in variable.codes:
+        raise unknown_name("category", value, variable.categories, f"of {variable.name}")
+
+
+def _check_states(knowledge: Knowledge) -> None:
+    if knowledge.sequential and isinstance(knowledge.outcome, NumberVariable):
+        raise ValidationError(f"an agent's actions ({knowledge.outcome.name}) must be categories")
+    _check_unique("state with the values", (str(state.values) for state in knowledge.states))
+    for state in knowledge.states:
+        with located(f"state {state.name}"):
+            if sorted(name for name, _ in state.values) != sorted(knowledge.variables):
+                raise ValidationError(f"it needs one value each of {listed(knowledge.variables)}")
+            for name, value in state.values:
+                _check_value(knowledge.variables[name], value)
+            for action in state.available:
+                _check_value(knowledge.outcome, action)
+
+
+def _check_network(knowledge: Knowledge, network: Network) -> None:
+    for given in network.inputs:
+        if given.variable not in knowledge.variables:
+            raise unknown_name("variable", given.variable, knowledge.variables)
+        if given.labels != labels_of(knowledge.variables[given.variable]):
+            raise ValidationError(f"its categories of {given.variable} differ from the domain's")
+    for_number = network.output_kind == "number"
+    if network.labels != labels_of(knowledge.outcome) or for_number != (network.labels is None):
+        raise ValidationError(f"its outputs do not match the outcome {knowledge.outcome.name}")
+    _check_unique("tensor name", (tensor.name for tensor in network.graph.tensors))
+    for tensor in network.graph.tensors:
+        size = math.prod(tensor.shape) * np.dtype(tensor.element_type).itemsize
+        if size != len(tensor.data):
+            raise ValidationError(
+                f"tensor {tensor.name} has {len(tensor.data)} bytes, but its shape needs {size}"
+            )
+
+
+def labels_of(variable: Variable) -> tuple[str, ...] | None:
+    return variable.categories if isinstance(variable, CategoryVariable) else None

@@ -1,0 +1,69 @@
+"""Everything that a domain knows at one version, but for its rows."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+from nkdna_kg.model.conditions import Comparison, Condition, leaves
+from nkdna_kg.model.experience import Batch, State
+from nkdna_kg.model.formulas import terms_of
+from nkdna_kg.model.network import Network
+from nkdna_kg.model.rules import Concept, Constraint, Function, Rule, RuleList
+from nkdna_kg.model.variables import CategoryVariable, Variable
+
+
+@dataclass(frozen=True)
+class Knowledge:
+    """`left_out` names columns of the user's table that are no variable; cases may carry them.
+
+    A `sequential` domain is an agent's: its outcomes are actions, and its experience has rewards.
+    """
+
+    name: str
+    inputs: tuple[Variable, ...]
+    outcome: Variable
+    sequential: bool = False
+    left_out: frozenset[str] = frozenset()
+    states: tuple[State, ...] = ()
+    batches: tuple[Batch, ...] = ()
+    functions: tuple[Function, ...] = ()
+    concepts: tuple[Concept, ...] = ()
+    constraints: tuple[Constraint, ...] = ()
+    expert_rules: tuple[Rule, ...] = ()
+    extracted: RuleList | None = None
+    network: Network | None = None
+
+    @cached_property
+    def variables(self) -> dict[str, Variable]:
+        """The inputs by name."""
+        return {variable.name: variable for variable in self.inputs}
+
+    @property
+    def extracted_rules(self) -> tuple[Rule, ...]:
+        return self.extracted.rules if self.extracted else ()
+
+    @property
+    def rules(self) -> tuple[Rule, ...]:
+        """Expert rules, then extracted ones: the order in which they are tried."""
+        return self.expert_rules + self.extracted_rules
+
+    @property
+    def size(self) -> int:
+        """The number of conditions and function terms that a reader has to take in."""
+        holders: tuple[Rule | Concept | Constraint, ...] = (
+            *self.rules,
+            *self.concepts,
+            *self.constraints,
+        )
+        terms = sum(len(list(terms_of(function.formula))) for function in self.functions)
+        return terms + sum(self.size_of(holder.condition) for holder in holders)
+
+    def size_of(self, condition: Condition) -> int:
+        """A comparison counts 1, and a set of k out of n categories min(k, n - k)."""
+        size = 0
+        for leaf in leaves(condition):
+            members = len(leaf.values) if isinstance(leaf, Comparison) else 1
+            variable = self.variables.get(leaf.variable) if isinstance(leaf, Comparison) else None
+            if isinstance(variable, CategoryVariable):
+                members = min(members, len(variable.categories) - members)
+            size += max(members, 1)
+        return size

@@ -1,0 +1,48 @@
+"""Matching names and numbers as people type them."""
+
+import re
+import unicodedata
+from collections.abc import Iterable
+
+from nkdna_kg.model.errors import InputError
+
+NUMBER = r"[+-]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][+-]?[0-9]+)?"
+_NUMBER = re.compile(NUMBER)
+_DOMAIN_NAME = re.compile(r"(?!\d+$)\w[\w.-]{0,99}")
+
+
+def fold(text: str) -> str:
+    """Drop differences of letter case, spacing and Unicode composition."""
+    return " ".join(unicodedata.normalize("NFC", text).casefold().split())
+
+
+def fold_name(name: str) -> str:
+    """Fold a column name, in which `_`, `-` and a space are also the same."""
+    return fold(name.replace("_", " ").replace("-", " "))
+
+
+def is_number(text: str) -> bool:
+    return _NUMBER.fullmatch(text) is not None
+
+
+def number_text(value: float) -> str:
+    """The shortest text that reads back as exactly this number."""
+    return repr(float(value) + 0.0).removesuffix(".0")
+
+
+def find_name(name: str, names: Iterable[str]) -> str | None:
+    """The name itself, or else the only one that differs from it in case or spacing."""
+    candidates = list(names)
+    if name in candidates:
+        return name
+    folded = fold_name(name)
+    alike = [candidate for candidate in candidates if fold_name(candidate) == folded]
+    return alike[0] if len(alike) == 1 else None
+
+
+def check_domain_name(name: str) -> None:
+    if not _DOMAIN_NAME.fullmatch(name):
+        raise InputError(
+            f"{name!r} cannot name a domain: use up to 100 letters, digits, '_', '-' and '.', "
+            "and not digits alone"
+        )

@@ -1,0 +1,213 @@
+"""The rule language, read: names and values are checked against a domain as they are met."""
+
+import math
+import re
+from collections.abc import Iterable
+
+from nkdna_kg.model.conditions import (
+    ALWAYS,
+    ORDERINGS,
+    AtLeast,
+    Comparison,
+    ConceptUse,
+    Condition,
+    Not,
+    Operator,
+    all_of,
+    any_of,
+    membership,
+)
+from nkdna_kg.model.errors import InputError, unknown_name
+from nkdna_kg.model.formula_parsing import FormulaParser
+from nkdna_kg.model.knowledge import Knowledge
+from nkdna_kg.model.names import find_name, is_number
+from nkdna_kg.model.printing import WORD, Statement
+from nkdna_kg.model.rules import DEFAULT_ID, Concept, Constraint, Function, Rule
+from nkdna_kg.model.scanner import Scanner
+from nkdna_kg.model.variables import CategoryVariable, NumberVariable, Value, Variable
+
+_OPERATORS: dict[str, Operator] = {
+    "<=": "<=", "\u2264": "<=", ">=": ">=", "\u2265": ">=", "!=": "!=", "<>": "!=", "\u2260": "!=",
+    "==": "=", "=": "=", "<": "<", ">": ">",
+}  # fmt: skip
+# An unquoted value runs up to a keyword or a delimiter, so `used car` and `>50K` need no quotes.
+_BARE_VALUE = r"(?:(?!\s(?:AND|OR|THEN|WHEN|ELSE)(?![\w.]))[^,(){}#])+"
+
+
+class Parser:
+    """Reads statements about one domain. A rule or constraint without an id gets the id ""."""
+
+    def __init__(self, knowledge: Knowledge, lines: Iterable[str] = ()) -> None:
+        """`lines` are searched for functions and concepts, so that use may precede definition."""
+        self._outcome = knowledge.outcome
+        self._variables = dict(knowledge.variables)
+        self._concepts = {concept.name for concept in knowledge.concepts}
+        functions = [function.name for function in knowledge.functions]
+        for line in lines:
+            scanner = Scanner(line)
+            kind = scanner.take(r"(?:FUNCTION|CONCEPT)(?=\s)")
+            if kind and (name := scanner.take(WORD) or _quoted_or_none(scanner)):
+                (functions.append if kind.upper() == "FUNCTION" else self._concepts.add)(name)
+        for name in functions:
+            self._variables.setdefault(name, NumberVariable(name, -math.inf, math.inf))
+        self._names = [*self._variables, *sorted(self._concepts)]
+        # Names with spaces or punctuation, which people type without quotes; longest first.
+        unusual = [name for name in self._names if not re.fullmatch(WORD, name)]
+        spelled = "|".join(map(re.escape, sorted(unusual, key=len, reverse=True)))
+        self._name_pattern = rf"(?:{spelled})(?![\w.])|{WORD}" if unusual else WORD
+        self._scanner = Scanner("")
+
+    def statement(self, line: str) -> Statement | None:
+        """The statement on a line, or None for a blank line or a comment."""
+        scanner = self._scanner = Scanner(line)
+        if scanner.at_end():
+            return None
+        statement = self._statement()
+        scanner.expect_end()
+        return statement
+
+    def condition(self, text: str) -> Condition:
+        self._scanner = Scanner(text)
+        condition = self._any()
+        self._scanner.expect_end()
+        return condition
+
+    def _statement(self) -> Statement:
+        scanner = self._scanner
+        if scanner.keyword("FUNCTION"):
+            name = self._defined_name()
+            return Function(name, FormulaParser(scanner, self._number_name).sum())
+        if scanner.keyword("CONCEPT"):
+            return Concept(self._defined_name(), self._any())
+        if scanner.keyword("CONSTRAINT"):
+            return self._constraint()
+        if scanner.keyword("ELSE"):
+            return Rule(DEFAULT_ID, ALWAYS, self._conclusion())
+        rule_id = self._label()
+        if not scanner.keyword("IF"):
+            raise scanner.expected("IF, ELSE, FUNCTION, CONCEPT or CONSTRAINT")
+        if rule_id.upper() == DEFAULT_ID:
+            raise InputError(f"{DEFAULT_ID} cannot be the id of a rule")
+        condition = self._any()
+        scanner.expect_keyword("THEN")
+        return Rule(rule_id, condition, self._conclusion())
+
+    def _constraint(self) -> Constraint:
+        name = self._label()
+        self._scanner.expect_keyword("NEVER")
+        if isinstance(self._outcome, NumberVariable):
+            raise InputError(f"a constraint removes a category; {self._outcome.name} is a number")
+        forbids = str(self._conclusion())
+        self._scanner.expect_keyword("WHEN")
+        return Constraint(name, forbids, self._any())
+
+    def _label(self) -> str:
+        scanner = self._scanner
+        label = scanner.quoted() or scanner.take(r"[\w.-]+(?=\s*:)") or ""
+        if label:
+            scanner.expect(":", "a colon")
+        return label
+
+    def _defined_name(self) -> str:
+        name = self._scanner.quoted() or self._scanner.expect(WORD, "a name")
+        self._scanner.expect("=", "an equals sign")
+        return name
+
+    def _conclusion(self) -> Value:
+        self._scanner.take(rf'"?{re.escape(self._outcome.name)}"?\s*=')
+        return self._value(self._outcome)
+
+    def _any(self) -> Condition:
+        parts = [self._all()]
+        while self._scanner.keyword("OR"):
+            parts.append(self._all())
+        return any_of(parts)
+
+    def _all(self) -> Condition:
+        parts = [self._single()]
+        while self._scanner.keyword("AND"):
+            parts.append(self._single())
+        return all_of(parts)
+
+    def _single(self) -> Condition:
+        scanner = self._scanner
+        with scanner.nested():
+            if scanner.keyword("NOT"):
+                return Not(self._single())
+            if scanner.keyword("AT LEAST"):
+                return self._at_least()
+            if scanner.take(r"\("):
+                inner = self._any()
+                scanner.expect(r"\)", "a closing bracket")
+                return inner
+        name = self._known_name()
+        if name in self._variables:
+            return self._comparison(self._variables[name])
+        return ConceptUse(name)
+
+    def _at_least(self) -> AtLeast:
+        scanner = self._scanner
+        count = int(scanner.expect(r"[0-9]{1,9}", "a whole number"))
+        scanner.expect_keyword("OF")
+        scanner.expect(r"\(", "an opening bracket")
+        parts = [self._any()]
+        while scanner.take(","):
+            parts.append(self._any())
+        scanner.expect(r"\)", "a comma or a closing bracket")
+        if not 1 <= count <= len(parts):
+            raise InputError(f"AT LEAST {count} must be between 1 and its {len(parts)} conditions")
+        return AtLeast(count, tuple(parts))
+
+    def _comparison(self, variable: Variable) -> Comparison:
+        scanner = self._scanner
+        if scanner.keyword("IS MISSING"):
+            return Comparison(variable.name, "missing")
+        if scanner.keyword("IS PRESENT") or scanner.keyword("IS NOT MISSING"):
+            return Comparison(variable.name, "present")
+        negated = scanner.keyword("NOT IN")
+        if negated or scanner.keyword("IN"):
+            scanner.expect(r"[{(]", "an opening brace")
+            values = [self._value(variable)]
+            while scanner.take(","):
+                values.append(self._value(variable))
+            scanner.expect(r"[})]", "a comma or a closing brace")
+            return membership(variable.name, values, negated=negated)
+        op = _OPERATORS[scanner.expect("|".join(_OPERATORS), f"a comparison of {variable.name}")]
+        if op in ORDERINGS and isinstance(variable, CategoryVariable):
+            raise InputError(f"{variable.name} is a category, so use =, != or IN in place of {op}")
+        return Comparison(variable.name, op, self._value(variable))
+
+    def _value(self, variable: Variable) -> Value:
+        text = self._scanner.quoted()
+        if text is None:
+            text = self._scanner.expect(_BARE_VALUE, f"a value of {variable.name}").strip()
+        if isinstance(variable, CategoryVariable):
+            return variable.categories[variable.code_of(text)]
+        if not is_number(text) or not math.isfinite(float(text)):
+            raise InputError(f"{variable.name} takes a number, not {text!r}")
+        return float(text) + 0.0
+
+    def _known_name(self) -> str:
+        typed = self._scanner.quoted()
+        if typed is None:
+            typed = self._scanner.expect(self._name_pattern, "a variable")
+        name = find_name(typed, self._names)
+        if name is None and typed == self._outcome.name:
+            raise InputError(f"{typed} is the outcome, so it can only follow THEN")
+        if name is None:
+            raise unknown_name("variable", typed, self._names)
+        return name
+
+    def _number_name(self) -> str:
+        name = self._known_name()
+        if not isinstance(self._variables.get(name), NumberVariable):
+            raise InputError(f"{name} is not a number, so a function cannot compute with it")
+        return name
+
+
+def _quoted_or_none(scanner: Scanner) -> str | None:
+    try:
+        return scanner.quoted()
+    except InputError:
+        # Reported, with its line, when the statement itself is read.
+        return None

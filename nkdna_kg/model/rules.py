@@ -1,0 +1,71 @@
+"""Rules, and the functions, concepts and constraints beside them."""
+
+from dataclasses import dataclass
+
+from nkdna_kg.model.conditions import Condition
+from nkdna_kg.model.derivation import Derivation
+from nkdna_kg.model.formulas import Formula
+from nkdna_kg.model.variables import Value
+
+DEFAULT_ID = "ELSE"
+
+
+@dataclass(frozen=True)
+class Function:
+    name: str
+    formula: Formula
+
+
+@dataclass(frozen=True)
+class Concept:
+    name: str
+    condition: Condition
+
+
+@dataclass(frozen=True)
+class Constraint:
+    """Removes an outcome unless its condition surely fails."""
+
+    name: str
+    forbids: str
+    condition: Condition
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """How a rule does on the cases for which it is the first match of its list.
+
+    `support`, `coverage`, `precision` (against recorded outcomes) and `fidelity` (against the
+    network) come from held-out rows; the last two are None if no such row reaches the rule.
+    """
+
+    support: int
+    coverage: float
+    precision: float | None = None
+    fidelity: float | None = None
+    confidence: float | None = None
+    agreement_bound: float | None = None
+    trusted: bool = False
+
+
+@dataclass(frozen=True)
+class Rule:
+    id: str
+    condition: Condition
+    conclusion: Value
+    evidence: Evidence | None = None
+
+    @property
+    def trusted(self) -> bool:
+        return self.evidence is not None and self.evidence.trusted
+
+    def says_the_same_as(self, other: "Rule") -> bool:
+        return self.condition == other.condition and self.conclusion == other.conclusion
+
+
+@dataclass(frozen=True)
+class RuleList:
+    """Extracted rules in order. The last is the default: DEFAULT_ID, with no conditions."""
+
+    rules: tuple[Rule, ...]
+    derivation: Derivation | None = None

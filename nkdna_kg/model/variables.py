@@ -1,0 +1,108 @@
+"""The typed variables of a domain."""
+
+import math
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Literal, TypeAlias
+
+from nkdna_kg.model.errors import unknown_name
+from nkdna_kg.model.names import fold, is_number, number_text
+
+Value: TypeAlias = str | float
+LabelType: TypeAlias = Literal["text", "integer", "number", "boolean"]
+
+MISSING_MARKS = frozenset({"", "?", "na", "n/a", "#n/a", "<na>", "nan", "null", "\\n"})
+# These can be real categories, but never numbers.
+MISSING_NUMBER_MARKS = MISSING_MARKS | {"none", "nil", "missing", "-", "--", "."}
+
+
+@dataclass(frozen=True)
+class NumberVariable:
+    """A quantity, with the range seen in experience."""
+
+    name: str
+    low: float
+    high: float
+    whole: bool = False
+    unit: str | None = None
+    weight: float = 1.0
+
+    def value_of(self, code: float) -> float | None:
+        return None if math.isnan(code) else float(code)
+
+    def python_value(self, code: float) -> float | None:
+        return self.value_of(code)
+
+
+@dataclass(frozen=True)
+class CategoryVariable:
+    """A choice among labels. In arrays a label is its position here, and NaN is missing.
+
+    `label_type` is the type that the labels had in the user's table, so that Python callers
+    get back `1` or `True` where they gave it.
+    """
+
+    name: str
+    categories: tuple[str, ...]
+    label_type: LabelType = "text"
+    weight: float = 1.0
+
+    @cached_property
+    def codes(self) -> dict[str, int]:
+        return {label: code for code, label in enumerate(self.categories)}
+
+    @cached_property
+    def _codes_by_key(self) -> dict[str, int | None]:
+        by_key: dict[str, int | None] = {}
+        for code, label in enumerate(self.categories):
+            key = label_key(label)
+            by_key[key] = None if key in by_key else code
+        return by_key
+
+    def find(self, label: str) -> int | None:
+        """The code of a label, or of the only one that is the same but for its spelling."""
+        code = self.codes.get(label)
+        return code if code is not None else self._codes_by_key.get(label_key(label))
+
+    def code_of(self, label: str) -> int:
+        code = self.find(label)
+        if code is None:
+            raise unknown_name("category", label, self.categories, f"of {self.name}")
+        return code
+
+    def value_of(self, code: float) -> str | None:
+        return None if math.isnan(code) else self.categories[int(code)]
+
+    def python_value(self, code: float) -> str | float | None:
+        label = self.value_of(code)
+        if label is None or self.label_type == "text":
+            return label
+        if self.label_type == "boolean":
+            return label == "true"
+        return int(label) if self.label_type == "integer" else float(label)
+
+
+Variable: TypeAlias = NumberVariable | CategoryVariable
+
+
+def label_key(label: str) -> str:
+    """What the spellings of one label share: `Own` and `own`, `1` and `1.0`, but not `01`."""
+    folded = fold(label)
+    whole, point, fraction = folded.partition(".")
+    if point and not fraction.strip("0") and is_number(folded):
+        return whole
+    return folded
+
+
+def label_text(value: object) -> str:
+    """Spell a value from a program as a label."""
+    if isinstance(value, bool):
+        return str(value).lower()
+    return number_text(value) if isinstance(value, float) else str(value)
+
+
+def code_of(variable: Variable, value: Value) -> float:
+    """The number that stands for a checked value in arrays."""
+    if isinstance(variable, CategoryVariable):
+        return float(variable.code_of(str(value)))
+    return float(value)

@@ -1,0 +1,1 @@
+"""Model values to and from triples, and their SHACL validation."""

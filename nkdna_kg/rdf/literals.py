@@ -1,0 +1,97 @@
+"""Python values as RDF literals, exactly."""
+
+import base64
+import json
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+from pyoxigraph import Literal
+
+from nkdna_kg.model.errors import ValidationError
+from nkdna_kg.model.formula_parsing import parse_formula
+from nkdna_kg.model.printing import formula_text
+from nkdna_kg.model.variables import Value
+from nkdna_kg.rdf.vocabulary import term
+
+NUMERIC_TYPES = frozenset(
+    term(f"xsd:{name}")
+    for name in ("double", "float", "decimal", "integer", "long", "int", "nonNegativeInteger")
+)
+
+
+@dataclass(frozen=True)
+class LiteralType:
+    described: str
+    write: Callable[[Any], Literal]
+    parse: Callable[[Literal], Any]
+
+    def read(self, node: object) -> Any:
+        if isinstance(node, Literal):
+            try:
+                return self.parse(node)
+            except (ValueError, KeyError, RecursionError):
+                pass
+        raise ValidationError(f"expected {self.described}, but found {str(node)[:80]}")
+
+
+def _finite(literal: Literal) -> float:
+    number = float(literal.value)
+    if not math.isfinite(number):
+        raise ValueError(number)
+    return number + 0.0
+
+
+def _value(literal: Literal) -> Value:
+    return _finite(literal) if literal.datatype in NUMERIC_TYPES else literal.value
+
+
+def _texts(literal: Literal) -> tuple[str, ...]:
+    items = json.loads(literal.value)
+    if not isinstance(items, list) or not all(isinstance(item, str) for item in items):
+        raise ValueError(items)
+    return tuple(items)
+
+
+def _integer(text: str) -> int:
+    if abs(number := int(text)) >= 2**63:
+        raise ValueError(number)
+    return number
+
+
+def _double(number: float) -> Literal:
+    return Literal(repr(float(number) + 0.0), datatype=term("xsd:double"))
+
+
+_TRUTH = {"true": True, "1": True, "false": False, "0": False}
+
+TEXT = LiteralType("text", Literal, lambda x: x.value)
+NUMBER = LiteralType("a finite number", _double, _finite)
+INTEGER = LiteralType("an integer", lambda v: Literal(int(v)), lambda x: _integer(x.value))
+BOOLEAN = LiteralType("true or false", lambda v: Literal(bool(v)), lambda x: _TRUTH[x.value])
+# A variable's value: text for a category, xsd:double for a number.
+VALUE = LiteralType("a value", lambda v: Literal(v) if isinstance(v, str) else _double(v), _value)
+TIME = LiteralType(
+    "a time",
+    lambda v: Literal(v, datatype=term("xsd:dateTime")),
+    # Other tools respell UTC.
+    lambda x: x.value.replace("+00:00", "Z"),
+)
+BYTES = LiteralType(
+    "base64 data",
+    lambda v: Literal(base64.b64encode(v).decode(), datatype=term("xsd:base64Binary")),
+    lambda x: base64.b64decode("".join(x.value.split()), validate=True),
+)
+# Short sequences are one literal, since the OWL API drops an rdf:List that is used as data.
+INTEGERS = LiteralType(
+    "integers with spaces between them",
+    lambda v: Literal(" ".join(map(str, v))),
+    lambda x: tuple(map(_integer, x.value.split())),
+)
+TEXTS = LiteralType(
+    "a JSON array of strings", lambda v: Literal(json.dumps(v, ensure_ascii=False)), _texts
+)
+FORMULA = LiteralType(
+    "a formula", lambda v: Literal(formula_text(v)), lambda x: parse_formula(x.value)
+)

@@ -1,0 +1,206 @@
+"""Which class and properties of the ontology hold each model value. This is the stored format."""
+
+from nkdna_kg.model.derivation import Derivation, Score, Setting
+from nkdna_kg.model.experience import Batch, State
+from nkdna_kg.model.knowledge import Knowledge
+from nkdna_kg.model.network import Attribute, Network, NetworkInput, Operator, OperatorGraph, Tensor
+from nkdna_kg.model.rules import Concept, Constraint, Evidence, Function, Rule, RuleList
+from nkdna_kg.model.variables import CategoryVariable, NumberVariable
+from nkdna_kg.rdf.fields import (
+    Assignments,
+    Definition,
+    Inline,
+    Kind,
+    Many,
+    Name,
+    One,
+    Part,
+    Parts,
+    VariableLink,
+)
+from nkdna_kg.rdf.literals import (
+    BOOLEAN,
+    BYTES,
+    FORMULA,
+    INTEGER,
+    INTEGERS,
+    NUMBER,
+    TEXTS,
+    TIME,
+    VALUE,
+)
+from nkdna_kg.rdf.vocabulary import category_iri, part_iri
+
+# A variable is also the property that gives a case its value.
+_PROPERTY = (("rdf:type", "owl:DatatypeProperty"), ("rdf:type", "owl:FunctionalProperty"))
+_NUMBER_PROPERTY = (*_PROPERTY, ("rdfs:range", "xsd:double"))
+
+CATEGORY = Kind("nk:Category", str, name=Name())
+VARIABLES = (
+    Kind(
+        "nk:NumberVariable",
+        NumberVariable,
+        _NUMBER_PROPERTY,
+        name=Name(),
+        low=One("nk:low", NUMBER),
+        high=One("nk:high", NUMBER),
+        whole=One("nk:whole", BOOLEAN),
+        unit=One("nk:unit", optional=True),
+        weight=One("nk:importance", NUMBER),
+    ),
+    Kind(
+        "nk:CategoryVariable",
+        CategoryVariable,
+        (*_PROPERTY, ("rdfs:range", "xsd:string")),
+        name=Name(),
+        categories=Parts("nk:category", "category", (CATEGORY,), "name"),
+        label_type=One("nk:labelType"),
+        weight=One("nk:importance", NUMBER),
+    ),
+)
+FUNCTION = Kind(
+    "nk:Function", Function, _NUMBER_PROPERTY, name=Name(), formula=One("nk:formula", FORMULA)
+)
+CONCEPT = Kind("nk:Concept", Concept, name=Name(), condition=Definition())
+CONSTRAINT = Kind(
+    "nk:Constraint", Constraint, name=Name(), forbids=One("nk:forbids"), condition=Definition()
+)
+EVIDENCE = Inline(
+    Evidence,
+    support=One("nk:support", INTEGER),
+    coverage=One("nk:coverage", NUMBER),
+    precision=One("nk:precision", NUMBER, optional=True),
+    fidelity=One("nk:fidelity", NUMBER, optional=True),
+    confidence=One("nk:confidence", NUMBER, optional=True),
+    agreement_bound=One("nk:agreementBound", NUMBER, optional=True),
+    trusted=One("nk:trusted", BOOLEAN),
+)
+EXPERT_RULE, EXTRACTED_RULE = (
+    Kind(
+        owl_class,
+        Rule,
+        id=Name(),
+        condition=Definition(),
+        conclusion=One("nk:conclusion", VALUE),
+        evidence=EVIDENCE,
+    )
+    for owl_class in ("nk:ExpertRule", "nk:ExtractedRule")
+)
+
+SETTING = Kind("nk:Setting", Setting, name=Name(), value=One("nk:settingValue"))
+SCORE = Kind(
+    "nk:Score",
+    Score,
+    name=Name(),
+    value=One("nk:scoreValue", NUMBER),
+    rows=One("nk:rowCount", INTEGER),
+    measured_on=One("nk:measuredOn"),
+    baseline=One("nk:baseline", NUMBER, optional=True),
+)
+DERIVATION = Kind(
+    "nk:Derivation",
+    Derivation,
+    method=One("nk:method"),
+    seed=One("nk:seed", INTEGER),
+    ended_at=One("nk:endedAt", TIME),
+    batches=Many("nk:usedBatch", lambda sink, batch: part_iri(sink.domain, "batch", batch)),
+    settings=Parts("nk:setting", "setting", (SETTING,)),
+    scores=Parts("nk:hasScore", "score", (SCORE,)),
+)
+_DERIVED = Part("nk:derivation", "derivation", (DERIVATION,), optional=True)
+RULE_LIST = Kind(
+    "nk:RuleList",
+    RuleList,
+    rules=Parts("nk:rule", "/rule", (EXTRACTED_RULE,), "id"),
+    derivation=_DERIVED,
+)
+
+TENSOR = Kind(
+    "nk:Tensor",
+    Tensor,
+    name=Name(),
+    element_type=One("nk:elementType"),
+    shape=One("nk:shape", INTEGERS),
+    data=One("nk:data", BYTES),
+)
+ATTRIBUTE = Kind(
+    "nk:Attribute",
+    Attribute,
+    name=Name(),
+    integer=One("nk:integerValue", INTEGER, optional=True),
+    number=One("nk:numberValue", NUMBER, optional=True),
+    integers=One("nk:integerValues", INTEGERS, optional=True),
+)
+PORT = Kind("nk:Port", str, name=Name())
+OPERATOR = Kind(
+    "nk:Operator",
+    Operator,
+    op_type=One("nk:operatorType"),
+    inputs=Parts("nk:reads", "reads", (PORT,)),
+    outputs=Parts("nk:writes", "writes", (PORT,)),
+    attributes=Parts("nk:attribute", "attribute", (ATTRIBUTE,)),
+)
+OPERATOR_GRAPH = Kind(
+    "nk:OperatorGraph",
+    OperatorGraph,
+    opset=One("nk:opset", INTEGER),
+    operators=Parts("nk:operator", "operator", (OPERATOR,)),
+    tensors=Parts("nk:tensor", "tensor", (TENSOR,), "name"),
+)
+NETWORK_INPUT = Kind(
+    "nk:NetworkInput",
+    NetworkInput,
+    variable=VariableLink("nk:variable"),
+    labels=One("nk:labels", TEXTS, optional=True),
+    accepts_missing=One("nk:acceptsMissing", BOOLEAN),
+)
+NETWORK = Kind(
+    "nk:Network",
+    Network,
+    framework=One("nk:framework"),
+    framework_version=One("nk:frameworkVersion"),
+    graph=Part("nk:structure", "graph", (OPERATOR_GRAPH,)),
+    inputs=Parts("nk:networkInput", "input", (NETWORK_INPUT,)),
+    output_kind=One("nk:outputKind"),
+    labels=One("nk:labels", TEXTS, optional=True),
+    feature_names=One("nk:featureNames", TEXTS, optional=True),
+    tolerance=One("nk:tolerance", NUMBER, optional=True),
+    confidence=One("nk:confidence", NUMBER, optional=True),
+    typical_error=One("nk:typicalError", NUMBER, optional=True),
+    derivation=_DERIVED,
+)
+
+STATE = Kind(
+    "nk:State",
+    State,
+    name=Name(),
+    values=Assignments(),
+    available=Many(
+        "nk:availableAction", lambda sink, action: category_iri(sink.domain, sink.outcome, action)
+    ),
+    terminal=One("nk:terminal", BOOLEAN),
+)
+BATCH = Kind(
+    "nk:Batch",
+    Batch,
+    id=Name(),
+    size=One("nk:rowCount", INTEGER),
+    recorded_at=One("nk:recordedAt", TIME),
+)
+DOMAIN = Kind(
+    "nk:Domain",
+    Knowledge,
+    name=Name(),
+    inputs=Parts("nk:input", "/variable", VARIABLES, "name"),
+    outcome=Part("nk:outcome", "/variable", VARIABLES, "name"),
+    sequential=One("nk:sequential", BOOLEAN),
+    left_out=Many("nk:leftOut"),
+    states=Parts("nk:hasState", "/state", (STATE,), "name"),
+    batches=Parts("nk:batch", "/batch", (BATCH,), "id"),
+    functions=Parts("nk:function", "/variable", (FUNCTION,), "name"),
+    concepts=Parts("nk:concept", "/concept", (CONCEPT,), "name"),
+    constraints=Parts("nk:constraint", "/constraint", (CONSTRAINT,), "name"),
+    expert_rules=Parts("nk:expertRule", "/rule", (EXPERT_RULE,), "id"),
+    extracted=Part("nk:ruleList", "/rules", (RULE_LIST,), optional=True),
+    network=Part("nk:network", "/network", (NETWORK,), optional=True),
+)

@@ -1,0 +1,1 @@
+"""Evaluating rules, running networks, finding similar cases and deciding."""

@@ -1,0 +1,1 @@
+"""The nk: functions, query guards and query workers."""

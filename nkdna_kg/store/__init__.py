@@ -1,0 +1,1 @@
+"""Content-addressed objects, versions and the commit log."""
