@@ -4,11 +4,14 @@ import math
 from collections.abc import Callable
 
 from nkdna_kg.model import limits
+from nkdna_kg.model.comparison_parsing import read_comparison
+from nkdna_kg.model.conditions import Comparison
 from nkdna_kg.model.errors import InputError
 from nkdna_kg.model.formulas import CALLS, Formula, Operation
 from nkdna_kg.model.names import NUMBER
 from nkdna_kg.model.printing import WORD
 from nkdna_kg.model.scanner import Scanner
+from nkdna_kg.model.variables import Value
 
 _CALL = rf"(?:{'|'.join(CALLS)})(?=\s*\()"
 
@@ -21,15 +24,28 @@ def parse_formula(text: str) -> Formula:
         quoted = scanner.quoted()
         return scanner.expect(WORD, "a variable or a number") if quoted is None else quoted
 
-    formula = FormulaParser(scanner, read_name).sum()
+    def read_value() -> Value:
+        quoted = scanner.quoted()
+        return float(scanner.expect(NUMBER, "a value")) if quoted is None else quoted
+
+    def read_indicator() -> Comparison:
+        return read_comparison(scanner, read_name(), read_value)
+
+    formula = FormulaParser(scanner, read_name, read_indicator).sum()
     scanner.expect_end()
     return formula
 
 
 class FormulaParser:
-    def __init__(self, scanner: Scanner, read_name: Callable[[], str]) -> None:
+    def __init__(
+        self,
+        scanner: Scanner,
+        read_name: Callable[[], str],
+        read_indicator: Callable[[], Comparison],
+    ) -> None:
         self._scanner = scanner
         self._read_name = read_name
+        self._read_indicator = read_indicator
         self._operations = 0
 
     def sum(self) -> Formula:
@@ -65,6 +81,10 @@ class FormulaParser:
             inner = self.sum()
             scanner.expect(r"\)", "a closing bracket")
             return inner
+        if scanner.take(r"\["):
+            indicator = self._read_indicator()
+            scanner.expect(r"\]", "a closing square bracket")
+            return indicator
         if number := scanner.take(NUMBER + r"(?![\w.])"):
             if not math.isfinite(float(number)):
                 raise InputError(f"{number} is too large a number")

@@ -7,7 +7,7 @@ from graphlib import CycleError, TopologicalSorter
 
 import numpy as np
 
-from nkdna_kg.model.conditions import ALWAYS, ORDERINGS, Comparison, Condition, leaves, names_in
+from nkdna_kg.model.conditions import ALWAYS, ORDERINGS, Comparison, Condition, leaves
 from nkdna_kg.model.errors import ValidationError, listed, located, unknown_name
 from nkdna_kg.model.experience import SPLITS, Experience, Floats
 from nkdna_kg.model.formulas import terms_of
@@ -45,8 +45,7 @@ def in_dependency_order(knowledge: Knowledge) -> list[Function | Concept]:
     """Functions and concepts, each after those that it uses."""
     by_name: dict[str, Function | Concept] = {f.name: f for f in knowledge.functions}
     by_name |= {concept.name: concept for concept in knowledge.concepts}
-    uses = {f.name: set(terms_of(f.formula)) for f in knowledge.functions}
-    uses |= {concept.name: names_in(concept.condition) for concept in knowledge.concepts}
+    uses = {name: definition.uses for name, definition in by_name.items()}
     try:
         return [by_name[name] for name in TopologicalSorter(uses).static_order() if name in by_name]
     except CycleError as error:
@@ -109,7 +108,10 @@ def _check_statements(knowledge: Knowledge) -> None:
     numbers = [name for name, variable in scope.items() if isinstance(variable, NumberVariable)]
     for function in knowledge.functions:
         for term in terms_of(function.formula):
-            if term not in numbers:
+            if isinstance(term, Comparison):
+                with located(f"function {function.name}"):
+                    _check_condition(term, scope, concepts)
+            elif term not in numbers:
                 raise unknown_name("number", term, numbers, f"in function {function.name}")
     for concept in knowledge.concepts:
         with located(f"concept {concept.name}"):

@@ -1,14 +1,15 @@
 """Everything that a domain knows at one version, but for its rows."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 
-from nkdna_kg.model.conditions import Comparison, Condition, leaves
+from nkdna_kg.model.conditions import Comparison, Condition, leaves, names_in
 from nkdna_kg.model.experience import Batch, State
 from nkdna_kg.model.formulas import terms_of
 from nkdna_kg.model.network import Network
 from nkdna_kg.model.rules import Concept, Constraint, Function, Rule, RuleList
-from nkdna_kg.model.variables import CategoryVariable, Variable
+from nkdna_kg.model.variables import CategoryVariable, Variable, code_of
 
 
 @dataclass(frozen=True)
@@ -37,14 +38,36 @@ class Knowledge:
         """The inputs by name."""
         return {variable.name: variable for variable in self.inputs}
 
+    @cached_property
+    def states_by_row(self) -> dict[tuple[float, ...], State]:
+        """The states, by their values as a row of an array."""
+        return {
+            tuple(
+                code_of(variable, dict(state.values)[variable.name]) for variable in self.inputs
+            ): state
+            for state in self.states
+        }
+
     @property
     def extracted_rules(self) -> tuple[Rule, ...]:
         return self.extracted.rules if self.extracted else ()
 
-    @property
+    @cached_property
     def rules(self) -> tuple[Rule, ...]:
         """Expert rules, then extracted ones: the order in which they are tried."""
         return self.expert_rules + self.extracted_rules
+
+    def definitions_used_by(self, conditions: Iterable[Condition]) -> frozenset[Function | Concept]:
+        """The functions and concepts that the conditions use, directly or through others."""
+        unused: dict[str, Function | Concept] = {f.name: f for f in self.functions}
+        unused |= {concept.name: concept for concept in self.concepts}
+        names = [name for condition in conditions for name in names_in(condition)] if unused else []
+        used = set()
+        for name in names:
+            if found := unused.pop(name, None):
+                used.add(found)
+                names += found.uses
+        return frozenset(used)
 
     @property
     def size(self) -> int:
@@ -54,8 +77,9 @@ class Knowledge:
             *self.concepts,
             *self.constraints,
         )
-        terms = sum(len(list(terms_of(function.formula))) for function in self.functions)
-        return terms + sum(self.size_of(holder.condition) for holder in holders)
+        terms = [term for function in self.functions for term in terms_of(function.formula)]
+        in_functions = sum(1 if isinstance(term, str) else self.size_of(term) for term in terms)
+        return in_functions + sum(self.size_of(holder.condition) for holder in holders)
 
     def size_of(self, condition: Condition) -> int:
         """A comparison counts 1, and a set of k out of n categories min(k, n - k)."""

@@ -4,6 +4,7 @@ import math
 import re
 from collections.abc import Iterable
 
+from nkdna_kg.model.comparison_parsing import read_comparison
 from nkdna_kg.model.conditions import (
     ALWAYS,
     ORDERINGS,
@@ -12,10 +13,8 @@ from nkdna_kg.model.conditions import (
     ConceptUse,
     Condition,
     Not,
-    Operator,
     all_of,
     any_of,
-    membership,
 )
 from nkdna_kg.model.errors import InputError, unknown_name
 from nkdna_kg.model.formula_parsing import FormulaParser
@@ -26,12 +25,8 @@ from nkdna_kg.model.rules import DEFAULT_ID, Concept, Constraint, Function, Rule
 from nkdna_kg.model.scanner import Scanner
 from nkdna_kg.model.variables import CategoryVariable, NumberVariable, Value, Variable
 
-_OPERATORS: dict[str, Operator] = {
-    "<=": "<=", "\u2264": "<=", ">=": ">=", "\u2265": ">=", "!=": "!=", "<>": "!=", "\u2260": "!=",
-    "==": "=", "=": "=", "<": "<", ">": ">",
-}  # fmt: skip
 # An unquoted value runs up to a keyword or a delimiter, so `used car` and `>50K` need no quotes.
-_BARE_VALUE = r"(?:(?!\s(?:AND|OR|THEN|WHEN|ELSE)(?![\w.]))[^,(){}#])+"
+_BARE_VALUE = r"(?:(?!\s(?:AND|OR|THEN|WHEN|ELSE)(?![\w.]))[^,(){}#\]])+"
 
 
 class Parser:
@@ -76,7 +71,7 @@ class Parser:
         scanner = self._scanner
         if scanner.keyword("FUNCTION"):
             name = self._defined_name()
-            return Function(name, FormulaParser(scanner, self._number_name).sum())
+            return Function(name, FormulaParser(scanner, self._number_name, self._indicator).sum())
         if scanner.keyword("CONCEPT"):
             return Concept(self._defined_name(), self._any())
         if scanner.keyword("CONSTRAINT"):
@@ -159,23 +154,16 @@ class Parser:
         return AtLeast(count, tuple(parts))
 
     def _comparison(self, variable: Variable) -> Comparison:
-        scanner = self._scanner
-        if scanner.keyword("IS MISSING"):
-            return Comparison(variable.name, "missing")
-        if scanner.keyword("IS PRESENT") or scanner.keyword("IS NOT MISSING"):
-            return Comparison(variable.name, "present")
-        negated = scanner.keyword("NOT IN")
-        if negated or scanner.keyword("IN"):
-            scanner.expect(r"[{(]", "an opening brace")
-            values = [self._value(variable)]
-            while scanner.take(","):
-                values.append(self._value(variable))
-            scanner.expect(r"[})]", "a comma or a closing brace")
-            return membership(variable.name, values, negated=negated)
-        op = _OPERATORS[scanner.expect("|".join(_OPERATORS), f"a comparison of {variable.name}")]
-        if op in ORDERINGS and isinstance(variable, CategoryVariable):
-            raise InputError(f"{variable.name} is a category, so use =, != or IN in place of {op}")
-        return Comparison(variable.name, op, self._value(variable))
+        test = read_comparison(self._scanner, variable.name, lambda: self._value(variable))
+        if test.op in ORDERINGS and isinstance(variable, CategoryVariable):
+            raise InputError(f"{variable.name} is a category, so use =, != or IN, not {test.op}")
+        return test
+
+    def _indicator(self) -> Comparison:
+        name = self._known_name()
+        if name not in self._variables:
+            raise InputError(f"{name} is a concept, and square brackets take a comparison")
+        return self._comparison(self._variables[name])
 
     def _value(self, variable: Variable) -> Value:
         text = self._scanner.quoted()

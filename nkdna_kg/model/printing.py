@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections.abc import Callable
 
 from nkdna_kg.model.conditions import (
     AllOf,
@@ -64,6 +65,9 @@ def formula_text(formula: Formula, outer: int = 0) -> str:
     """`outer` is the least precedence that needs no brackets in this place."""
     if isinstance(formula, str):
         return name_text(formula)
+    if isinstance(formula, Comparison):
+        # Labels are always quoted here, so that a stored formula reads back without its domain.
+        return f"[{_comparison_text(formula, _typed_text)}]"
     if not isinstance(formula, Operation):
         return number_text(formula)
     op, operands = formula.op, formula.operands
@@ -81,6 +85,10 @@ def formula_text(formula: Formula, outer: int = 0) -> str:
 def name_text(name: str) -> str:
     if _WORD.fullmatch(name) and name.upper() not in _KEYWORDS:
         return name
+    return _quoted(name)
+
+
+def _quoted(name: str) -> str:
     # Escapes keep unusual line breaks and control characters out of the line.
     return json.dumps(name, ensure_ascii=not name.isprintable())
 
@@ -91,11 +99,15 @@ def value_text(value: Value) -> str:
     return value if is_number(value) else name_text(value)
 
 
-def _comparison_text(test: Comparison) -> str:
+def _typed_text(value: Value) -> str:
+    return _quoted(value) if isinstance(value, str) else number_text(value)
+
+
+def _comparison_text(test: Comparison, spell: Callable[[Value], str] = value_text) -> str:
     name = name_text(test.variable)
     if test.op in ("missing", "present"):
         return f"{name} IS {test.op.upper()}"
-    values = ", ".join(map(value_text, test.values))
+    values = ", ".join(map(spell, test.values))
     if test.op in ("in", "not in"):
         return f"{name} {test.op.upper()} {{{values}}}"
     return f"{name} {test.op} {values}"

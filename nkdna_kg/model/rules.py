@@ -2,9 +2,9 @@
 
 from dataclasses import dataclass
 
-from nkdna_kg.model.conditions import Condition
+from nkdna_kg.model.conditions import Condition, names_in
 from nkdna_kg.model.derivation import Derivation
-from nkdna_kg.model.formulas import Formula
+from nkdna_kg.model.formulas import Formula, terms_of
 from nkdna_kg.model.variables import Value
 
 DEFAULT_ID = "ELSE"
@@ -15,11 +15,19 @@ class Function:
     name: str
     formula: Formula
 
+    @property
+    def uses(self) -> set[str]:
+        return {t if isinstance(t, str) else t.variable for t in terms_of(self.formula)}
+
 
 @dataclass(frozen=True)
 class Concept:
     name: str
     condition: Condition
+
+    @property
+    def uses(self) -> set[str]:
+        return names_in(self.condition)
 
 
 @dataclass(frozen=True)

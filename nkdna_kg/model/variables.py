@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal, TypeAlias
 
-from nkdna_kg.model.errors import unknown_name
+from nkdna_kg.model.errors import listed, unknown_name
 from nkdna_kg.model.names import fold, is_number, number_text
 
 Value: TypeAlias = str | float
@@ -106,3 +106,11 @@ def code_of(variable: Variable, value: Value) -> float:
     if isinstance(variable, CategoryVariable):
         return float(variable.code_of(str(value)))
     return float(value)
+
+
+def variable_text(variable: Variable) -> str:
+    """A variable's type and range, for people to read."""
+    if isinstance(variable, CategoryVariable):
+        return f"one of {listed(variable.categories)}"
+    span = f"{number_text(variable.low)} to {number_text(variable.high)}"
+    return f"number from {span} {variable.unit or ''}".rstrip()

@@ -1,0 +1,184 @@
+"""Making decisions: constraints, expert rules, trusted rules, the network, then experience."""
+
+from collections.abc import Callable
+from functools import cached_property
+
+import numpy as np
+
+from nkdna_kg.model.decision import SOURCES, USINGS, Using
+from nkdna_kg.model.errors import InputError, unknown_name
+from nkdna_kg.model.experience import Floats, Indices, Mask
+from nkdna_kg.model.integrity import labels_of
+from nkdna_kg.model.knowledge import Knowledge
+from nkdna_kg.model.variables import code_of
+from nkdna_kg.runtime.cases import CaseReader
+from nkdna_kg.runtime.decisions import FAILED, Decisions
+from nkdna_kg.runtime.evaluator import Evaluator, Slots
+from nkdna_kg.runtime.memory import Memory
+from nkdna_kg.runtime.network import NetworkRunner
+from nkdna_kg.runtime.similarity import Similarity
+
+EXPERT, RULE, NETWORK, EXPERIENCE = range(len(SOURCES))
+# Bounds the table of rules by cases.
+_CELLS_AT_ONCE = 2**22
+
+
+class Decider:
+    """Decides for one version of a domain. Rows are loaded only if they come to be needed."""
+
+    def __init__(self, knowledge: Knowledge, load_memory: Callable[[], Memory]) -> None:
+        self.knowledge = knowledge
+        self.cases = CaseReader(knowledge)
+        self.evaluator = Evaluator(knowledge)
+        self._load_memory = load_memory
+        self._labels = labels_of(knowledge.outcome) or ()
+        outcome, rules = knowledge.outcome, knowledge.rules
+        self._tests = [self.evaluator.compile(rule.condition) for rule in rules]
+        self._constraints = [
+            (int(code_of(outcome, c.forbids)), self.evaluator.compile(c.condition, "possibly"))
+            for c in knowledge.constraints
+        ]
+        self._states = {
+            row: state
+            for row, state in knowledge.states_by_row.items()
+            if len(state.available) < len(self._labels)
+        }
+        # These tables have one entry per rule, and a last one for "no rule".
+        experts = len(knowledge.expert_rules)
+        extracted = knowledge.extracted_rules
+        self._conclusions = np.array([*(code_of(outcome, r.conclusion) for r in rules), np.nan])
+        self._sources = np.array([EXPERT] * experts + [RULE] * len(extracted) + [FAILED])
+        sure = [rule.evidence.confidence if rule.evidence else None for rule in extracted]
+        self._confidences = np.array([*[1.0] * experts, *sure, None], dtype=float)
+        self._untrusted = np.array([*[False] * experts, *(not r.trusted for r in extracted), True])
+
+    @cached_property
+    def memory(self) -> Memory:
+        return self._load_memory()
+
+    @cached_property
+    def similarity(self) -> Similarity:
+        return Similarity(self.knowledge.inputs)
+
+    @cached_property
+    def runner(self) -> NetworkRunner:
+        if self.knowledge.network is None:
+            name = self.knowledge.name
+            raise InputError(f"{name} has no network; `nkdna learn {name}` trains one")
+        return NetworkRunner(self.knowledge, self.knowledge.network)
+
+    def decide(self, cases: Floats, using: Using = "all") -> Decisions:
+        """Decide each row of `cases`, of shape (rows, inputs). A row fails on its own."""
+        if using not in USINGS:
+            raise unknown_name("way to decide", using, USINGS)
+        first, allowed = self.match(cases)
+        by_network = using == "network" or (using == "all" and self.knowledge.network is not None)
+        no_rule = len(self._tests)
+        if using == "network":
+            first[:] = no_rule
+        elif by_network:
+            first[self._untrusted[first]] = no_rule
+        decisions = Decisions(
+            self.knowledge,
+            self._conclusions[first],
+            self._sources[first],
+            first,
+            self._confidences[first],
+        )
+        undecided = first == no_rule
+        if allowed is not None:
+            for row in np.flatnonzero(~allowed.any(axis=1)).tolist():
+                reasons = dict.fromkeys(self.removed(cases[row]).values())
+                decisions.fail(row, f"no outcome is left: {'; '.join(reasons)}")
+                undecided[row] = False
+        rows = undecided.nonzero()[0]
+        if len(rows):
+            settle = self._ask_network if by_network else self._ask_experience
+            settle(decisions, rows, cases[rows], None if allowed is None else allowed[rows])
+        return decisions
+
+    def match(self, cases: Floats) -> tuple[Indices, Mask | None]:
+        """Each case's first rule with an allowed conclusion, trusted or not, and what is allowed.
+
+        The second has shape (rows, outcomes), and is None where nothing removes outcomes.
+        """
+        step = max(_CELLS_AT_ONCE // (len(self._tests) + 1), 2)
+        if len(cases) > step:
+            parts = [self.match(cases[at : at + step]) for at in range(0, len(cases), step)]
+            masks = [mask for _, mask in parts if mask is not None]
+            first = np.concatenate([first for first, _ in parts])
+            return first, np.concatenate(masks) if masks else None
+        slots = self.evaluator.bind(cases)
+        allowed = self._allowed(cases, slots)
+        holds = np.ones((len(self._tests) + 1, len(cases)), bool)
+        if self._tests:
+            holds[:-1] = np.array([test(slots) for test in self._tests]).reshape(holds[:-1].shape)
+        if allowed is not None:
+            holds[:-1] &= allowed.T[self._conclusions[:-1].astype(np.intp)]
+        return holds.argmax(axis=0), allowed
+
+    def removed(self, case: Floats) -> dict[str, str]:
+        """The outcomes that cannot be chosen for one case, each with the reason."""
+        slots = self.evaluator.bind(case[None])
+        reasons = {}
+        if state := self._states.get(tuple(case.tolist())):
+            why = f"state {state.name} is terminal" if state.terminal else None
+            for label in self._labels:
+                if label not in state.available:
+                    reasons[label] = why or f"it is not available in state {state.name}"
+        pairs = zip(self.knowledge.constraints, self._constraints, strict=True)
+        for constraint, (_, possibly) in pairs:
+            if possibly(slots):
+                surely = self.evaluator.compile(constraint.condition, "surely")(slots)
+                verdict = "holds" if surely else "may hold, since a value is missing"
+                reasons.setdefault(constraint.forbids, f"constraint {constraint.name} {verdict}")
+        return reasons
+
+    def _allowed(self, cases: Floats, slots: Slots) -> Mask | None:
+        if not self._constraints and not self._states:
+            return None
+        allowed = np.ones((len(cases), len(self._labels)), bool)
+        for code, possibly in self._constraints:
+            allowed[:, code] &= possibly(slots) ^ True
+        if self._states:
+            for row, values in enumerate(cases.tolist()):
+                if state := self._states.get(tuple(values)):
+                    allowed[row] &= [label in state.available for label in self._labels]
+        return allowed
+
+    def _ask_network(
+        self, decisions: Decisions, rows: Indices, cases: Floats, allowed: Mask | None
+    ) -> None:
+        runner = self.runner
+        scores = runner.scores(cases)
+        network = runner.network
+        decisions.sources[rows] = NETWORK
+        if network.labels is None:
+            decisions.outcomes[rows] = scores[:, 0]
+            decisions.confidences[rows] = network.confidence
+        else:
+            if allowed is not None:
+                scores[~allowed] = -np.inf
+            best = scores.argmax(axis=1)
+            decisions.outcomes[rows] = best
+            if network.output_kind == "probabilities":
+                decisions.confidences[rows] = scores[np.arange(len(best)), best]
+        for place in runner.required:
+            name = self.knowledge.inputs[place].name
+            for row in rows[np.isnan(cases[:, place])].tolist():
+                decisions.fail(row, f"the network needs a value of {name}")
+
+    def _ask_experience(
+        self, decisions: Decisions, rows: Indices, cases: Floats, allowed: Mask | None
+    ) -> None:
+        for at, row in enumerate(rows.tolist()):
+            outcome = confidence = np.nan
+            # What an exploring agent did is no advice.
+            if not self.knowledge.sequential:
+                mask = None if allowed is None else allowed[at]
+                outcome, confidence = self.memory.prognosis(cases[at], mask)
+            if np.isnan(outcome):
+                decisions.fail(row, "no rule applies, and no recorded experience gives an answer")
+            else:
+                decisions.outcomes[row], decisions.confidences[row] = outcome, confidence
+                decisions.sources[row] = EXPERIENCE

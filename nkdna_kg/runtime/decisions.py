@@ -1,0 +1,92 @@
+"""The decisions for a batch of cases."""
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any, overload
+
+import numpy as np
+
+from nkdna_kg.model.decision import SOURCES, Decision
+from nkdna_kg.model.experience import Floats, Indices
+from nkdna_kg.model.knowledge import Knowledge
+from nkdna_kg.model.variables import CategoryVariable
+
+if TYPE_CHECKING:
+    import polars as pl
+
+FAILED = len(SOURCES)
+
+
+@dataclass(eq=False, repr=False)
+class Decisions(Sequence[Decision]):
+    """One Decision per case, in order, held in columns. `errors` maps failed rows to causes."""
+
+    knowledge: Knowledge
+    outcomes: Floats
+    sources: Indices
+    rule_places: Indices
+    confidences: Floats
+    errors: dict[int, str] = field(default_factory=dict)
+
+    def fail(self, row: int, cause: str) -> None:
+        self.outcomes[row] = self.confidences[row] = np.nan
+        self.sources[row] = FAILED
+        self.rule_places[row] = len(self.knowledge.rules)
+        self.errors[row] = cause
+
+    @property
+    def values(self) -> list[Any]:
+        """The answers alone, with None for a row that failed."""
+        outcome = self.knowledge.outcome
+        if not isinstance(outcome, CategoryVariable):
+            return [None if math.isnan(value) else value for value in self.outcomes.tolist()]
+        labels = [outcome.python_value(code) for code in range(len(outcome.categories))]
+        codes = np.nan_to_num(self.outcomes, nan=len(labels)).astype(np.intp)
+        return list(np.array([*labels, None], dtype=object)[codes].tolist())
+
+    def to_polars(self) -> "pl.DataFrame":
+        """The columns `decision`, `source`, `rule` and `confidence`."""
+        import polars as pl
+
+        ids = [*(rule.id for rule in self.knowledge.rules), None]
+        return pl.DataFrame(
+            {
+                "decision": self.values,
+                "source": pl.Series([*SOURCES, None]).gather(self.sources),
+                "rule": pl.Series(ids, dtype=pl.String).gather(self.rule_places),
+                "confidence": pl.Series(self.confidences, nan_to_null=True),
+            }
+        )
+
+    def to_pandas(self) -> Any:
+        return self.to_polars().to_pandas()
+
+    def __len__(self) -> int:
+        return len(self.outcomes)
+
+    def __iter__(self) -> Iterator[Decision]:
+        return map(self._decision, range(len(self)))
+
+    @overload
+    def __getitem__(self, index: int) -> Decision: ...
+    @overload
+    def __getitem__(self, index: slice) -> list[Decision]: ...
+    def __getitem__(self, index: int | slice) -> Decision | list[Decision]:
+        rows = range(len(self))[index]
+        return self._decision(rows) if isinstance(rows, int) else list(map(self._decision, rows))
+
+    def __repr__(self) -> str:
+        return f"<{len(self)} decisions of {self.knowledge.name}, {len(self.errors)} failed>"
+
+    def _decision(self, row: int) -> Decision:
+        if row in self.errors:
+            return Decision(None, None, error=self.errors[row])
+        rules, place = self.knowledge.rules, self.rule_places.item(row)
+        confidence = self.confidences.item(row)
+        return Decision(
+            self.knowledge.outcome.python_value(self.outcomes.item(row)),
+            SOURCES[self.sources.item(row)],
+            rules[place].id if place < len(rules) else None,
+            None if math.isnan(confidence) else confidence,
+        )
