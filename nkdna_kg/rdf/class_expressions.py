@@ -108,7 +108,9 @@ class _Writer:
             facets = sink.collection([sink.blank((_FACETS[test.op], NUMBER.write(test.value)))])
             base = "owl:onDatatype", term("xsd:double")
             return sink.blank(datatype, base, ("owl:withRestrictions", facets))
-        members = sink.blank(datatype, ("owl:oneOf", sink.collection(map(VALUE.write, test.values))))
+        members = sink.blank(
+            datatype, ("owl:oneOf", sink.collection(map(VALUE.write, test.values)))
+        )
         if test.op == "in":
             return members
         return sink.blank(datatype, ("owl:datatypeComplementOf", members))

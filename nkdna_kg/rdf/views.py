@@ -7,34 +7,30 @@ from pyoxigraph import Literal, NamedNode, Triple
 
 from nkdna_kg.model.knowledge import Knowledge
 from nkdna_kg.model.layers import Layer, dense_layers
-from nkdna_kg.model.network import Network
-from nkdna_kg.model.printing import statement_text
+from nkdna_kg.model.printing import Statement, statement_text
 from nkdna_kg.rdf.literals import NUMBER
 from nkdna_kg.rdf.triples import Term
 from nkdna_kg.rdf.vocabulary import category_iri, domain_iri, part_iri, term
 
 ALL_CONNECTIONS_UP_TO = 10_000
 STRONGEST_PER_LAYER = 100
-# The classes and properties of `neuron_view`, by which a query shows that it needs it.
-NEURON_CLASSES = ("nk:Neuron", "nk:Connection")
-NEURON_PROPERTIES = (
-    "nk:neuron", "nk:bias", "nk:connection", "nk:fromNeuron", "nk:toNeuron", "nk:weight",
-    "nk:position", "rdfs:label",
-)  # fmt: skip
+# The classes and properties of each view, by which a query shows that it needs it.
+NEURON_TERMS = ("nk:Neuron", "nk:neuron", "nk:bias", "nk:position", "rdfs:label")
+CONNECTION_TERMS = ("nk:Connection", "nk:connection", "nk:fromNeuron", "nk:toNeuron", "nk:weight")
 
 
 def domain_view(knowledge: Knowledge) -> Iterator[Triple]:
     """Statements as text, actions, layers, and links that the stored triples only imply."""
     name = knowledge.name
     domain = NamedNode(domain_iri(name))
-    statements = [
+    statements: list[tuple[str, str, Statement]] = [
         *(("variable", function.name, function) for function in knowledge.functions),
         *(("concept", concept.name, concept) for concept in knowledge.concepts),
         *(("constraint", constraint.name, constraint) for constraint in knowledge.constraints),
         *(("rule", rule.id, rule) for rule in knowledge.rules),
     ]
     for folder, key, statement in statements:
-        text = Literal(statement_text(statement))  # type: ignore[arg-type]
+        text = Literal(statement_text(statement))
         yield from _about(part_iri(name, folder, key), text=text, inDomain=domain)
     for state in knowledge.states:
         yield from _about(part_iri(name, "state", state.name), inDomain=domain)
@@ -60,31 +56,33 @@ def domain_view(knowledge: Knowledge) -> Iterator[Triple]:
         )
 
 
-def neuron_view(knowledge: Knowledge) -> Iterator[Triple]:
-    """Neurons and connections: all of a small network's, and the strongest of a large one's."""
-    if knowledge.network is None:
-        return
+def connection_view(knowledge: Knowledge) -> Iterator[Triple]:
+    """All of a small network's connections, and the strongest in each layer of a large one."""
     base = f"{domain_iri(knowledge.name)}/network"
-    layers = dense_layers(knowledge.network.graph)
-    whole = sum(layer.weights.size for layer in layers) <= ALL_CONNECTIONS_UP_TO
-    shown: set[tuple[int, int]] = set()
-    for level, layer in enumerate(layers, 1):
-        strongest = np.argsort(-np.abs(layer.weights), axis=None, kind="stable")
-        for flat in strongest if whole else strongest[:STRONGEST_PER_LAYER]:
-            source, target = divmod(int(flat), layer.weights.shape[1])
-            shown |= {(level - 1, source), (level, target)}
-            node = NamedNode(f"{base}/layer/{level}/connection/{source + 1}-{target + 1}")
-            yield from _about(NamedNode(f"{base}/layer/{level}"), connection=node)
-            yield from _about(
-                node,
-                type=term("nk:Connection"),
-                fromNeuron=_neuron(base, level - 1, source),
-                toNeuron=_neuron(base, level, target),
-                weight=NUMBER.write(layer.weights[source, target]),
-            )
-    for level, index in sorted(shown):
+    for level, source, target, weight in _connections(_layers(knowledge)):
+        node = NamedNode(f"{base}/layer/{level}/connection/{source + 1}-{target + 1}")
+        yield from _about(NamedNode(f"{base}/layer/{level}"), connection=node)
+        yield from _about(
+            node,
+            type=term("nk:Connection"),
+            fromNeuron=_neuron(base, level - 1, source),
+            toNeuron=_neuron(base, level, target),
+            weight=NUMBER.write(weight),
+        )
+
+
+def neuron_view(knowledge: Knowledge) -> Iterator[Triple]:
+    """The neurons at either end of those connections."""
+    base = f"{domain_iri(knowledge.name)}/network"
+    layers = _layers(knowledge)
+    ends = {
+        end
+        for level, source, target, _ in _connections(layers)
+        for end in ((level - 1, source), (level, target))
+    }
+    for level, index in sorted(ends):
         node = _neuron(base, level, index)
-        label = _neuron_label(knowledge, knowledge.network, layers, level, index)
+        label = _neuron_label(knowledge, len(layers), level, index)
         yield from _about(
             node, type=term("nk:Neuron"), label=Literal(label), position=Literal(index + 1)
         )
@@ -93,18 +91,29 @@ def neuron_view(knowledge: Knowledge) -> Iterator[Triple]:
             yield from _about(node, bias=NUMBER.write(layers[level - 1].biases[index]))
 
 
+def _layers(knowledge: Knowledge) -> list[Layer]:
+    return dense_layers(knowledge.network.graph) if knowledge.network else []
+
+
+def _connections(layers: list[Layer]) -> Iterator[tuple[int, int, int, float]]:
+    whole = sum(layer.weights.size for layer in layers) <= ALL_CONNECTIONS_UP_TO
+    for level, layer in enumerate(layers, 1):
+        strongest = np.argsort(-np.abs(layer.weights), axis=None, kind="stable")
+        for flat in (strongest if whole else strongest[:STRONGEST_PER_LAYER]).tolist():
+            source, target = divmod(flat, layer.weights.shape[1])
+            yield level, source, target, layer.weights.item(source, target)
+
+
 def _neuron(base: str, level: int, index: int) -> NamedNode:
     return NamedNode(f"{base}/layer/{level}/neuron/{index + 1}")
 
 
-def _neuron_label(
-    knowledge: Knowledge, network: Network, layers: list[Layer], level: int, index: int
-) -> str:
+def _neuron_label(knowledge: Knowledge, depth: int, level: int, index: int) -> str:
     names: tuple[str, ...] = ()
-    if level == 0:
-        names = network.feature_names or ()
-    elif level == len(layers):
-        names = network.labels or (knowledge.outcome.name,)
+    if knowledge.network and level == 0:
+        names = knowledge.network.feature_names or ()
+    elif knowledge.network and level == depth:
+        names = knowledge.network.labels or (knowledge.outcome.name,)
     return names[index] if index < len(names) else f"layer {level} neuron {index + 1}"
 
 

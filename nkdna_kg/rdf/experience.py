@@ -1,0 +1,207 @@
+"""Recorded rows as triples, a column at a time, and back."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property, partial
+
+import numpy as np
+from pyoxigraph import Literal, NamedNode
+
+from nkdna_kg.model.errors import ValidationError, located, unknown_name
+from nkdna_kg.model.experience import SPLITS, Batch, Experience, Feedback, Floats
+from nkdna_kg.model.integrity import labels_of
+from nkdna_kg.model.knowledge import Knowledge
+from nkdna_kg.model.variables import Variable, code_of
+from nkdna_kg.rdf.literals import BOOLEAN, INTEGER, NUMBER, TEXT, VALUE
+from nkdna_kg.rdf.triples import Source, Term
+from nkdna_kg.rdf.vocabulary import (
+    TYPE,
+    category_iri,
+    domain_iri,
+    experience_prefix,
+    part_iri,
+    segment,
+    term,
+)
+
+# Terms in N-Triples syntax; None where there is no triple.
+Cells = Sequence[str | None]
+
+
+@dataclass(frozen=True)
+class Column:
+    """The triples of a batch with one predicate; for rdf:type, with one class as well."""
+
+    predicate: NamedNode
+    objects: Callable[[], Cells]
+    subjects: Callable[[], Cells]
+    of_class: NamedNode | None = None
+
+    def lines(self, predicate: NamedNode, of_class: NamedNode | None = None) -> str:
+        """N-Triples, with the column's own terms or with broader ones."""
+        subjects, verb = self.subjects(), str(predicate)
+        objects = [str(of_class)] * len(subjects) if of_class else self.objects()
+        pairs = zip(subjects, objects, strict=True)
+        return "".join([f"{s} {verb} {o} .\n" for s, o in pairs if s and o])
+
+
+class BatchColumns:
+    """`load` is called only for a column that depends on what the rows hold."""
+
+    def __init__(self, knowledge: Knowledge, batch: Batch, load: Callable[[], Experience]) -> None:
+        self._knowledge, self._batch, self._load = knowledge, batch, load
+
+    def __iter__(self) -> Iterator[Column]:
+        knowledge, size, name = self._knowledge, self._batch.size, self._knowledge.name
+        of_row = partial(Column, subjects=lambda: self._subjects)
+        integer = term("xsd:integer")
+        yield of_row(TYPE, list, of_class=term("nk:Experience"))
+        yield of_row(term("nk:inDomain"), lambda: [f"<{domain_iri(name)}>"] * size)
+        batch = str(part_iri(name, "batch", self._batch.id))
+        yield of_row(term("nk:inBatch"), lambda: [batch] * size)
+        yield of_row(term("nk:rowNumber"), lambda: [f'"{n + 1}"^^{integer}' for n in range(size)])
+        yield of_row(term("nk:split"), lambda: _picked(map(Literal, SPLITS), self._rows.splits))
+        for place, variable in enumerate(knowledge.inputs):
+            yield of_row(_property(knowledge, variable), partial(self._input, place))
+        outcome = knowledge.outcome
+        yield of_row(_property(knowledge, outcome), lambda: _cells(outcome, self._rows.outcomes))
+        if not knowledge.sequential:
+            return
+        actions = [category_iri(name, outcome.name, label) for label in labels_of(outcome) or ()]
+        truths = [Literal(False), Literal(True)]
+        yield of_row(term("nk:action"), lambda: _picked(actions, self._rows.outcomes))
+        yield of_row(term("nk:reward"), lambda: _numbers(self._then.rewards))
+        yield of_row(term("nk:terminal"), lambda: _picked(truths, self._then.terminal))
+        yield of_row(term("nk:state"), lambda: self._declared(self._rows.inputs))
+        yield of_row(term("nk:nextState"), lambda: self._next_states)
+        of_next = partial(Column, subjects=lambda: self._bare_states)
+        yield of_next(TYPE, list, of_class=term("nk:State"))
+        for place, variable in enumerate(knowledge.inputs):
+            yield of_next(_property(knowledge, variable), partial(self._next_input, place))
+
+    @cached_property
+    def _rows(self) -> Experience:
+        return self._load()
+
+    @property
+    def _then(self) -> Feedback:
+        assert self._rows.feedback is not None
+        return self._rows.feedback
+
+    @cached_property
+    def _subjects(self) -> list[str]:
+        prefix = experience_prefix(self._knowledge.name) + segment(self._batch.id)
+        return [f"<{prefix}/{number}>" for number in range(1, self._batch.size + 1)]
+
+    @cached_property
+    def _next_states(self) -> list[str]:
+        pairs = zip(self._declared(self._then.next_inputs), self._subjects, strict=True)
+        return [state or f"{subject[:-1]}/next>" for state, subject in pairs]
+
+    @cached_property
+    def _bare_states(self) -> Cells:
+        prefix = "<" + experience_prefix(self._knowledge.name)
+        return [state if state.startswith(prefix) else None for state in self._next_states]
+
+    def _input(self, place: int) -> Cells:
+        return _cells(self._knowledge.inputs[place], self._rows.inputs[:, place])
+
+    def _next_input(self, place: int) -> Cells:
+        return _cells(self._knowledge.inputs[place], self._then.next_inputs[:, place])
+
+    def _declared(self, inputs: Floats) -> Cells:
+        name = self._knowledge.name
+        states = {
+            row: str(part_iri(name, "state", state.name))
+            for row, state in self._knowledge.states_by_row.items()
+        }
+        return [states.get(tuple(row)) for row in inputs.tolist()]
+
+
+def take_experience(source: Source, knowledge: Knowledge) -> dict[str, Experience]:
+    """Take a domain's rows out of `source`, by batch id. A batch is whole or absent."""
+    by_batch: dict[Term, list[Term]] = {}
+    for node in source.subjects_with(term("nk:inBatch")):
+        by_batch.setdefault(source.peek(node, term("nk:inBatch"))[0], []).append(node)
+    reader = _RowReader(source, knowledge)
+    return {
+        batch.id: reader.batch(batch, nodes)
+        for batch in knowledge.batches
+        if (nodes := by_batch.get(part_iri(knowledge.name, "batch", batch.id)))
+    }
+
+
+class _RowReader:
+    def __init__(self, source: Source, knowledge: Knowledge) -> None:
+        self._source, self._knowledge = source, knowledge
+        self._inputs = [(variable, _property(knowledge, variable)) for variable in knowledge.inputs]
+        self._states: dict[Term, tuple[float, ...]] = {
+            part_iri(knowledge.name, "state", state.name): row
+            for row, state in knowledge.states_by_row.items()
+        }
+
+    def batch(self, batch: Batch, nodes: list[Term]) -> Experience:
+        numbered = {INTEGER.read(self._source.take(n, term("nk:rowNumber"))): n for n in nodes}
+        if len(nodes) != batch.size or sorted(numbered) != list(range(1, batch.size + 1)):
+            raise ValidationError(
+                f"batch {batch.id} needs the rows 1 to {batch.size} once each, "
+                f"but {len(nodes)} rows are given"
+            )
+        outcome = self._knowledge.outcome, _property(self._knowledge, self._knowledge.outcome)
+        rows = []
+        for number in sorted(numbered):
+            with located(str(node := numbered[number])):
+                rows.append(self._values(node, [*self._inputs, outcome]) + self._rest(node))
+        table, width = np.array(rows), len(self._inputs)
+        feedback = None
+        if self._knowledge.sequential:
+            feedback = Feedback(table[:, width + 2], table[:, -width:], table[:, width + 3] == 1)
+        splits = table[:, width + 1].astype(np.uint8)
+        return Experience(table[:, :width], table[:, width], splits, feedback)
+
+    def _rest(self, node: Term) -> list[float]:
+        """The split, and then an agent's reward, end of episode and next state."""
+        source = self._source
+        source.discard(node, TYPE, term("nk:Experience"))
+        for implied in ("nk:inDomain", "nk:inBatch", "nk:action", "nk:state"):
+            source.take_optional(node, term(implied))
+        split = TEXT.read(source.take(node, term("nk:split")))
+        if split not in SPLITS:
+            raise unknown_name("split", split, SPLITS)
+        if not self._knowledge.sequential:
+            return [SPLITS.index(split)]
+        state = source.take(node, term("nk:nextState"))
+        source.discard(state, TYPE, term("nk:State"))
+        return [
+            SPLITS.index(split),
+            NUMBER.read(source.take(node, term("nk:reward"))),
+            BOOLEAN.read(source.take(node, term("nk:terminal"))),
+            *(self._states.get(state) or self._values(state, self._inputs)),
+        ]
+
+    def _values(self, node: Term, variables: list[tuple[Variable, NamedNode]]) -> list[float]:
+        row = []
+        for variable, predicate in variables:
+            value = self._source.take_optional(node, predicate)
+            literal_type = NUMBER if labels_of(variable) is None else VALUE
+            row.append(np.nan if value is None else code_of(variable, literal_type.read(value)))
+        return row
+
+
+def _property(knowledge: Knowledge, variable: Variable) -> NamedNode:
+    return part_iri(knowledge.name, "variable", variable.name)
+
+
+def _cells(variable: Variable, codes: Floats) -> Cells:
+    labels = labels_of(variable)
+    return _numbers(codes) if labels is None else _picked(map(Literal, labels), codes)
+
+
+def _numbers(values: Floats) -> Cells:
+    double = str(term("xsd:double"))
+    return [f'"{value!r}"^^{double}' if value == value else None for value in values.tolist()]
+
+
+def _picked(terms: "Iterator[Term] | Sequence[Term]", codes: np.ndarray) -> Cells:
+    cells = np.array([*map(str, terms), None], dtype=object)
+    return list(cells[np.nan_to_num(codes * 1.0, nan=-1).astype(np.intp)].tolist())

@@ -1,0 +1,32 @@
+"""The SHACL shape that a domain's variables give to its experience.
+
+`model.integrity.check_experience` makes the same checks on columns.
+"""
+
+from pyoxigraph import Literal
+
+from nkdna_kg.model.knowledge import Knowledge
+from nkdna_kg.model.variables import CategoryVariable, Variable, variable_text
+from nkdna_kg.rdf.literals import NUMBER
+from nkdna_kg.rdf.vocabulary import PREFIXES, domain_iri, part_iri
+
+
+def experience_shape(knowledge: Knowledge) -> str:
+    """The shape in Turtle."""
+    lines = [f"@prefix {prefix}: <{PREFIXES[prefix]}> ." for prefix in ("nk", "sh")]
+    lines.append(f"<{domain_iri(knowledge.name)}/shape> a sh:NodeShape ;")
+    for variable in (*knowledge.inputs, knowledge.outcome):
+        path = part_iri(knowledge.name, "variable", variable.name)
+        message = Literal(f"{variable.name} takes at most one value: {variable_text(variable)}.")
+        lines.append(
+            f"  sh:property [ sh:path {path} ; sh:maxCount 1 ; {_values(variable)} ;"
+            f" sh:message {message} ] ;"
+        )
+    return "\n".join([*lines, "  sh:targetSubjectsOf nk:inBatch ."])
+
+
+def _values(variable: Variable) -> str:
+    if isinstance(variable, CategoryVariable):
+        return f"sh:in ({' '.join(str(Literal(label)) for label in variable.categories)})"
+    low, high = NUMBER.write(variable.low), NUMBER.write(variable.high)
+    return f"sh:minInclusive {low} ; sh:maxInclusive {high}"

@@ -1,0 +1,84 @@
+"""What a commit can do, each with the checks that it has to pass."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+
+from pyoxigraph import Triple
+
+from nkdna_kg.model.errors import ValidationError, located
+from nkdna_kg.model.experience import Experience
+from nkdna_kg.model.integrity import check_experience, check_knowledge
+from nkdna_kg.model.knowledge import Knowledge
+from nkdna_kg.rdf.codec import encode
+from nkdna_kg.rdf.validation import validate
+from nkdna_kg.runtime.network import NetworkRunner
+from nkdna_kg.store.versions import Version, head_key
+
+
+@dataclass(frozen=True)
+class SetDomain:
+    """`rows` holds, by batch id, rows that the store may not have yet.
+
+    `lineage` is for a domain made elsewhere: its own version first, then earlier ones. `parents`
+    names further versions that this one follows from, beside the head that it replaces.
+    """
+
+    knowledge: Knowledge
+    rows: Mapping[str, Experience] = field(default_factory=dict)
+    lineage: Sequence[Version] = ()
+    parents: tuple[str, ...] = ()
+
+    @property
+    def key(self) -> str:
+        return head_key("domain", self.knowledge.name)
+
+    def validated(self) -> Sequence[Triple]:
+        return self._checked_triples
+
+    @cached_property
+    def _checked_triples(self) -> Sequence[Triple]:
+        knowledge = self.knowledge
+        with located(f"domain {knowledge.name}"):
+            triples = encode(knowledge)
+            validate(triples).raise_if_broken()
+            check_knowledge(knowledge)
+            if knowledge.network:
+                NetworkRunner(knowledge, knowledge.network)
+            self.check_rows()
+        return triples
+
+    def check_rows(self) -> None:
+        sizes = {batch.id: batch.size for batch in self.knowledge.batches}
+        for batch, rows in self.rows.items():
+            with located(f"batch {batch}"):
+                if sizes.get(batch) != len(rows):
+                    raise ValidationError(f"it has {len(rows)} rows, not {sizes.get(batch, 0)}")
+                check_experience(self.knowledge, rows)
+
+
+@dataclass(frozen=True)
+class SetGraph:
+    """One of the user's own graphs."""
+
+    iri: str
+    triples: Sequence[Triple]
+
+    @property
+    def key(self) -> str:
+        return head_key("graph", self.iri)
+
+    def validated(self) -> Sequence[Triple]:
+        with located(f"graph <{self.iri}>"):
+            validate(self.triples).raise_if_broken()
+        return self.triples
+
+
+@dataclass(frozen=True)
+class Drop:
+    """Takes a domain or graph out of the current state. History keeps it."""
+
+    key: str
+
+
+Change = SetDomain | SetGraph | Drop

@@ -1,0 +1,67 @@
+"""Finding earlier commits and versions, and going back to them."""
+
+from collections.abc import Iterator
+
+from nkdna_kg.model.errors import InputError
+from nkdna_kg.store.changes import Change, Drop, SetDomain, SetGraph
+from nkdna_kg.store.log import Commit
+from nkdna_kg.store.repository import Repository
+from nkdna_kg.store.snapshot import Snapshot
+from nkdna_kg.store.versions import head_key
+
+_SHORTEST_PREFIX = 6
+
+
+def commits(repository: Repository, domain: str | None = None) -> Iterator[Commit]:
+    """Newest first; with `domain`, only those that moved it."""
+    for number in range(repository.current().number, 0, -1):
+        commit = repository.log.read(number)
+        if domain is None or head_key("domain", domain) in commit.moves:
+            yield commit
+
+
+def resolve(repository: Repository, version: int | str) -> Snapshot:
+    """The snapshot for a commit's number, or for the start of the hash of a version it made."""
+    text = str(version).lower()
+    last = repository.current().number
+    if text.isdecimal() and len(text) < 12 and int(text) <= last:
+        return repository.at(int(text))
+    found = {
+        made: commit.number
+        for commit in commits(repository)
+        for made in commit.moves.values()
+        if made and made.startswith(text) and len(text) >= _SHORTEST_PREFIX
+    }
+    if len(found) != 1:
+        raise InputError(
+            f"{'ambiguous' if found else 'unknown'} version {text!r}; give a commit number up to "
+            f"{last}, or a version as `nkdna log` shows it"
+        )
+    return repository.at(*found.values())
+
+
+def before_last_change(repository: Repository, domain: str | None) -> Snapshot:
+    last = next(commits(repository, domain), None)
+    if last is None:
+        raise InputError(f"{domain or repository.folder.root} has no history yet")
+    return repository.at(last.number - 1)
+
+
+def differing_keys(old: Snapshot, new: Snapshot, domain: str | None) -> list[str]:
+    keys = [head_key("domain", domain)] if domain else sorted({*old.heads, *new.heads})
+    return [key for key in keys if old.heads.get(key) != new.heads.get(key)]
+
+
+def changes_back_to(earlier: Snapshot, current: Snapshot, domain: str | None) -> list[Change]:
+    """What gives `current` the content of `earlier` again, as new versions."""
+    changes: list[Change] = []
+    for key in differing_keys(earlier, current, domain):
+        kind, _, name = key.partition("/")
+        if key not in earlier.heads:
+            changes.append(Drop(key))
+        elif kind == "domain":
+            parents = () if key in current.heads else (earlier.heads[key],)
+            changes.append(SetDomain(earlier.knowledge(name), parents=parents))
+        else:
+            changes.append(SetGraph(name, earlier.user_graph(name)))
+    return changes

@@ -1,0 +1,51 @@
+"""Immutable objects, named by the SHA-256 of their content."""
+
+import hashlib
+import json
+from typing import Any
+
+from nkdna_kg.model.errors import StoreError
+from nkdna_kg.store.folder import Folder
+
+FORMAT = 1
+
+
+def digest(data: bytes) -> str:
+    return hashlib.sha256(data).hexdigest()
+
+
+def canonical_json(value: Any) -> bytes:
+    return json.dumps(value, sort_keys=True, separators=(",", ":")).encode()
+
+
+def check_format(found: object, what: str) -> None:
+    if isinstance(found, int) and found > FORMAT:
+        raise StoreError(
+            f"{what} has format {found}, and this release reads up to {FORMAT}; upgrade nkdna_kg"
+        )
+    if found != FORMAT:
+        raise StoreError(f"{what} is damaged: it names no known format")
+
+
+class Objects:
+    def __init__(self, folder: Folder, area: str) -> None:
+        self._folder = folder
+        self._area = area
+
+    def __contains__(self, name: str) -> bool:
+        return self._folder.exists(self._key(name))
+
+    def put(self, data: bytes) -> str:
+        name = digest(data)
+        if name not in self:
+            self._folder.create(self._key(name), data)
+        return name
+
+    def get(self, name: str) -> bytes:
+        data = self._folder.read(self._key(name))
+        if digest(data) != name:
+            raise StoreError(f"{self._key(name)} in {self._folder.root} is damaged: wrong hash")
+        return data
+
+    def _key(self, name: str) -> str:
+        return f"{self._area}/{name[:2]}/{name[2:]}"
