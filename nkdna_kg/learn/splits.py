@@ -1,0 +1,64 @@
+"""Fixing each row as training, validation or test, by a hash of its inputs.
+
+The hash is of names and values, so it does not depend on the order of rows, columns or
+categories. Twins land on the same side in every batch and every copy of a domain.
+"""
+
+import hashlib
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from nkdna_kg.model.experience import Experience, Floats
+from nkdna_kg.model.knowledge import Knowledge
+from nkdna_kg.model.variables import CategoryVariable, Variable, label_key
+
+Hashes = NDArray[np.uint64]
+# Training takes the first 70 of 100 buckets, validation the next 15, and test the rest.
+_BUCKET_EDGES = np.array([70, 85], np.uint64)
+
+
+def row_hashes(variables: Sequence[Variable], matrix: Floats) -> Hashes:
+    total = np.zeros(len(matrix), np.uint64)
+    for variable, column in zip(variables, matrix.T, strict=True):
+        known = np.nan_to_num(column) + 0.0
+        if isinstance(variable, CategoryVariable):
+            labels = np.array([_text_hash(label_key(label)) for label in variable.categories])
+            bits = labels[known.astype(np.intp)]
+        else:
+            bits = known.view(np.uint64)
+        total += _mixed(bits ^ _text_hash(variable.name)) * ~np.isnan(column)
+    return _mixed(total)
+
+
+def assign_splits(variables: Sequence[Variable], inputs: Floats) -> NDArray[np.uint8]:
+    buckets = row_hashes(variables, inputs) % np.uint64(100)
+    return np.searchsorted(_BUCKET_EDGES, buckets, side="right").astype(np.uint8)
+
+
+def same_rows(knowledge: Knowledge, one: Experience, other: Experience) -> bool:
+    """Whether two batches hold the same events, as often each, in whatever order."""
+    return len(one) == len(other) and np.array_equal(
+        np.sort(event_hashes(knowledge, one)), np.sort(event_hashes(knowledge, other))
+    )
+
+
+def event_hashes(knowledge: Knowledge, rows: Experience) -> Hashes:
+    hashes = row_hashes(knowledge.inputs, rows.inputs)
+    hashes += row_hashes([knowledge.outcome], rows.outcomes[:, None])
+    if then := rows.feedback:
+        rewards = (then.rewards + 0.0).view(np.uint64) + then.terminal
+        hashes += _mixed(row_hashes(knowledge.inputs, then.next_inputs) ^ _mixed(rewards))
+    return hashes
+
+
+def _text_hash(text: str) -> np.uint64:
+    return np.uint64(int.from_bytes(hashlib.sha256(text.encode()).digest()[:8], "little"))
+
+
+def _mixed(bits: Hashes) -> Hashes:
+    """SplitMix64's finaliser."""
+    bits = (bits ^ (bits >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
+    bits = (bits ^ (bits >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
+    return bits ^ (bits >> np.uint64(31))
