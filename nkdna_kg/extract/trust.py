@@ -1,0 +1,94 @@
+"""Which extracted rules may decide in the network's place. Test rows play no part."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from nkdna_kg.extract.synthetic import synthetic_rows
+from nkdna_kg.model.errors import InputError
+from nkdna_kg.model.experience import TEST, VALIDATION, Experience, Floats
+from nkdna_kg.model.knowledge import Knowledge
+from nkdna_kg.model.rules import Rule
+from nkdna_kg.model.variables import code_of
+from nkdna_kg.runtime.evaluator import Evaluator
+from nkdna_kg.runtime.network import NetworkRunner
+
+LEAST_BOUND = 0.9
+# What all trusted rules together may cost: in accuracy, or as a share of the squared error.
+ALLOWED_COST = {"probabilities": 0.003, "number": 0.01, "action values": 0.0}
+# They may also overrule at most this share of the network's answers for any one category.
+ALLOWED_OVERRULING = 0.1
+NEVER = 1.0
+_SYNTHETIC_ROWS = 20_000
+_Z = 1.645  # one-sided 95%
+
+
+@dataclass(frozen=True, eq=False)
+class Agreement:
+    """Per rule: a lower bound on its agreement with the network, and what trusting it costs.
+
+    `overruled`, of shape (rules, categories), is the share of each of the network's answers that
+    the rule would replace.
+    """
+
+    bounds: Floats
+    costs: Floats
+    overruled: Floats
+
+
+def measure_agreement(
+    knowledge: Knowledge, rules: Sequence[Rule], rows: Experience, seed: int
+) -> Agreement:
+    """On validation rows, and on synthetic ones that the search has not seen."""
+    network = knowledge.network
+    if network is None:
+        raise InputError(f"{knowledge.name} has no network to compare its rules with")
+    real = rows.inputs[rows.splits == VALIDATION]
+    around = rows.inputs[rows.splits != TEST]
+    random = np.random.default_rng([seed, 1])
+    invented = synthetic_rows(knowledge.inputs, around, _SYNTHETIC_ROWS, random)
+    cases = np.concatenate([real, invented])
+    first = Evaluator(knowledge).first_matches(rules, cases)
+    concluded = np.array([code_of(knowledge.outcome, rule.conclusion) for rule in rules])[first]
+    scores = NetworkRunner(knowledge, network).scores(cases)
+    overruled = np.zeros((len(rules), scores.shape[1]))
+    if network.labels is None:
+        costs = ((concluded - scores[:, 0]) / (network.typical_error or 1e-100)) ** 2
+        agreed = costs <= 0.25
+    else:
+        answers = scores.argmax(axis=1)
+        agreed = answers == concluded
+        # With calibrated probabilities, this is the accuracy that the rule is expected to lose.
+        costs = scores.max(axis=1) - scores[np.arange(len(cases)), concluded.astype(np.intp)]
+        np.add.at(overruled, (first, answers), ~agreed)
+        overruled /= np.maximum(np.bincount(answers, minlength=scores.shape[1]), 1)
+
+    def by_rule(values: np.ndarray, count: int = len(cases)) -> Floats:
+        return np.bincount(first[:count], values[:count], len(rules)).astype(float)
+
+    everywhere = np.ones(len(cases))
+    bounds = _wilson(by_rule(agreed), by_rule(everywhere), -_Z)
+    # Synthetic rows cannot vouch for more than the real ones leave possible.
+    ceilings = _wilson(by_rule(agreed, len(real)), by_rule(everywhere, len(real)), _Z)
+    return Agreement(np.minimum(bounds, ceilings), by_rule(costs) / len(cases), overruled)
+
+
+def trust_threshold(knowledge: Knowledge, agreement: Agreement) -> float:
+    """The lowest bound at which the rules that reach it stay within the allowed cost."""
+    allowed = ALLOWED_COST[knowledge.network.output_kind] if knowledge.network else 0.0
+    threshold = NEVER
+    for bound in sorted(set(agreement.bounds.tolist()), reverse=True):
+        trusted = agreement.bounds >= bound
+        overruled = agreement.overruled[trusted].sum(axis=0).max()
+        cost = agreement.costs[trusted].sum()
+        if bound < LEAST_BOUND or cost > allowed or overruled > ALLOWED_OVERRULING:
+            break
+        threshold = bound
+    return threshold
+
+
+def _wilson(successes: Floats, trials: Floats, z: float) -> Floats:
+    """Wilson's score bound: the upper one for a positive z, and the lower for a negative."""
+    spread = np.sqrt(successes * (trials - successes) / np.maximum(trials, 1) + z * z / 4)
+    return np.asarray(np.clip((successes + z * z / 2 + z * spread) / (trials + z * z), 0, 1))
