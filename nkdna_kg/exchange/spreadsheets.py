@@ -1,0 +1,24 @@
+"""CSV that is safe to open in a spreadsheet."""
+
+import csv
+import io
+from collections.abc import Iterable, Sequence
+
+from nkdna_kg.model.names import is_number, number_text
+
+
+def csv_text(columns: Sequence[str], rows: Iterable[Iterable[object]]) -> str:
+    text = io.StringIO()
+    writer = csv.writer(text, lineterminator="\n")
+    writer.writerow(map(_cell, columns))
+    writer.writerows(map(_cell, row) for row in rows)
+    return text.getvalue()
+
+
+def _cell(value: object) -> object:
+    """Text that a spreadsheet would run as a formula gets the apostrophe that marks it as text."""
+    if isinstance(value, float):
+        return number_text(value)
+    if isinstance(value, str) and value.startswith(("=", "@", "+", "-", "\t", "\r")):
+        return value if is_number(value) or not value.strip("+-") else "'" + value
+    return value
