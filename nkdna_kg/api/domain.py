@@ -1,0 +1,124 @@
+"""One domain of a knowledge base."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any, Literal
+
+import numpy as np
+
+from nkdna_kg.api.rules import Rules
+from nkdna_kg.model.decision import Decision, Explanation, SimilarExperience, Using
+from nkdna_kg.model.derivation import Score
+from nkdna_kg.model.errors import InputError, listed
+from nkdna_kg.model.experience import Floats
+from nkdna_kg.model.knowledge import Knowledge
+from nkdna_kg.runtime.decider import Decider
+from nkdna_kg.runtime.decisions import Decisions
+from nkdna_kg.runtime.explaining import explain
+from nkdna_kg.store.repository import Repository
+
+Case = Mapping[str, Any]
+
+
+class Domain:
+    """Always at the domain's newest version, whichever program committed it.
+
+    A case maps variables to values; one that is not named is missing. An unknown variable or
+    category raises UnknownNameError, and a case that cannot be decided raises InputError.
+    """
+
+    def __init__(self, repository: Repository, name: str) -> None:
+        self._repository = repository
+        self.name = name
+
+    @property
+    def knowledge(self) -> Knowledge:
+        """Variables, rules, network and derivations, as frozen values."""
+        return self._repository.current().knowledge(self.name)
+
+    @property
+    def version(self) -> str:
+        return self._repository.current().version_of(self.name)
+
+    @property
+    def rules(self) -> Rules:
+        return Rules(self.knowledge)
+
+    @property
+    def scores(self) -> dict[str, Score]:
+        """The network's and the extracted rules' held-out scores, as they were when made."""
+        models = self.knowledge.network, self.knowledge.extracted
+        derivations = [model.derivation for model in models if model and model.derivation]
+        return {score.name: score for derivation in derivations for score in derivation.scores}
+
+    @property
+    def experience_count(self) -> int:
+        """The number of recorded rows that are here, and not withheld."""
+        return sum(batch.size for batch in self._repository.current().present_batches(self.name))
+
+    def decide(self, case: Case, *, using: Using = "all") -> Decision:
+        decider = self._decider()
+        return _only(decider.decide(decider.cases.read(case), using))
+
+    def explain(self, case: Case, *, using: Using = "all") -> Explanation:
+        """The decision, what the rules and the network each say, and similar experience."""
+        decider = self._decider()
+        cases = decider.cases.read(case)
+        decisions = decider.decide(cases, using)
+        _only(decisions)
+        return next(explain(decider, cases, decisions))
+
+    def decide_all(
+        self, table: Any, *, using: Using = "all", decimal: Literal[".", ","] | None = None
+    ) -> Decisions:
+        """One decision per row. A row with a fault fails alone; a missing column raises."""
+        return self._decide_table(self._decider(), table, using, decimal)[1]
+
+    def explain_all(
+        self, table: Any, *, using: Using = "all", decimal: Literal[".", ","] | None = None
+    ) -> Iterator[Explanation]:
+        decider = self._decider()
+        return explain(decider, *self._decide_table(decider, table, using, decimal))
+
+    def act(self, observation: Any) -> Any:
+        """The action for a case, or for its values alone in the order of the inputs."""
+        if not isinstance(observation, Mapping):
+            names, values = list(self.knowledge.variables), np.ravel(np.array(observation, object))
+            if len(values) != len(names):
+                raise InputError(f"{self.name} observes {listed(names)}, not {len(values)} values")
+            observation = dict(zip(names, values, strict=True))
+        return self.decide(observation).value
+
+    def recall(self, case: Case, count: int = 5) -> list[SimilarExperience]:
+        """The most similar recorded experiences, the nearest first."""
+        decider = self._decider()
+        row = decider.cases.read(case)[0]
+        if count < 1:
+            raise InputError(f"recall takes a count of at least 1, not {count}")
+        if not len(decider.memory.rows):
+            raise InputError(f"{self.name} came without its experience, so it recalls nothing")
+        return decider.memory.recall(row, count)
+
+    def __repr__(self) -> str:
+        return f"<Domain {self.name}>"
+
+    def _decider(self) -> Decider:
+        return self._repository.current().decider(self.name)
+
+    @staticmethod
+    def _decide_table(
+        decider: Decider, source: Any, using: Using, decimal: Literal[".", ","] | None
+    ) -> tuple[Floats, Decisions]:
+        from nkdna_kg.exchange.tables import read_table
+
+        table = read_table(source, decider.knowledge.variables, decimal)
+        cases, faults = table.read(decider.knowledge.inputs)
+        decisions = decider.decide(cases, using)
+        for row, cause in sorted((decisions.errors | faults).items()):
+            decisions.fail(row, f"{table.place(row)}: {cause}")
+        return cases, decisions
+
+
+def _only(decisions: Decisions) -> Decision:
+    if decisions.errors:
+        raise InputError(decisions.errors[0])
+    return decisions[0]

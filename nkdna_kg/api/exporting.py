@@ -1,0 +1,69 @@
+"""Writing a domain, or everything, in the format that a file's extension picks."""
+
+from pathlib import Path
+
+from nkdna_kg.exchange.bundle import Bundle, bundle_of
+from nkdna_kg.exchange.files import replacing
+from nkdna_kg.exchange.onnx_file import write_onnx
+from nkdna_kg.exchange.package import write_package
+from nkdna_kg.exchange.rdf_files import FORMATS, write_rdf
+from nkdna_kg.exchange.rules_file import rules_text
+from nkdna_kg.model.errors import InputError, listed
+from nkdna_kg.model.notes import note
+from nkdna_kg.store.snapshot import Snapshot
+
+_WHOLE = (".nkdna", *FORMATS)
+EXPORTED = (*_WHOLE, ".rules", ".onnx", ".parquet", ".csv")
+
+
+def export(snapshot: Snapshot, domain: str | None, path: Path, *, with_experience: bool) -> None:
+    suffix = path.suffix.lower()
+    allowed = _WHOLE if domain is None else EXPORTED
+    if suffix not in allowed:
+        raise InputError(f"{path}: the extension must be one of {listed(allowed)}")
+    if domain is None or suffix in _WHOLE:
+        _export_whole(snapshot, domain, path, with_experience)
+        return
+    decider = snapshot.decider(domain)
+    if suffix == ".rules":
+        with replacing(path) as partial:
+            partial.write_text(rules_text(decider.knowledge), "utf-8")
+    elif suffix == ".onnx":
+        write_onnx(decider.runner.network, path)
+    elif len(decider.memory.rows):
+        from nkdna_kg.exchange.experience_file import write_experience
+
+        write_experience(decider.knowledge, decider.memory.rows, path)
+    else:
+        raise InputError(f"{domain} came without its experience, so it has no rows to export")
+
+
+def _export_whole(
+    snapshot: Snapshot, domain: str | None, path: Path, with_experience: bool
+) -> None:
+    if domain is None and not snapshot.heads:
+        raise InputError("the knowledge base is empty, so there is nothing to export")
+    bundle = bundle_of(snapshot, domain, with_experience=with_experience)
+    if not with_experience:
+        _check_usable_without_rows(snapshot, bundle)
+    suffix = path.suffix.lower()
+    (write_package if suffix == ".nkdna" else write_rdf)(bundle, path)
+    for each in bundle.domains:
+        name = each.knowledge.name
+        if left := sum(b.size for b in each.knowledge.batches if b.id not in each.rows):
+            why = "they are not here" if with_experience else "--with-experience includes them"
+            note(f"Left out the {left:,} recorded rows of {name}; {why}.")
+    if len(bundle.graphs) > 1 and suffix in FORMATS and not FORMATS[suffix].supports_datasets:
+        note(f"{suffix} has no named graphs, so yours became one; .trig keeps them apart.")
+
+
+def _check_usable_without_rows(snapshot: Snapshot, bundle: Bundle) -> None:
+    for each in bundle.domains:
+        knowledge = each.knowledge
+        if not (knowledge.network or knowledge.extracted) and snapshot.present_batches(
+            knowledge.name
+        ):
+            raise InputError(
+                f"{knowledge.name} has no network and decides from its experience; "
+                "export it with --with-experience, or learn first"
+            )

@@ -1,0 +1,232 @@
+"""The knowledge base: all domains, with their history."""
+
+import os
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Literal
+
+from nkdna_kg.api import checking, exporting, importing, querying
+from nkdna_kg.api.domain import Domain
+from nkdna_kg.api.importing import Imported
+from nkdna_kg.exchange.files import read_text
+from nkdna_kg.model.errors import unknown_name
+from nkdna_kg.rdf.validation import Report
+from nkdna_kg.sparql.engine import Engine
+from nkdna_kg.sparql.results import Results
+from nkdna_kg.sparql.serialising import serialised
+from nkdna_kg.store import history
+from nkdna_kg.store.changes import SetDomain, SetGraph
+from nkdna_kg.store.differences import Difference, differences
+from nkdna_kg.store.log import Commit
+from nkdna_kg.store.repository import Repository
+from nkdna_kg.store.snapshot import Snapshot
+
+if TYPE_CHECKING:
+    import rdflib
+
+PathLike = str | os.PathLike[str]
+Types = Mapping[str, Literal["number", "category"]]
+
+
+class KnowledgeBase:
+    """A folder, which the first write creates: `path`, or else $NKDNA_KB, or else ./knowledge.
+
+    Every write is validated, and then committed whole or not at all. Whatever goes wrong on
+    purpose is an NkdnaError. A version is a commit's number, or the start of a version's hash.
+    """
+
+    def __init__(self, path: PathLike | None = None) -> None:
+        self.path = Path(path or os.environ.get("NKDNA_KB") or "knowledge").expanduser()
+        self._repository = Repository(self.path)
+        self._engine: Engine | None = None
+
+    def __getitem__(self, name: str) -> Domain:
+        self._repository.current().version_of(name)
+        return Domain(self._repository, name)
+
+    def __contains__(self, name: str) -> bool:
+        return self._repository.current().head(name) is not None
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._repository.current().names("domain"))
+
+    def __repr__(self) -> str:
+        return f"KnowledgeBase({str(self.path)!r})"
+
+    def learn(
+        self,
+        name: str,
+        table: Any = None,
+        *,
+        target: str | None = None,
+        ignore: Iterable[str] = (),
+        types: Types | None = None,
+        reward: str | None = None,
+        decimal: Literal[".", ","] | None = None,
+        seed: int = 0,
+        layers: Sequence[int] | None = None,
+        epochs: int | None = None,
+        discount: float | None = None,
+        device: str | None = None,
+        all_rows: bool = False,
+        max_conditions: int | None = None,
+    ) -> Domain:
+        """Record `table` as `record` does, train a network, extract its rules, and commit.
+
+        Without a table, learn again from what is recorded. Expert knowledge stays. `layers` are
+        the sizes of the hidden layers. With `all_rows`, no row is held out and scores are
+        cross-validated. An agent's steps are learned by deep Q-learning, with `discount`.
+        """
+        from nkdna_kg.api import learning
+
+        sizes = None if layers is None else tuple(layers)
+        training = learning.Training(seed, sizes, epochs, discount, device)
+        roles = learning.roles(target, ignore, types, reward)
+        learning.learn(
+            self._repository, name, table, roles, decimal, training, all_rows, max_conditions
+        )
+        return self[name]
+
+    def record(
+        self,
+        name: str,
+        table: Any,
+        *,
+        target: str | None = None,
+        ignore: Iterable[str] = (),
+        types: Types | None = None,
+        reward: str | None = None,
+        decimal: Literal[".", ","] | None = None,
+    ) -> int:
+        """Add a table's rows as experience, and return how many; none if they are already there.
+
+        `table` is a path, or a pandas, polars or Arrow table. A new domain needs its `target`
+        column; `types` states which columns are numbers or categories. With a `reward` column
+        the rows are an agent's steps, which also have `terminal` and `next_...` columns.
+        """
+        from nkdna_kg.api import learning
+
+        roles = learning.roles(target, ignore, types, reward)
+        return learning.record(self._repository, name, table, roles, decimal)
+
+    def extract(self, name: str, *, max_conditions: int | None = None, seed: int = 0) -> Domain:
+        """Replace a domain's extracted rules with new ones from its network."""
+        from nkdna_kg.api import learning
+
+        learning.extract(self._repository, name, max_conditions, seed)
+        return self[name]
+
+    def query(
+        self, query: PathLike, /, *, at: int | str | None = None, **parameters: str | float
+    ) -> Results:
+        """Run SPARQL, given as text, as a file, or as a saved query's name.
+
+        A parameter sets a variable that the query declares with `VALUES ?name { ... }`.
+        """
+        return self._engine_at(at).run(querying.query_text(query, parameters), Results)
+
+    def query_as(
+        self,
+        media_types: Sequence[str],
+        query: PathLike,
+        /,
+        *,
+        at: int | str | None = None,
+        **parameters: str | float,
+    ) -> bytes:
+        """A query's result in the first of the standard `media_types` that can hold it."""
+        text = querying.query_text(query, parameters)
+        return self._engine_at(at).run(text, lambda raw: serialised(raw, media_types)[1])
+
+    def graph(
+        self, *, at: int | str | None = None, with_experience: bool = True
+    ) -> "rdflib.Dataset":
+        """A copy of all that a query sees, in rdflib."""
+        return querying.rdflib_dataset(self._snapshot(at), with_experience)
+
+    def export(self, name: str | None, path: PathLike, *, with_experience: bool = False) -> None:
+        """Write a domain, or with None everything, in the format that the extension picks."""
+        snapshot = self._repository.current()
+        exporting.export(snapshot, name, Path(path), with_experience=with_experience)
+
+    def import_file(
+        self,
+        path: PathLike,
+        *,
+        name: str | None = None,
+        replace: bool = False,
+        dry_run: bool = False,
+    ) -> Imported:
+        """Take in a package, plain RDF or a .rules file; `name` is the domain to import as.
+
+        Raises ConflictError, unless `replace` is given, for a domain or graph that is already
+        here in a version which the file does not follow from.
+        """
+        path, base = Path(path), self._repository.current()
+        if path.suffix.lower() == ".rules":
+            change = importing.rules_change(
+                self._repository, base, read_text(path), str(path), name
+            )
+            return self._import(base, [change], f"import {path.name}", dry_run)
+        bundle = importing.read_bundle(path)
+        changes = importing.bundle_changes(base, bundle, name, overwrite=replace)
+        return self._import(base, changes, f"import {path.name}", dry_run)
+
+    def add_rules(self, name: str, text: str, *, dry_run: bool = False) -> Imported:
+        """Import the text of a .rules file."""
+        base = self._repository.current()
+        change = importing.rules_change(self._repository, base, text, "the rules", name)
+        return self._import(base, [change], f"add rules to {name}", dry_run)
+
+    def check(self, path: PathLike | None = None, *, reference: bool = False) -> Report:
+        """Check the knowledge base, or a file without importing it; by pySHACL for `reference`."""
+        return checking.check(self._repository, None if path is None else Path(path), reference)
+
+    def log(self, name: str | None = None) -> list[Commit]:
+        """The commits, newest first; with `name`, those that changed that domain."""
+        commits = list(history.commits(self._repository, name))
+        if name is not None and not commits:
+            raise unknown_name("domain", name, self)
+        return commits
+
+    def diff(
+        self, name: str | None = None, old: int | str | None = None, new: int | str | None = None
+    ) -> list[Difference]:
+        """What differs between two versions; by default, what the last change did."""
+        return list(differences(self._earlier(name, old), self._snapshot(new), name))
+
+    def revert(self, name: str | None = None, to: int | str | None = None) -> Commit | None:
+        """Give a domain, or everything, its content at version `to` again, as a new commit.
+
+        By default this undoes the last change. Returns None if nothing differs.
+        """
+        current, earlier = self._repository.current(), self._earlier(name, to)
+        message = f"revert {name or 'everything'} to commit {earlier.number}"
+        changes = history.changes_back_to(earlier, current, name)
+        return self._repository.commit(current, message, changes)
+
+    def _import(
+        self, base: Snapshot, changes: list[SetDomain | SetGraph], message: str, dry_run: bool
+    ) -> Imported:
+        for change in changes:
+            change.validated()
+        effects = importing.effects(base, changes)
+        commit = None if dry_run else self._repository.commit(base, message, changes)
+        return replace(effects, commit=commit.number if commit else None)
+
+    def _earlier(self, name: str | None, version: int | str | None) -> Snapshot:
+        if name is not None and name not in self:
+            self.log(name)
+        if version is None:
+            return history.before_last_change(self._repository, name)
+        return history.resolve(self._repository, version)
+
+    def _snapshot(self, at: int | str | None) -> Snapshot:
+        return self._repository.current() if at is None else history.resolve(self._repository, at)
+
+    def _engine_at(self, at: int | str | None) -> Engine:
+        snapshot, engine = self._snapshot(at), self._engine
+        if engine is None or engine.snapshot.number != snapshot.number:
+            engine = self._engine = Engine(snapshot)
+        return engine

@@ -1,0 +1,99 @@
+"""Record, learn and extract, each as one commit. Loaded on first use, like torch and numba."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+from typing import Any, TypeVar
+
+from nkdna_kg.api.recording import draft_of
+from nkdna_kg.learn.columns import ColumnType
+from nkdna_kg.learn.recording import Roles
+from nkdna_kg.learn.settings import Training
+from nkdna_kg.model.errors import located
+from nkdna_kg.model.integrity import check_knowledge
+from nkdna_kg.model.knowledge import Knowledge
+from nkdna_kg.model.network import Network
+from nkdna_kg.model.notes import note
+from nkdna_kg.model.rules import RuleList
+from nkdna_kg.runtime.numerals import DecimalMark
+from nkdna_kg.store.changes import SetDomain
+from nkdna_kg.store.repository import Repository
+from nkdna_kg.store.snapshot import Snapshot
+
+__all__ = ["Training", "extract", "learn", "record", "roles"]
+
+Model = TypeVar("Model", Network, RuleList)
+
+
+def roles(
+    target: str | None,
+    ignore: Iterable[str],
+    types: Mapping[str, ColumnType] | None,
+    reward: str | None,
+) -> Roles:
+    """Names as text, since pandas also names columns with numbers."""
+    ignored = [ignore] if isinstance(ignore, str) else list(map(str, ignore))
+    stated = {str(column): kind for column, kind in (types or {}).items()}
+    return Roles(None if target is None else str(target), ignored, stated, reward)
+
+
+def record(
+    repository: Repository, name: str, table: Any, columns: Roles, decimal: DecimalMark | None
+) -> int:
+    base = repository.current()
+    draft = draft_of(base, name, table, columns, decimal, relearning=False)
+    message = f"record {draft.added} rows in {name}"
+    repository.commit(base, message, [SetDomain(draft.knowledge, draft.rows)])
+    return draft.added
+
+
+def learn(
+    repository: Repository,
+    name: str,
+    table: Any,
+    columns: Roles,
+    decimal: DecimalMark | None,
+    training: Training,
+    all_rows: bool,
+    max_conditions: int | None,
+) -> None:
+    base = repository.current()
+    draft = draft_of(base, name, table, columns, decimal, relearning=True)
+    with located(f"domain {name}"):
+        check_knowledge(replace(draft.knowledge, network=None, extracted=None))
+    # Imported once the table has been read, so that a fault in it is reported at once.
+    from nkdna_kg.api.extracting import budget_for, extracted
+    from nkdna_kg.api.training import trained
+
+    budget = budget_for(draft.knowledge, max_conditions)
+    knowledge = trained(draft.knowledge, draft.rows, training, all_rows)
+    knowledge = extracted(knowledge, draft.rows, budget, training.seed)
+    _commit(repository, base, f"learn {name}", SetDomain(knowledge, draft.rows))
+
+
+def extract(repository: Repository, name: str, max_conditions: int | None, seed: int) -> None:
+    base = repository.current()
+    knowledge = base.knowledge(name)
+    from nkdna_kg.api.extracting import budget_for, extracted
+
+    budget = budget_for(knowledge, max_conditions)
+    knowledge = extracted(knowledge, base.present_rows(name), budget, Training(seed).seed)
+    _commit(repository, base, f"extract {name}", SetDomain(knowledge))
+
+
+def _commit(repository: Repository, base: Snapshot, message: str, change: SetDomain) -> None:
+    name = change.knowledge.name
+    if base.head(name) and _timeless(base.knowledge(name)) == _timeless(change.knowledge):
+        note(f"The result is the same as before, so {name} is unchanged.")
+    else:
+        repository.commit(base, message, [change])
+
+
+def _timeless(knowledge: Knowledge) -> Knowledge:
+    def undated(model: Model | None) -> Model | None:
+        if model is None or model.derivation is None:
+            return model
+        return replace(model, derivation=replace(model.derivation, ended_at=""))
+
+    return replace(
+        knowledge, network=undated(knowledge.network), extracted=undated(knowledge.extracted)
+    )

@@ -1,0 +1,120 @@
+"""Training a domain's network on its rows, and scoring it on those held out."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+
+import numpy as np
+
+from nkdna_kg.learn import mlp, q_learning
+from nkdna_kg.learn.scores import constant_answer, prediction_scores
+from nkdna_kg.learn.settings import Training
+from nkdna_kg.learn.splits import row_hashes
+from nkdna_kg.model.derivation import Derivation, Score, Setting
+from nkdna_kg.model.errors import InputError, listed
+from nkdna_kg.model.experience import SPLITS, TEST, TRAINING, VALIDATION, Experience, join
+from nkdna_kg.model.integrity import labels_of
+from nkdna_kg.model.knowledge import Knowledge
+from nkdna_kg.model.network import Network
+from nkdna_kg.model.notes import note
+from nkdna_kg.runtime.decider import Decider
+from nkdna_kg.runtime.memory import Memory
+from nkdna_kg.runtime.network import NetworkRunner
+from nkdna_kg.store.log import now
+
+# With fewer different cases, those held out are too few to score on and too dear to give up.
+SCARCE_CASES = 100
+FOLDS = 5
+
+
+def trained(
+    knowledge: Knowledge, batches: Mapping[str, Experience], settings: Training, all_rows: bool
+) -> Knowledge:
+    """The domain with a new network, and without the rules that came from the old one."""
+    earlier = knowledge.network.derivation if knowledge.network else None
+    settings = settings.continuing(earlier)
+    knowledge = replace(knowledge, network=None, extracted=None)
+    rows = _usable(knowledge, batches)
+    scores: tuple[Score, ...] = ()
+    if knowledge.sequential:
+        method, all_rows = q_learning.METHOD, True
+        network = _policy(knowledge, rows, settings)
+    else:
+        method, all_rows = mlp.METHOD, all_rows or _is_scarce(knowledge, rows)
+        network, scores = (_cross_validated if all_rows else _held_out)(knowledge, rows, settings)
+    chosen = (*settings.chosen(), Setting("rows", "all" if all_rows else "training"))
+    derivation = Derivation(method, settings.seed, now(), frozenset(batches), chosen, scores)
+    return replace(knowledge, network=replace(network, derivation=derivation))
+
+
+def _usable(knowledge: Knowledge, batches: Mapping[str, Experience]) -> Experience:
+    name, outcome = knowledge.name, knowledge.outcome
+    if not batches:
+        raise InputError(f"{name} came without its experience; give a table to learn from")
+    if withheld := sum(batch.size for batch in knowledge.batches if batch.id not in batches):
+        note(f"{withheld:,} rows of {name} were not shared, so the new network lacks them.")
+    everything = join(list(batches.values()), len(knowledge.inputs))
+    rows = everything.labelled()
+    if len(rows) < len(everything):
+        note(f"{len(everything) - len(rows):,} rows have no {outcome.name}; not trained on.")
+    values = np.unique(rows.outcomes)
+    if len(values) < 2:
+        only = f"only one value, {outcome.value_of(values[0])!r}" if len(values) else "no values"
+        raise InputError(f"the target {outcome.name!r} has {only}, so there is nothing to learn")
+    if labels_of(outcome) and len(values) > max(len(rows) / 2, 20):
+        raise InputError(f"the target {outcome.name!r} differs in most rows, like an id or text")
+    return rows
+
+
+def _is_scarce(knowledge: Knowledge, rows: Experience) -> bool:
+    cases = len(np.unique(row_hashes(knowledge.inputs, rows.inputs)))
+    if cases >= SCARCE_CASES and len(np.unique(rows.splits)) == len(SPLITS):
+        return False
+    note(f"With only {cases} different cases, all are trained on and scores are cross-validated.")
+    return True
+
+
+def _held_out(
+    knowledge: Knowledge, rows: Experience, settings: Training
+) -> tuple[Network, tuple[Score, ...]]:
+    training, validation, test = (rows.take(rows.splits == s) for s in (TRAINING, VALIDATION, TEST))
+    outcome = knowledge.outcome
+    if labels_of(outcome) and len(unseen := np.setdiff1d(rows.outcomes, training.outcomes)):
+        labels = listed(str(outcome.value_of(code)) for code in unseen)
+        note(f"Every row of {labels} is held out, so it is not learned; --all-rows uses them.")
+    network = mlp.train_mlp(knowledge, training, validation, settings)
+    predicted = NetworkRunner(knowledge, network).predict(test.inputs)
+    constant = np.full(len(test), constant_answer(outcome, training.outcomes))
+    return network, prediction_scores(outcome, predicted, constant, test.outcomes, "test rows")
+
+
+def _cross_validated(
+    knowledge: Knowledge, rows: Experience, settings: Training
+) -> tuple[Network, tuple[Score, ...]]:
+    no_rows = rows.take(slice(0))
+    # Twins share a fold.
+    folds = np.unique(row_hashes(knowledge.inputs, rows.inputs), return_inverse=True)[1] % FOLDS
+    if not folds.any():
+        raise InputError(f"every row has the same inputs, so {knowledge.name} cannot be learned")
+    predicted, constant = np.empty((2, len(rows)))
+    for fold in np.unique(folds):
+        held, training = folds == fold, rows.take(folds != fold)
+        network = mlp.train_mlp(knowledge, training, no_rows, settings)
+        predicted[held] = NetworkRunner(knowledge, network).predict(rows.inputs[held])
+        constant[held] = constant_answer(knowledge.outcome, training.outcomes)
+    network = mlp.train_mlp(knowledge, rows, no_rows, settings)
+    if network.tolerance:
+        network = mlp.with_errors(network, predicted - rows.outcomes, network.tolerance)
+    measured_on = "cross-validation"
+    return network, prediction_scores(
+        knowledge.outcome, predicted, constant, rows.outcomes, measured_on
+    )
+
+
+def _policy(knowledge: Knowledge, steps: Experience, settings: Training) -> Network:
+    allowed = None
+    if steps.feedback:
+        decider = Decider(knowledge, lambda: Memory(knowledge, {}))
+        allowed = decider.match(steps.feedback.next_inputs)[1]
+    if allowed is None:
+        allowed = np.ones((len(steps), len(labels_of(knowledge.outcome) or ())), bool)
+    return q_learning.train_q_network(knowledge, steps, allowed, settings)

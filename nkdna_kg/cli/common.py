@@ -1,0 +1,70 @@
+"""Options and output that several commands share."""
+
+import functools
+import json
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any
+
+import click
+
+from nkdna_kg.api.knowledge_base import KnowledgeBase
+from nkdna_kg.exchange.spreadsheets import csv_text
+from nkdna_kg.model.decision import shown
+from nkdna_kg.model.errors import InputError
+
+Command = Callable[..., Any]
+
+decimal_option = click.option(
+    "--decimal",
+    type=click.Choice([".", ","]),
+    help="The decimal mark, where a file leaves it open.",
+)
+
+
+def with_kb(command: Command) -> Command:
+    """Pass the knowledge base as the first argument. --kb works after the command's name too."""
+
+    @click.option("--kb", hidden=True)
+    @functools.wraps(command)
+    def run(kb: str | None, **options: Any) -> None:
+        command(KnowledgeBase(kb or click.get_current_context().obj), **options)
+
+    return run
+
+
+def format_option(*more: str) -> Callable[[Command], Command]:
+    choices = click.Choice(["text", "json", *more], case_sensitive=False)
+    return click.option("--format", "form", type=choices, default="text", help="How to print.")
+
+
+def pairs_of(arguments: Iterable[str]) -> dict[str, str]:
+    pairs: dict[str, str] = {}
+    for argument in arguments:
+        name, equals, value = (part.strip() for part in argument.partition("="))
+        if not equals:
+            raise InputError(f"expected NAME=VALUE, but found {argument!r}")
+        if name in pairs:
+            raise InputError(f"{name} is given twice")
+        pairs[name] = value
+    return pairs
+
+
+def print_json(value: Any) -> None:
+    click.echo(json.dumps(value, indent=2, ensure_ascii=False))
+
+
+def print_table(form: str, columns: Sequence[str], rows: Iterable[Iterable[Any]]) -> None:
+    if form == "json":
+        print_json([dict(zip(columns, row, strict=True)) for row in rows])
+    elif form == "csv":
+        click.echo(csv_text(columns, rows), nl=False, color=True)
+    else:
+        cells = [list(columns), *([_cell(value) for value in row] for row in rows)]
+        widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+        click.echo("\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in cells))
+
+
+def _cell(value: Any) -> str:
+    text = "" if value is None else shown(value)
+    # A name from a user's data must not move the cursor or start a line.
+    return text if text.isprintable() else repr(text)[1:-1]

@@ -1,0 +1,80 @@
+"""log, diff and revert."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import astuple, fields
+
+import click
+
+from nkdna_kg.api.knowledge_base import KnowledgeBase
+from nkdna_kg.cli.common import format_option, print_table, with_kb
+from nkdna_kg.store.differences import Difference
+
+_NAMED_BY_THEIR_TEXT = ("rule", "expert rule", "function", "concept", "constraint", "triple")
+
+
+@click.command()
+@click.argument("domain", required=False)
+@format_option("csv")
+@with_kb
+def log(kb: KnowledgeBase, domain: str | None, form: str) -> None:
+    """List the commits, newest first, with the versions that they made."""
+    rows = [
+        (commit.number, commit.time, key.partition("/")[2], (version or "")[:12], commit.message)
+        for commit in kb.log(domain)
+        for key, version in commit.moves.items()
+        if domain is None or key == f"domain/{domain}"
+    ]
+    print_table(form, ("commit", "time", "domain", "version", "message"), rows)
+
+
+@click.command()
+@click.argument("arguments", metavar="[DOMAIN] [OLD [NEW]]", nargs=-1)
+@format_option("csv")
+@with_kb
+def diff(kb: KnowledgeBase, arguments: tuple[str, ...], form: str) -> None:
+    """Show what differs between two versions; by default, what the last change did.
+
+    A version is a commit's number or a hash, as `nkdna log` shows them.
+    """
+    domain, versions = _split(kb, arguments, most=2)
+    differences = kb.diff(domain, *versions)
+    if form != "text":
+        print_table(form, [field.name for field in fields(Difference)], map(astuple, differences))
+    elif differences:
+        print_differences(differences)
+    else:
+        click.echo("No differences.", err=True)
+
+
+@click.command()
+@click.argument("arguments", metavar="[DOMAIN] [VERSION]", nargs=-1)
+@with_kb
+def revert(kb: KnowledgeBase, arguments: tuple[str, ...]) -> None:
+    """Go back to VERSION, as a new commit; by default, undo the last change."""
+    domain, versions = _split(kb, arguments, most=1)
+    commit = kb.revert(domain, *versions)
+    click.echo(f"Commit {commit.number}: {commit.message}." if commit else "Nothing changed.")
+
+
+def print_differences(differences: Sequence[Difference]) -> None:
+    heading = None
+    for each in differences:
+        if heading != (heading := f"{each.domain}, {each.part}:"):
+            click.echo(heading)
+        name = "" if each.part in _NAMED_BY_THEIR_TEXT or not each.name else f"{each.name}: "
+        for sign, text in (("-", each.old), ("+", each.new)):
+            if text is not None:
+                click.echo(f"{sign} {name}{text}")
+
+
+def _split(kb: KnowledgeBase, arguments: Sequence[str], most: int) -> tuple[str | None, list[str]]:
+    versions = list(arguments)
+    named = versions and (versions[0] in kb or not re.fullmatch(r"\d+|[0-9a-f]{6,}", versions[0]))
+    domain = versions.pop(0) if named else None
+    if len(versions) > most:
+        raise click.UsageError(f"Got {len(versions)} versions; give at most {most}.")
+    return domain, versions
+
+
+COMMANDS = (log, diff, revert)

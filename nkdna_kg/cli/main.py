@@ -1,0 +1,44 @@
+"""The entry point: its one global option, its commands and its exit statuses."""
+
+import logging
+import sys
+
+import click
+
+from nkdna_kg.cli import deciding, demo, history, learning, querying, sharing, showing
+from nkdna_kg.model.errors import NkdnaError
+from nkdna_kg.model.notes import LOGGER
+
+
+@click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
+@click.option(
+    "--kb",
+    metavar="DIR",
+    help="The knowledge base. Default: $NKDNA_KB, or else ./knowledge.",
+)
+@click.version_option(package_name="nkdna-kg")
+@click.pass_context
+def nkdna(context: click.Context, kb: str | None) -> None:
+    """Learn networks and rules from experience, and keep them as a knowledge graph.
+
+    Exit status: 0 done, 1 a check found faults, 2 bad input or usage.
+    """
+    context.obj = kb
+
+
+for module in (demo, learning, showing, deciding, querying, sharing, history):
+    for command in module.COMMANDS:
+        nkdna.add_command(command)
+
+
+def main() -> None:
+    # The operating system's own choice cannot hold every label, on Windows least of all.
+    for stream in (sys.stdout, sys.stderr):
+        stream.reconfigure(encoding="utf-8", errors="backslashreplace")  # type: ignore[union-attr]
+    LOGGER.addHandler(logging.StreamHandler())
+    LOGGER.setLevel(logging.INFO)
+    try:
+        nkdna(prog_name="nkdna")
+    except NkdnaError as error:
+        click.echo(f"Error: {error}", err=True)
+        sys.exit(2)

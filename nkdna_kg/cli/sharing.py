@@ -1,0 +1,91 @@
+"""export, import and check."""
+
+import sys
+from dataclasses import asdict
+
+import click
+
+from nkdna_kg.api.knowledge_base import KnowledgeBase
+from nkdna_kg.api.summary import headline
+from nkdna_kg.cli.common import format_option, print_json, print_table, with_kb
+from nkdna_kg.cli.history import print_differences
+
+
+@click.command()
+@click.argument("names", metavar="(DOMAIN | --all) FILE", nargs=-1, required=True)
+@click.option("--all", "everything", is_flag=True, help="Every domain, and your own graphs.")
+@click.option("--with-experience", is_flag=True, help="Include the recorded rows.")
+@with_kb
+def export(
+    kb: KnowledgeBase, names: tuple[str, ...], everything: bool, with_experience: bool
+) -> None:
+    """Write knowledge to FILE, in the format that its extension picks.
+
+    \b
+    .nkdna                        a package
+    .trig .ttl .jsonld .nq .nt    plain RDF
+    .rules                        the rules, to edit and import
+    .onnx                         the network
+    .parquet .csv                 the recorded rows
+    """
+    if len(names) != 2 - everything:
+        raise click.UsageError("Give DOMAIN FILE, or --all FILE.")
+    kb.export(None if everything else names[0], names[-1], with_experience=with_experience)
+    click.echo(f"Wrote {names[-1]}.", err=True)
+
+
+@click.command("import")
+@click.argument("file")
+@click.option("--as", "name", metavar="DOMAIN", help="The domain to import as, or to add rules to.")
+@click.option("--replace", is_flag=True, help="Replace a version that the file has not seen.")
+@click.option("--dry-run", is_flag=True, help="Say what would change, and change nothing.")
+@format_option()
+@with_kb
+def import_file(
+    kb: KnowledgeBase, file: str, name: str | None, replace: bool, dry_run: bool, form: str
+) -> None:
+    """Take in a package, plain RDF or a .rules file."""
+    before = set(kb)
+    imported = kb.import_file(file, name=name, replace=replace, dry_run=dry_run)
+    if form == "json":
+        print_json(asdict(imported))
+        return
+    if not dry_run and imported.commit is None:
+        click.echo("Nothing changed.")
+        return
+    print_differences([each for each in imported.differences if each.domain in before])
+    for domain in imported.domains:
+        if domain not in before:
+            click.echo(f"Would add {domain}." if dry_run else headline(kb[domain]))
+    for graph in imported.graphs:
+        click.echo(f"{'Would import' if dry_run else 'Imported'} your graph <{graph}>.")
+    if before.intersection(imported.domains):
+        counts = (
+            f"{imported.rules_changed} rules and {imported.decisions_changed:,} recorded decisions"
+        )
+        click.echo(f"{counts} {'would change' if dry_run else 'changed'}.")
+
+
+@click.command()
+@click.argument("file", required=False)
+@click.option("--reference", is_flag=True, help="Run the shapes with pySHACL.")
+@format_option("csv")
+@with_kb
+def check(kb: KnowledgeBase, file: str | None, reference: bool, form: str) -> None:
+    """Check the knowledge base, or FILE without importing it. Faults give exit status 1."""
+    report = kb.check(file, reference=reference)
+    if form == "json":
+        print_json({"conforms": report.conforms} | asdict(report))
+    elif form == "csv":
+        rows = (asdict(finding).values() for finding in report.findings)
+        print_table(form, ("focus_node", "path", "message", "value"), rows)
+    else:
+        for finding in report.findings:
+            click.echo(finding)
+        click.echo(
+            f"Checked {report.nodes_checked:,} nodes: {len(report.findings) or 'no'} faults."
+        )
+    sys.exit(0 if report.conforms else 1)
+
+
+COMMANDS = (export, import_file, check)

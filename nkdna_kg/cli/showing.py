@@ -1,0 +1,55 @@
+"""list, show and rules."""
+
+import click
+
+from nkdna_kg.api.knowledge_base import KnowledgeBase
+from nkdna_kg.api.summary import headline, scores_text, summary, variables_text
+from nkdna_kg.cli.common import format_option, print_json, print_table, with_kb
+from nkdna_kg.model.printing import condition_text
+
+
+@click.command("list")
+@format_option("csv")
+@with_kb
+def list_domains(kb: KnowledgeBase, form: str) -> None:
+    """List the domains."""
+    rows = [
+        (d.name, d.version[:12], d.knowledge.outcome.name, d.experience_count, len(d.rules))
+        for d in (kb[name] for name in kb)
+    ]
+    print_table(form, ("domain", "version", "outcome", "experiences", "rules"), rows)
+
+
+@click.command()
+@click.argument("domain")
+@format_option()
+@with_kb
+def show(kb: KnowledgeBase, domain: str, form: str) -> None:
+    """Show a domain's variables, network and scores."""
+    shown = kb[domain]
+    if form == "json":
+        print_json(summary(shown))
+    else:
+        click.echo(f"{headline(shown)}\n{variables_text(shown)}\n{scores_text(shown)}".rstrip())
+
+
+@click.command()
+@click.argument("domain")
+@format_option("csv")
+@with_kb
+def rules(kb: KnowledgeBase, domain: str, form: str) -> None:
+    """Print a domain's rules, in the order in which they are tried."""
+    found = kb[domain].rules
+    if form == "text":
+        click.echo(found)
+    elif form == "json":
+        print_json(found.to_json())
+    else:
+        columns = ["id", "conditions", "conclusion", "source"]
+        columns += ["support", "coverage", "precision", "fidelity", "trusted"]
+        described = zip(found, found.to_json()["rules"], strict=True)
+        records = (row | {"conditions": condition_text(rule.condition)} for rule, row in described)
+        print_table(form, columns, ([row[column] for column in columns] for row in records))
+
+
+COMMANDS = (list_domains, show, rules)
