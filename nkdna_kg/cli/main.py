@@ -5,7 +5,7 @@ import sys
 
 import click
 
-from nkdna_kg.cli import deciding, demo, history, learning, querying, sharing, showing
+from nkdna_kg.cli import checking, deciding, demo, history, learning, querying, sharing, showing
 from nkdna_kg.model.errors import NkdnaError
 from nkdna_kg.model.notes import LOGGER
 
@@ -26,7 +26,7 @@ def nkdna(context: click.Context, kb: str | None) -> None:
     context.obj = kb
 
 
-for module in (demo, learning, showing, deciding, querying, sharing, history):
+for module in (demo, learning, showing, deciding, querying, checking, sharing, history):
     for command in module.COMMANDS:
         nkdna.add_command(command)
 
