@@ -46,7 +46,7 @@ def draft_of(
     elif known.network and not relearning and (roles.ignore or roles.types):
         raise InputError(f"the network of {name} needs its variables; `learn` can change them")
     batches = base.present_batches(name) if known else []
-    stored = {batch.id: base.contents.batches.table(name, batch) for batch in batches}
+    stored = {batch.id: base.table(name, batch) for batch in batches}
     if known and source is None:
         knowledge = restated(known, roles, list(stored.values()))
         return Draft(knowledge, {key: from_table(knowledge, held) for key, held in stored.items()})

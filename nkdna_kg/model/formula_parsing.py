@@ -6,6 +6,7 @@ from collections.abc import Callable
 from nkdna_kg.model import limits
 from nkdna_kg.model.comparison_parsing import read_comparison
 from nkdna_kg.model.conditions import Comparison
+from nkdna_kg.model.dates import ISO_DATE, read_date
 from nkdna_kg.model.errors import InputError
 from nkdna_kg.model.formulas import CALLS, Formula, Operation
 from nkdna_kg.model.names import NUMBER
@@ -25,6 +26,8 @@ def parse_formula(text: str) -> Formula:
         return scanner.expect(WORD, "a variable or a number") if quoted is None else quoted
 
     def read_value() -> Value:
+        if day := scanner.take(ISO_DATE):
+            return read_date("a comparison", day)
         quoted = scanner.quoted()
         return float(scanner.expect(NUMBER, "a value")) if quoted is None else quoted
 
@@ -85,6 +88,8 @@ class FormulaParser:
             indicator = self._read_indicator()
             scanner.expect(r"\]", "a closing square bracket")
             return indicator
+        if day := scanner.take(ISO_DATE):
+            return read_date("a formula", day)
         if number := scanner.take(NUMBER + r"(?![\w.])"):
             if not math.isfinite(float(number)):
                 raise InputError(f"{number} is too large a number")

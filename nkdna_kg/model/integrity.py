@@ -8,6 +8,7 @@ from graphlib import CycleError, TopologicalSorter
 import numpy as np
 
 from nkdna_kg.model.conditions import ALWAYS, ORDERINGS, Comparison, Condition, leaves
+from nkdna_kg.model.dates import Date
 from nkdna_kg.model.errors import ValidationError, listed, located, unknown_name
 from nkdna_kg.model.experience import SPLITS, Experience, Floats
 from nkdna_kg.model.formulas import terms_of
@@ -15,7 +16,14 @@ from nkdna_kg.model.knowledge import Knowledge
 from nkdna_kg.model.names import check_domain_name, is_number
 from nkdna_kg.model.network import Network
 from nkdna_kg.model.rules import DEFAULT_ID, Concept, Function
-from nkdna_kg.model.variables import CategoryVariable, NumberVariable, Value, Variable
+from nkdna_kg.model.variables import (
+    CategoryVariable,
+    DateVariable,
+    NumberVariable,
+    Value,
+    Variable,
+    type_of,
+)
 
 # Stored rows use this prefix for their own columns.
 RESERVED_PREFIX = "nk:"
@@ -34,6 +42,8 @@ def check_knowledge(knowledge: Knowledge) -> None:
     for variable in variables:
         with located(f"variable {variable.name}"):
             _check_variable(variable)
+    if isinstance(knowledge.outcome, DateVariable):
+        raise ValidationError(f"the outcome {knowledge.outcome.name} cannot be a date")
     _check_statements(knowledge)
     _check_states(knowledge)
     if knowledge.network:
@@ -153,7 +163,9 @@ def _check_condition(condition: Condition, scope: dict[str, Variable], concepts:
 def _check_value(variable: Variable, value: Value) -> None:
     if isinstance(variable, NumberVariable):
         if isinstance(value, str) or not math.isfinite(value):
-            raise ValidationError(f"{variable.name} takes a number, not {value!r}")
+            raise ValidationError(f"{variable.name} takes a {type_of(variable)}, not {value!r}")
+        if isinstance(value, Date) and not isinstance(variable, DateVariable):
+            raise ValidationError(f"{variable.name} takes a number, not the date {value}")
     elif not isinstance(value, str):
         raise ValidationError(f"{variable.name} takes a category, not the number {value:g}")
     elif value not in variable.codes:

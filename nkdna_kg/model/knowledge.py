@@ -1,15 +1,16 @@
 """Everything that a domain knows at one version, but for its rows."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 from nkdna_kg.model.conditions import Comparison, Condition, leaves, names_in
+from nkdna_kg.model.dating import dated
 from nkdna_kg.model.experience import Batch, State
 from nkdna_kg.model.formulas import terms_of
 from nkdna_kg.model.network import Network
 from nkdna_kg.model.rules import Concept, Constraint, Function, Rule, RuleList
-from nkdna_kg.model.variables import CategoryVariable, Variable, code_of
+from nkdna_kg.model.variables import CategoryVariable, DateVariable, Variable, code_of
 
 
 @dataclass(frozen=True)
@@ -32,6 +33,15 @@ class Knowledge:
     expert_rules: tuple[Rule, ...] = ()
     extracted: RuleList | None = None
     network: Network | None = None
+
+    def __post_init__(self) -> None:
+        # Whoever made a condition, what it compares a date with is held, and so shown, as a date.
+        if dates := {v.name: v for v in self.inputs if isinstance(v, DateVariable)}:
+            for name in ("functions", "concepts", "constraints", "expert_rules"):
+                object.__setattr__(self, name, dated(getattr(self, name), dates))
+            if self.extracted:
+                rules = dated(self.extracted.rules, dates)
+                object.__setattr__(self, "extracted", replace(self.extracted, rules=rules))
 
     @cached_property
     def variables(self) -> dict[str, Variable]:

@@ -3,7 +3,9 @@
 import re
 import unicodedata
 from collections.abc import Iterable
+from functools import cached_property
 
+from nkdna_kg.model.dates import Date
 from nkdna_kg.model.errors import InputError
 
 NUMBER = r"[+-]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][+-]?[0-9]+)?"
@@ -26,18 +28,33 @@ def is_number(text: str) -> bool:
 
 
 def number_text(value: float) -> str:
-    """The shortest text that reads back as exactly this number."""
+    """The shortest text that reads back as exactly this number, or date."""
+    if isinstance(value, Date):
+        return str(value)
     return repr(float(value) + 0.0).removesuffix(".0")
 
 
+class Names:
+    """Names to look up many times."""
+
+    def __init__(self, names: Iterable[str]) -> None:
+        self._exact = set(names)
+
+    def find(self, name: str) -> str | None:
+        """The name itself, or else the only one that differs from it in case or spacing."""
+        return name if name in self._exact else self._folded.get(fold_name(name))
+
+    @cached_property
+    def _folded(self) -> dict[str, str | None]:
+        by_key: dict[str, str | None] = {}
+        for name in self._exact:
+            key = fold_name(name)
+            by_key[key] = None if key in by_key else name
+        return by_key
+
+
 def find_name(name: str, names: Iterable[str]) -> str | None:
-    """The name itself, or else the only one that differs from it in case or spacing."""
-    candidates = list(names)
-    if name in candidates:
-        return name
-    folded = fold_name(name)
-    alike = [candidate for candidate in candidates if fold_name(candidate) == folded]
-    return alike[0] if len(alike) == 1 else None
+    return Names(names).find(name)
 
 
 def check_domain_name(name: str) -> None:

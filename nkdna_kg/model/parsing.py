@@ -16,6 +16,7 @@ from nkdna_kg.model.conditions import (
     all_of,
     any_of,
 )
+from nkdna_kg.model.dates import read_date
 from nkdna_kg.model.errors import InputError, unknown_name
 from nkdna_kg.model.formula_parsing import FormulaParser
 from nkdna_kg.model.knowledge import Knowledge
@@ -23,7 +24,7 @@ from nkdna_kg.model.names import find_name, is_number
 from nkdna_kg.model.printing import WORD, Statement
 from nkdna_kg.model.rules import DEFAULT_ID, Concept, Constraint, Function, Rule
 from nkdna_kg.model.scanner import Scanner
-from nkdna_kg.model.variables import CategoryVariable, NumberVariable, Value, Variable
+from nkdna_kg.model.variables import CategoryVariable, DateVariable, NumberVariable, Value, Variable
 
 # An unquoted value runs up to a keyword or a delimiter, so `used car` and `>50K` need no quotes.
 _BARE_VALUE = r"(?:(?!\s(?:AND|OR|THEN|WHEN|ELSE)(?![\w.]))[^,(){}#\]])+"
@@ -171,6 +172,8 @@ class Parser:
             text = self._scanner.expect(_BARE_VALUE, f"a value of {variable.name}").strip()
         if isinstance(variable, CategoryVariable):
             return variable.categories[variable.code_of(text)]
+        if isinstance(variable, DateVariable):
+            return read_date(variable.name, text)
         if not is_number(text) or not math.isfinite(float(text)):
             raise InputError(f"{variable.name} takes a number, not {text!r}")
         return float(text) + 0.0

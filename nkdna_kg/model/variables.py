@@ -5,20 +5,26 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal, TypeAlias
 
+from nkdna_kg.model.dates import Date
 from nkdna_kg.model.errors import listed, unknown_name
 from nkdna_kg.model.names import fold, is_number, number_text
+from nkdna_kg.model.reading import ColumnType
 
 Value: TypeAlias = str | float
 LabelType: TypeAlias = Literal["text", "integer", "number", "boolean"]
 
-MISSING_MARKS = frozenset({"", "?", "na", "n/a", "#n/a", "<na>", "nan", "null", "\\n"})
+MISSING_MARKS = frozenset(
+    {"", "?", "na", "n/a", "n.a.", "#n/a", "#na", "<na>", "nan", "null", "(null)", "#null!", "\\n"}
+)
 # These can be real categories, but never numbers.
-MISSING_NUMBER_MARKS = MISSING_MARKS | {"none", "nil", "missing", "-", "--", "."}
+MISSING_NUMBER_MARKS = MISSING_MARKS | {
+    "none", "nil", "nat", "missing", "unknown", "(blank)", "-", "--", "\u2013", "\u2014", ".", "..",
+}  # fmt: skip
 
 
 @dataclass(frozen=True)
 class NumberVariable:
-    """A quantity, with the range seen in experience."""
+    """A quantity. An end of its range is what experience has shown, unless the user stated it."""
 
     name: str
     low: float
@@ -26,12 +32,25 @@ class NumberVariable:
     whole: bool = False
     unit: str | None = None
     weight: float = 1.0
+    low_stated: bool = False
+    high_stated: bool = False
 
     def value_of(self, code: float) -> float | None:
         return None if math.isnan(code) else float(code)
 
-    def python_value(self, code: float) -> float | None:
+    def python_value(self, code: float) -> str | float | None:
         return self.value_of(code)
+
+
+@dataclass(frozen=True)
+class DateVariable(NumberVariable):
+    """A number of days since 1970-01-01, shown as a date. It is `whole` without times of day."""
+
+    def value_of(self, code: float) -> Date | None:
+        return None if math.isnan(code) else Date.near(code)
+
+    def python_value(self, code: float) -> str | None:
+        return None if math.isnan(code) else str(Date.near(code))
 
 
 @dataclass(frozen=True)
@@ -101,6 +120,13 @@ def label_text(value: object) -> str:
     return number_text(value) if isinstance(value, float) else str(value)
 
 
+def json_value(value: object) -> object:
+    """A condition's value, or values, with dates as ISO text."""
+    if isinstance(value, tuple):
+        return list(map(json_value, value))
+    return str(value) if isinstance(value, Date) else value
+
+
 def code_of(variable: Variable, value: Value) -> float:
     """The number that stands for a checked value in arrays."""
     if isinstance(variable, CategoryVariable):
@@ -112,5 +138,17 @@ def variable_text(variable: Variable) -> str:
     """A variable's type and range, for people to read."""
     if isinstance(variable, CategoryVariable):
         return f"one of {listed(variable.categories)}"
-    span = f"{number_text(variable.low)} to {number_text(variable.high)}"
-    return f"number from {span} {variable.unit or ''}".rstrip()
+    low, high = (label_text(variable.value_of(end)) for end in (variable.low, variable.high))
+    stated = {
+        (True, True): " (stated)",
+        (True, False): " (low end stated)",
+        (False, True): " (high end stated)",
+    }.get((variable.low_stated, variable.high_stated), "")
+    unit = f" {variable.unit}" if variable.unit else ""
+    return f"{type_of(variable)} from {low} to {high}{unit}{stated}"
+
+
+def type_of(variable: Variable) -> ColumnType:
+    if isinstance(variable, CategoryVariable):
+        return "category"
+    return "date" if isinstance(variable, DateVariable) else "number"

@@ -18,7 +18,7 @@ from nkdna_kg.model.conditions import (
     membership,
 )
 from nkdna_kg.model.errors import ValidationError
-from nkdna_kg.rdf.literals import INTEGER, NUMBER, VALUE
+from nkdna_kg.rdf.literals import INTEGER, THRESHOLD, VALUE
 from nkdna_kg.rdf.triples import Node, Sink, Source, Term
 from nkdna_kg.rdf.vocabulary import POSITION, TYPE, part_iri, term
 
@@ -105,8 +105,9 @@ class _Writer:
         sink = self._sink
         datatype = "rdf:type", term("rdfs:Datatype")
         if test.op in _FACETS:
-            facets = sink.collection([sink.blank((_FACETS[test.op], NUMBER.write(test.value)))])
-            base = "owl:onDatatype", term("xsd:double")
+            bound = THRESHOLD.write(test.value)
+            facets = sink.collection([sink.blank((_FACETS[test.op], bound))])
+            base = "owl:onDatatype", bound.datatype
             return sink.blank(datatype, base, ("owl:withRestrictions", facets))
         members = sink.blank(
             datatype, ("owl:oneOf", sink.collection(map(VALUE.write, test.values)))
@@ -185,7 +186,7 @@ def _restriction(source: Source, node: Term) -> Condition:
 
 def _facet(source: Source, variable: str, facet: Term) -> Condition:
     tests = [
-        Comparison(variable, op, NUMBER.read(bound))
+        Comparison(variable, op, THRESHOLD.read(bound))
         for op, name in _FACETS.items()
         for bound in source.take_all(facet, term(name))
     ]

@@ -11,8 +11,8 @@ from nkdna_kg.model.errors import ValidationError, located, unknown_name
 from nkdna_kg.model.experience import SPLITS, Batch, Experience, Feedback, Floats
 from nkdna_kg.model.integrity import labels_of
 from nkdna_kg.model.knowledge import Knowledge
-from nkdna_kg.model.variables import Variable, code_of
-from nkdna_kg.rdf.literals import BOOLEAN, INTEGER, NUMBER, TEXT, VALUE
+from nkdna_kg.model.variables import DateVariable, Variable, code_of
+from nkdna_kg.rdf.literals import BOOLEAN, DATE, INTEGER, NUMBER, TEXT, literal_type
 from nkdna_kg.rdf.triples import Source, Term
 from nkdna_kg.rdf.vocabulary import (
     TYPE,
@@ -151,7 +151,9 @@ class _RowReader:
         rows = []
         for number in sorted(numbered):
             with located(str(node := numbered[number])):
-                rows.append(self._values(node, [*self._inputs, outcome]) + self._rest(node))
+                values = self._values(node, [*self._inputs, outcome])
+                self._take_implied(node, values)
+                rows.append(values + self._rest(node))
         table, width = np.array(rows), len(self._inputs)
         feedback = None
         if self._knowledge.sequential:
@@ -159,12 +161,26 @@ class _RowReader:
         splits = table[:, width + 1].astype(np.uint8)
         return Experience(table[:, :width], table[:, width], splits, feedback)
 
+    def _take_implied(self, node: Term, values: list[float]) -> None:
+        """Links that follow from a row's values may be absent, but may not say otherwise."""
+        name, outcome = self._knowledge.name, self._knowledge.outcome
+        domain, action, state = (
+            self._source.take_optional(node, term(link))
+            for link in ("nk:inDomain", "nk:action", "nk:state")
+        )
+        if domain is not None and domain != NamedNode(domain_iri(name)):
+            raise ValidationError(f"its nk:inDomain is {domain}, but its batch is of {name}")
+        taken = str(outcome.value_of(values[-1]))
+        if action is not None and action != category_iri(name, outcome.name, taken):
+            raise ValidationError(f"its nk:action is {action}, but its {outcome.name} is {taken}")
+        if state is not None and self._states.get(state) != tuple(values[:-1]):
+            raise ValidationError(f"its nk:state is {state}, which has other values than the row")
+
     def _rest(self, node: Term) -> list[float]:
         """The split, and then an agent's reward, end of episode and next state."""
         source = self._source
         source.discard(node, TYPE, term("nk:Experience"))
-        for implied in ("nk:inDomain", "nk:inBatch", "nk:action", "nk:state"):
-            source.take_optional(node, term(implied))
+        source.take(node, term("nk:inBatch"))
         split = TEXT.read(source.take(node, term("nk:split")))
         if split not in SPLITS:
             raise unknown_name("split", split, SPLITS)
@@ -183,8 +199,8 @@ class _RowReader:
         row = []
         for variable, predicate in variables:
             value = self._source.take_optional(node, predicate)
-            literal_type = NUMBER if labels_of(variable) is None else VALUE
-            row.append(np.nan if value is None else code_of(variable, literal_type.read(value)))
+            read = literal_type(variable).read
+            row.append(np.nan if value is None else code_of(variable, read(value)))
         return row
 
 
@@ -193,6 +209,10 @@ def _property(knowledge: Knowledge, variable: Variable) -> NamedNode:
 
 
 def _cells(variable: Variable, codes: Floats) -> Cells:
+    if isinstance(variable, DateVariable):
+        days = np.unique(codes[~np.isnan(codes)])
+        places = np.where(np.isnan(codes), np.nan, np.searchsorted(days, codes))
+        return _picked(map(DATE.write, days.tolist()), places)
     labels = labels_of(variable)
     return _numbers(codes) if labels is None else _picked(map(Literal, labels), codes)
 

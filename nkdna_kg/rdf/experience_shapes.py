@@ -7,7 +7,7 @@ from pyoxigraph import Literal
 
 from nkdna_kg.model.knowledge import Knowledge
 from nkdna_kg.model.variables import CategoryVariable, Variable, variable_text
-from nkdna_kg.rdf.literals import NUMBER
+from nkdna_kg.rdf.literals import literal_type
 from nkdna_kg.rdf.vocabulary import PREFIXES, domain_iri, part_iri
 
 
@@ -28,5 +28,5 @@ def experience_shape(knowledge: Knowledge) -> str:
 def _values(variable: Variable) -> str:
     if isinstance(variable, CategoryVariable):
         return f"sh:in ({' '.join(str(Literal(label)) for label in variable.categories)})"
-    low, high = NUMBER.write(variable.low), NUMBER.write(variable.high)
+    low, high = map(literal_type(variable).write, (variable.low, variable.high))
     return f"sh:minInclusive {low} ; sh:maxInclusive {high}"

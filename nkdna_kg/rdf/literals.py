@@ -9,16 +9,18 @@ from typing import Any
 
 from pyoxigraph import Literal
 
+from nkdna_kg.model.dates import Date, read_date
 from nkdna_kg.model.errors import ValidationError
 from nkdna_kg.model.formula_parsing import parse_formula
 from nkdna_kg.model.printing import formula_text
-from nkdna_kg.model.variables import Value
+from nkdna_kg.model.variables import Value, Variable, type_of
 from nkdna_kg.rdf.vocabulary import term
 
 NUMERIC_TYPES = frozenset(
     term(f"xsd:{name}")
     for name in ("double", "float", "decimal", "integer", "long", "int", "nonNegativeInteger")
 )
+DATE_TYPES = frozenset(term(f"xsd:{name}") for name in ("dateTime", "dateTimeStamp", "date"))
 
 
 @dataclass(frozen=True)
@@ -43,7 +45,17 @@ def _finite(literal: Literal) -> float:
     return number + 0.0
 
 
+def _date(literal: Literal) -> Date:
+    return read_date("it", literal.value)
+
+
+def _quantity(literal: Literal) -> float:
+    return _date(literal) if literal.datatype in DATE_TYPES else _finite(literal)
+
+
 def _value(literal: Literal) -> Value:
+    if literal.datatype in DATE_TYPES:
+        return _date(literal)
     return _finite(literal) if literal.datatype in NUMERIC_TYPES else literal.value
 
 
@@ -64,14 +76,27 @@ def _double(number: float) -> Literal:
     return Literal(repr(float(number) + 0.0), datatype=term("xsd:double"))
 
 
+def _date_time(days: float) -> Literal:
+    # OWL 2 has no xsd:date.
+    return Literal(Date.near(days).moment.isoformat(), datatype=term("xsd:dateTime"))
+
+
+def _literal(value: Value) -> Literal:
+    if isinstance(value, str):
+        return Literal(value)
+    return _date_time(value) if isinstance(value, Date) else _double(value)
+
+
 _TRUTH = {"true": True, "1": True, "false": False, "0": False}
 
 TEXT = LiteralType("text", Literal, lambda x: x.value)
 NUMBER = LiteralType("a finite number", _double, _finite)
 INTEGER = LiteralType("an integer", lambda v: Literal(int(v)), lambda x: _integer(x.value))
 BOOLEAN = LiteralType("true or false", lambda v: Literal(bool(v)), lambda x: _TRUTH[x.value])
-# A variable's value: text for a category, xsd:double for a number.
-VALUE = LiteralType("a value", lambda v: Literal(v) if isinstance(v, str) else _double(v), _value)
+DATE = LiteralType("a date", _date_time, lambda x: float(_date(x)))
+# A variable's value: text for a category, xsd:double for a number, xsd:dateTime for a date.
+VALUE = LiteralType("a value", _literal, _value)
+THRESHOLD = LiteralType("a finite number or a date", _literal, _quantity)
 TIME = LiteralType(
     "a time",
     lambda v: Literal(v, datatype=term("xsd:dateTime")),
@@ -95,3 +120,8 @@ TEXTS = LiteralType(
 FORMULA = LiteralType(
     "a formula", lambda v: Literal(formula_text(v)), lambda x: parse_formula(x.value)
 )
+
+
+def literal_type(variable: Variable) -> LiteralType:
+    """How a case's value of the variable is written."""
+    return {"category": VALUE, "number": NUMBER, "date": DATE}[type_of(variable)]

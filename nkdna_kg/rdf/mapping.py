@@ -1,11 +1,15 @@
 """Which class and properties of the ontology hold each model value. This is the stored format."""
 
+from typing import Any
+
+from pyoxigraph import NamedNode
+
 from nkdna_kg.model.derivation import Derivation, Score, Setting
 from nkdna_kg.model.experience import Batch, State
 from nkdna_kg.model.knowledge import Knowledge
 from nkdna_kg.model.network import Attribute, Network, NetworkInput, Operator, OperatorGraph, Tensor
 from nkdna_kg.model.rules import Concept, Constraint, Evidence, Function, Rule, RuleList
-from nkdna_kg.model.variables import CategoryVariable, NumberVariable
+from nkdna_kg.model.variables import CategoryVariable, DateVariable, NumberVariable
 from nkdna_kg.rdf.fields import (
     Assignments,
     Definition,
@@ -21,6 +25,7 @@ from nkdna_kg.rdf.fields import (
 from nkdna_kg.rdf.literals import (
     BOOLEAN,
     BYTES,
+    DATE,
     FORMULA,
     INTEGER,
     INTEGERS,
@@ -29,14 +34,45 @@ from nkdna_kg.rdf.literals import (
     TIME,
     VALUE,
 )
+from nkdna_kg.rdf.triples import Sink, Source, Term
 from nkdna_kg.rdf.vocabulary import category_iri, part_iri
+
+
+class Flag(One):
+    """A truth that is written only where it holds."""
+
+    def __init__(self, predicate: str) -> None:
+        super().__init__(predicate, BOOLEAN, optional=True)
+
+    def write(self, sink: Sink, subject: NamedNode, value: Any) -> None:
+        super().write(sink, subject, value or None)
+
+    def read(self, source: Source, subject: Term) -> bool:
+        return bool(super().read(source, subject))
+
 
 # A variable is also the property that gives a case its value.
 _PROPERTY = (("rdf:type", "owl:DatatypeProperty"), ("rdf:type", "owl:FunctionalProperty"))
 _NUMBER_PROPERTY = (*_PROPERTY, ("rdfs:range", "xsd:double"))
 
 CATEGORY = Kind("nk:Category", str, name=Name())
+_ORDERED = {
+    "whole": One("nk:whole", BOOLEAN),
+    "weight": One("nk:importance", NUMBER),
+    "low_stated": Flag("nk:lowStated"),
+    "high_stated": Flag("nk:highStated"),
+}
 VARIABLES = (
+    # Before numbers, of which the model's dates are a kind.
+    Kind(
+        "nk:DateVariable",
+        DateVariable,
+        (*_PROPERTY, ("rdfs:range", "xsd:dateTime")),
+        name=Name(),
+        low=One("nk:earliest", DATE),
+        high=One("nk:latest", DATE),
+        **_ORDERED,
+    ),
     Kind(
         "nk:NumberVariable",
         NumberVariable,
@@ -44,9 +80,8 @@ VARIABLES = (
         name=Name(),
         low=One("nk:low", NUMBER),
         high=One("nk:high", NUMBER),
-        whole=One("nk:whole", BOOLEAN),
         unit=One("nk:unit", optional=True),
-        weight=One("nk:importance", NUMBER),
+        **_ORDERED,
     ),
     Kind(
         "nk:CategoryVariable",

@@ -29,9 +29,9 @@ from nkdna_kg.model.rules import (
     Rule,
     RuleList,
 )
-from nkdna_kg.model.variables import CategoryVariable, NumberVariable
+from nkdna_kg.model.variables import CategoryVariable, DateVariable, NumberVariable
 from nkdna_kg.rdf.codec import encode
-from nkdna_kg.rdf.views import domain_view, neuron_view
+from nkdna_kg.rdf.views import connection_view, domain_view, neuron_view
 from nkdna_kg.rdf.vocabulary import DOMAINS, PREFIXES
 
 _TIME = "2025-01-31T12:00:00Z"
@@ -85,7 +85,9 @@ _UNKNOWN = AnyOf((Comparison("amount", "missing"), Comparison("housing", "!=", "
 CREDIT = Knowledge(
     "credit",
     inputs=(
-        NumberVariable("age", 16.0, 75.0, whole=True, unit="years"),
+        NumberVariable(
+            "age", 16.0, 75.0, whole=True, unit="years", low_stated=True, high_stated=True
+        ),
         NumberVariable("amount", 250.0, 18000.0, weight=0.5),
         CategoryVariable("housing", _HOUSING),
     ),
@@ -123,9 +125,15 @@ CREDIT = Knowledge(
 
 PRICE = Knowledge(
     "price",
-    inputs=(NumberVariable("area", 20.0, 200.0),),
+    inputs=(
+        NumberVariable("area", 20.0, 200.0),
+        DateVariable("built", 0.0, 18690.0, whole=True, low_stated=True, high_stated=True),
+    ),
     outcome=NumberVariable("rent", 300.0, 4000.0),
-    expert_rules=(Rule("E1", Comparison("area", "=", 20.0), 300.0),),
+    expert_rules=(
+        Rule("E1", Comparison("area", "=", 20.0), 300.0),
+        Rule("E2", Comparison("built", ">", 18000.0), 900.0),
+    ),
     network=Network(
         "scikit-learn",
         "1.6.0",
@@ -158,26 +166,29 @@ SAMPLES = (CREDIT, PRICE, MAZE)
 # What neither the codec nor the views write: rows, decisions, an export's header, users' cases.
 _BESIDE = f"""
 <urn:example:base> a nk:KnowledgeBase ; nk:hasDomain <credit> , <price> , <maze> .
-<credit> nk:version "{"0f" * 32}" ; nk:formatVersion 1 .
+<credit> nk:version "{"0f" * 32}" ; nk:formatVersion 1 ; nk:history "{{}}" .
 
 <credit/experience/b1/1> a nk:Experience ; nk:inBatch <credit/batch/b1> ; nk:inDomain <credit> ;
-    nk:position 1 ; nk:split "training" ;
+    nk:rowNumber 1 ; nk:split "training" ;
     <credit/variable/age> 17e0 ; <credit/variable/amount> 900e0 ;
     <credit/variable/housing> "rent" ; <credit/variable/class> "bad" .
 <credit/experience/b1/2> a nk:Experience ; nk:inBatch <credit/batch/b1> ; nk:inDomain <credit> ;
-    nk:position 2 ; nk:split "test" ; <credit/variable/housing> "with parents" .
+    nk:rowNumber 2 ; nk:split "test" ; <credit/variable/housing> "with parents" .
 
 <maze/experience/b1/1> a nk:Experience ; nk:inBatch <maze/batch/b1> ; nk:inDomain <maze> ;
-    nk:position 1 ; nk:split "training" ;
+    nk:rowNumber 1 ; nk:split "training" ;
     <maze/variable/block> 1e0 ; <maze/variable/move> "right" ;
     nk:state <maze/state/start> ; nk:action <maze/variable/move/category/right> ;
     nk:reward 0e0 ; nk:terminal false ; nk:nextState <maze/experience/b1/1/next> .
 <maze/experience/b1/1/next> a nk:State ; <maze/variable/block> 2e0 .
 <maze/experience/b1/2> a nk:Experience ; nk:inBatch <maze/batch/b1> ; nk:inDomain <maze> ;
-    nk:position 2 ; nk:split "training" ;
+    nk:rowNumber 2 ; nk:split "training" ;
     <maze/variable/block> 2e0 ; <maze/variable/move> "right" ;
     nk:action <maze/variable/move/category/right> ;
     nk:reward 100e0 ; nk:terminal true ; nk:nextState <maze/state/goal> .
+
+<maze/state/start> nk:bestAction <maze/variable/move/category/right> ;
+    nk:leadsTo <maze/state/goal> .
 
 <urn:example:customer> a nk:Case ; <credit/variable/age> 41e0 ; <credit/variable/housing> "own" .
 <urn:example:flat> a nk:Case ; <price/variable/area> 20e0 .
@@ -196,5 +207,6 @@ def stored_triples() -> tuple[Triple, ...]:
 @cache
 def sample_triples() -> tuple[Triple, ...]:
     """All that a query could see of the samples, before inference."""
-    views = (t for k in SAMPLES for view in (domain_view, neuron_view) for t in view(k))
+    kinds = domain_view, neuron_view, connection_view
+    views = (t for k in SAMPLES for view in kinds for t in view(k))
     return (*stored_triples(), *views, *turtle(_BESIDE))
