@@ -3,58 +3,71 @@
 import os
 import re
 from collections.abc import Mapping
-from dataclasses import replace
+from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from pyoxigraph import BlankNode, DefaultGraph, Literal, NamedNode
 
 from nkdna_kg.exchange.files import read_text
-from nkdna_kg.graph.index import EVERYTHING, Index
-from nkdna_kg.model.errors import unknown_name
+from nkdna_kg.graph.index import Index
+from nkdna_kg.graph.matching import EVERYTHING
+from nkdna_kg.model.errors import QueryError, unknown_name
 from nkdna_kg.rdf.vocabulary import PREFIXES, term
-from nkdna_kg.sparql.saved import saved_queries, with_parameters
+from nkdna_kg.sparql.parameters import with_parameters
+from nkdna_kg.sparql.query import Query
+from nkdna_kg.sparql.saved import saved_queries, saved_query
 from nkdna_kg.store.snapshot import Snapshot
 
 if TYPE_CHECKING:
     import rdflib
 
 _SPARQL = re.compile(
-    r"(?i)[{\n]|^\s*(prefix|base|select|ask|construct|describe|load|clear|drop)[\s<*?]"
+    r"(?i)[{<?\n]|^\s*((prefix|base|select|ask|construct|describe|load|clear|drop)[\s*]|$)"
 )
 
 
-def query_text(query: str | os.PathLike[str], parameters: Mapping[str, str | float]) -> str:
+def query_text(query: str | os.PathLike[str], parameters: Mapping[str, object]) -> Query:
     """The SPARQL that `query` is, or that it names as a saved query or a file."""
-    if isinstance(query, str) and _SPARQL.search(query):
-        return with_parameters(query, parameters)
-    path, saved = Path(query), saved_queries()
-    name = str(query).lower().replace("_", "-")
-    if isinstance(query, str) and name in saved:
-        return with_parameters(saved[name], parameters)
-    if not path.suffix and not os.path.isfile(path):  # noqa: PTH113 (no error for a long name)
-        raise unknown_name("saved query", str(query), saved)
-    return with_parameters(read_text(path), parameters)
+    if not isinstance(query, str | os.PathLike):
+        raise QueryError(f"a query is text or a path, not {type(query).__name__}")
+    # Unlike pathlib's, this test takes any text, however long.
+    is_file = os.path.isfile(query)  # noqa: PTH113
+    if isinstance(query, str):
+        if not is_file and _SPARQL.search(query):
+            return Query(with_parameters(query.removeprefix("\ufeff"), parameters))
+        saved, name = saved_queries(), query.lower().replace("_", "-")
+        if name in saved:
+            return saved_query(name, dict(parameters))
+        if not is_file and not Path(query).suffix:
+            raise unknown_name("saved query", query, saved)
+    return Query(with_parameters(read_text(Path(query)), parameters))
 
 
 def rdflib_dataset(snapshot: Snapshot, with_experience: bool) -> "rdflib.Dataset":
     import rdflib
+    from rdflib.graph import DATASET_DEFAULT_GRAPH_ID
 
+    dataset = rdflib.Dataset()
+    for prefix, namespace in PREFIXES.items():
+        dataset.bind(prefix, namespace)
+
+    @cache
     def converted(node: Any) -> Any:
         if isinstance(node, Literal):
             plain = node.language or node.datatype == term("xsd:string")
             return rdflib.Literal(node.value, node.language, None if plain else node.datatype.value)
         if isinstance(node, NamedNode):
             return rdflib.URIRef(node.value)
-        return (
-            rdflib.BNode(node.value) if isinstance(node, BlankNode) else rdflib.Literal(str(node))
-        )
+        # rdflib has no triple terms.
+        is_blank = isinstance(node, BlankNode)
+        return rdflib.BNode(node.value) if is_blank else rdflib.Literal(str(node))
 
     index = Index(snapshot)
-    index.prepare(replace(EVERYTHING, any_row=with_experience, any_class=with_experience))
-    dataset = rdflib.Dataset()
-    for prefix, namespace in PREFIXES.items():
-        dataset.bind(prefix, namespace)
-    for quad in index.store.quads_for_pattern(None, None, None, DefaultGraph()):
-        dataset.add((converted(quad.subject), converted(quad.predicate), converted(quad.object)))
+    index.prepare(EVERYTHING, with_rows=with_experience)
+    for name in [DefaultGraph(), *index.store.named_graphs()]:
+        is_default = isinstance(name, DefaultGraph)
+        graph = dataset.graph(DATASET_DEFAULT_GRAPH_ID if is_default else converted(name))
+        for quad in index.store.quads_for_pattern(None, None, None, name):
+            graph.add((converted(quad.subject), converted(quad.predicate), converted(quad.object)))
     return dataset

@@ -10,7 +10,8 @@ from nkdna_kg.cli.common import format_option, pairs_of, print_table, with_kb
 from nkdna_kg.model import limits
 from nkdna_kg.model.errors import InputError
 from nkdna_kg.rdf.vocabulary import PREFIXES
-from nkdna_kg.sparql.saved import parameters_of, saved_queries, summary
+from nkdna_kg.sparql.parameters import Typed, parameters_of
+from nkdna_kg.sparql.saved import saved_queries, summary
 
 _MEDIA_TYPES = {
     "json": ("application/sparql-results+json", "application/ld+json"),
@@ -33,26 +34,32 @@ def query(
         rows = [(n, " ".join(parameters_of(q)), summary(q)) for n, q in saved_queries().items()]
         print_table(form, ("name", "parameters", "purpose"), rows)
         return
-    values = pairs_of(parameters)
+    values = {name: Typed(value) for name, value in pairs_of(parameters).items()}
     if "at" in values:
         raise InputError("`at` is no parameter; use --at")
     # Python's own handler would wait for the engine, which cannot be cancelled.
     signal.signal(signal.SIGINT, signal.SIG_DFL)
     if form in _MEDIA_TYPES:
-        click.echo(kb.query_as(_MEDIA_TYPES[form], query, at=at, **values).rstrip(b"\n"))
+        click.echo(kb.query_as(_MEDIA_TYPES[form], query, at=at, **values).removesuffix(b"\n"))
         return
     results = kb.query(query, at=at, **values)
     if form == "text" and results.is_graph:
         triples = (Triple(*row.terms()) for row in results)
         click.echo(serialize(triples, format=RdfFormat.TURTLE, prefixes=PREFIXES), nl=False)
     elif form == "text" and results.answer is not None:
-        click.echo(str(results.answer).lower())
+        click.echo(_spelt(results.answer))
     else:
-        print_table(form, results.columns, results)
+        print_table(form, results.columns, (map(_spelt, row) for row in results))
+
+
+def _spelt(value: object) -> object:
+    return str(value).lower() if isinstance(value, bool) else value
 
 
 @click.command()
-@click.option("--port", type=click.IntRange(0, 65535), default=8000, help="Default: 8000.")
+@click.option(
+    "--port", type=click.IntRange(0, 65535), default=8000, help="Default: 8000. 0 takes a free one."
+)
 @click.option(
     "--timeout",
     type=click.FloatRange(0, 86_400, min_open=True),

@@ -1,75 +1,61 @@
-"""One snapshot in pyoxigraph. Bulky parts are loaded for the first query that can match them."""
+"""One snapshot in pyoxigraph. Each part is loaded for the first query that can match it."""
 
-from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
-from functools import partial
+from dataclasses import replace
+from functools import cached_property, partial
 
-from pyoxigraph import DefaultGraph, NamedNode, Quad, RdfFormat, Store, Triple
+from pyoxigraph import DefaultGraph, NamedNode, Store, Triple
 
-from nkdna_kg.graph.hierarchy import with_broader, with_entailed
-from nkdna_kg.graph.policy import POLICY_TERMS, policy_view
+from nkdna_kg.graph.matching import EVERYTHING, Needs
+from nkdna_kg.graph.parts import DomainParts, Graph, Part, part_of
 from nkdna_kg.model import limits
 from nkdna_kg.model.errors import QueryError
-from nkdna_kg.rdf.experience import BatchColumns, Column
 from nkdna_kg.rdf.resources import ontology
-from nkdna_kg.rdf.views import (
-    CONNECTION_TERMS,
-    NEURON_TERMS,
-    connection_view,
-    domain_view,
-    neuron_view,
-)
-from nkdna_kg.rdf.vocabulary import NK, domain_iri, term
+from nkdna_kg.rdf.vocabulary import DOMAINS, NK, name_of
 from nkdna_kg.store.snapshot import Snapshot
 
-Graph = NamedNode | DefaultGraph
-
-
-@dataclass(frozen=True)
-class Needs:
-    """What a query can match. It may say too much, but never too little."""
-
-    iris: frozenset[str] = frozenset()
-    any_class: bool = False
-    any_view: bool = False
-    any_row: bool = False
-    named_graphs: bool = False
-
-
-EVERYTHING = Needs(any_class=True, any_view=True, any_row=True)
-
-
-@dataclass(frozen=True, eq=False)
-class _Part:
-    graph: NamedNode
-    load: Callable[[Graph], None]
-    terms: frozenset[str] | None = None
-    has_classes: bool = False
-    rows: int = 0
-
-    def serves(self, needs: Needs) -> bool:
-        if self.terms is None or (needs.any_row if self.rows else needs.any_view):
-            return True
-        return (self.has_classes and needs.any_class) or not self.terms.isdisjoint(needs.iris)
+Placed = tuple[Part, Graph]
+_NEEDS_KEPT = 1_000
 
 
 class Index:
-    """The default graph has each triple once. Each domain and user's graph is a named graph too."""
+    """The default graph has each triple once. Each domain and user's graph is a named graph too.
+
+    `row_triples` bounds how many triples of experience are loaded.
+    """
 
     def __init__(self, snapshot: Snapshot) -> None:
         self.snapshot = snapshot
         self.store = Store()
-        self._parts = list(self._all_parts())
-        self._loaded: set[tuple[_Part, Graph]] = set()
-        self._row_triples = 0
+        self.row_triples = 0
+        self._loaded: set[Placed] = set()
+        self._met: set[tuple[Needs, bool]] = set()
 
-    def prepare(self, needs: Needs) -> None:
-        wanted: list[tuple[_Part, Graph]] = []
-        for part in self._parts:
-            if part.serves(needs):
-                wanted.append((part, DefaultGraph()))
-                wanted += [(part, part.graph)] if needs.named_graphs else []
-        absent = [pair for pair in wanted if pair not in self._loaded]
+    def is_ready_for(self, needs: Needs) -> bool:
+        return (needs, True) in self._met
+
+    def prepare(self, needs: Needs, with_rows: bool = True) -> None:
+        """Load what a query can match. Raises QueryError if that is more than the index holds."""
+        if (needs, with_rows) in self._met:
+            return
+        self._load(self._wanted(needs, with_rows))
+        # The store can vouch for a node only in the default graph.
+        if needs.nodes and (needs.named_graphs or not all(map(self._has_node, needs.nodes))):
+            self._load(self._wanted(replace(needs, patterns=EVERYTHING.patterns), with_rows))
+        if len(self._met) >= _NEEDS_KEPT:
+            self._met.clear()
+        self._met.add((needs, with_rows))
+
+    def _wanted(self, needs: Needs, with_rows: bool) -> list[Placed]:
+        # The functions read the user's entities, even in a query without patterns.
+        parts = list(self._user_parts)
+        if needs.patterns or needs.named_graphs:
+            parts.append(self._ontology)
+            for domain in self._domains:
+                parts += [domain.stored, *domain.matching(needs.patterns, with_rows)]
+        wanted: list[Placed] = [(part, DefaultGraph()) for part in dict.fromkeys(parts)]
+        return wanted + [(part, part.graph) for part, _ in wanted if needs.named_graphs]
+
+    def _load(self, wanted: list[Placed]) -> None:
         size = sum(part.rows for part, _ in wanted)
         if size > limits.INDEX_TRIPLES:
             raise QueryError(
@@ -77,51 +63,44 @@ class Index:
                 f"{limits.INDEX_TRIPLES:,}; name the properties and classes that you need, "
                 "or export the rows to Parquet"
             )
-        if self._row_triples + sum(part.rows for part, _ in absent) > limits.INDEX_TRIPLES:
-            self.store, self._loaded, self._row_triples, absent = Store(), set(), 0, wanted
+        absent = [pair for pair in wanted if pair not in self._loaded]
+        if self.row_triples + sum(part.rows for part, _ in absent) > limits.INDEX_TRIPLES:
+            self._met.clear()
+            self.store, self._loaded, self.row_triples, absent = Store(), set(), 0, wanted
         for part, graph in absent:
-            part.load(graph)
+            part.load(self.store, graph)
             self._loaded.add((part, graph))
-            self._row_triples += part.rows
+            self.row_triples += part.rows
 
-    def _all_parts(self) -> Iterator[_Part]:
-        snapshot = self.snapshot
-        yield self._part(NK.removesuffix("#"), ontology)
-        for iri in snapshot.names("graph"):
-            yield self._part(iri, partial(snapshot.user_graph, iri))
-        for name in snapshot.names("domain"):
-            yield from self._domain_parts(name)
+    def _has_node(self, iri: str) -> bool:
+        try:
+            node = NamedNode(iri)
+        except ValueError:
+            return False
+        sides = ((node, None, None), (None, None, node))
+        return any(any(self.store.quads_for_pattern(*side, DefaultGraph())) for side in sides)
 
-    def _domain_parts(self, name: str) -> Iterator[_Part]:
-        snapshot, iri = self.snapshot, domain_iri(name)
-        knowledge = snapshot.knowledge(name)
-        yield self._part(iri, lambda: snapshot.contents.triples(snapshot.version_of(name)))
-        yield self._part(iri, lambda: domain_view(knowledge))
-        yield self._part(iri, lambda: neuron_view(knowledge), NEURON_TERMS)
-        yield self._part(iri, lambda: connection_view(knowledge), CONNECTION_TERMS)
-        yield self._part(iri, lambda: policy_view(snapshot.decider(name)), POLICY_TERMS)
-        for batch in snapshot.present_batches(name):
-            for column in BatchColumns(knowledge, batch, partial(snapshot.rows, name, batch)):
-                for key in with_broader(column.of_class or column.predicate):
-                    load = partial(self._load_column, column, key)
-                    typed = column.of_class is not None
-                    yield _Part(NamedNode(iri), load, frozenset({key.value}), typed, batch.size)
+    @cached_property
+    def _ontology(self) -> Part:
+        return part_of(NK.removesuffix("#"), ontology)
 
-    def _part(
-        self,
-        graph: str,
-        triples: Callable[[], Iterable[Triple]],
-        terms: Iterable[str] | None = None,
-    ) -> _Part:
-        def load(into: Graph) -> None:
-            entailed = with_entailed(triples())
-            self.store.extend(Quad(t.subject, t.predicate, t.object, into) for t in entailed)
+    @cached_property
+    def _user_graphs(self) -> dict[str, list[Triple]]:
+        return {iri: self.snapshot.user_graph(iri) for iri in self.snapshot.names("graph")}
 
-        if terms is None:
-            return _Part(NamedNode(graph), load)
-        keys = frozenset(broad.value for name in terms for broad in with_broader(term(name)))
-        return _Part(NamedNode(graph), load, keys, has_classes=True)
+    @cached_property
+    def _user_parts(self) -> list[Part]:
+        return [part_of(iri, partial(iter, triples)) for iri, triples in self._user_graphs.items()]
 
-    def _load_column(self, column: Column, key: NamedNode, into: Graph) -> None:
-        text = column.lines(column.predicate, key) if column.of_class else column.lines(key)
-        self.store.load(text, RdfFormat.N_TRIPLES, to_graph=into, lenient=True)
+    @cached_property
+    def _domains(self) -> list[DomainParts]:
+        annotated = {
+            name_of(node.value.removeprefix(DOMAINS).partition("/")[0])
+            for triples in self._user_graphs.values()
+            for triple in triples
+            for node in (triple.subject, triple.object)
+            if isinstance(node, NamedNode) and node.value.startswith(DOMAINS)
+            if "/experience/" in node.value or "/layer/" in node.value
+        }
+        names = self.snapshot.names("domain")
+        return [DomainParts(self.snapshot, name, name in annotated) for name in names]

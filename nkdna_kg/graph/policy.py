@@ -1,38 +1,49 @@
-"""An agent's policy as triples: each state's best action, and where that has led."""
+"""An agent's policy as triples: each state's best action, and where that leads."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator
+from functools import partial
 
 import numpy as np
-from pyoxigraph import Triple
+from pyoxigraph import Literal, Triple
 
+from nkdna_kg.model.experience import State
 from nkdna_kg.rdf.vocabulary import category_iri, part_iri, term
 from nkdna_kg.runtime.decider import Decider
 
-POLICY_TERMS = ("nk:bestAction", "nk:leadsTo")
+POLICY_TERMS = ("nk:bestAction", "nk:leadsTo", "nk:stepsToGoal")
 
 
 def policy_view(decider: Decider) -> Iterator[Triple]:
     knowledge = decider.knowledge
-    states = knowledge.states_by_row
+    states, outcome = knowledge.states_by_row, knowledge.outcome
     if not states:
         return
-    steps = decider.memory.rows
-    arrivals: dict[tuple[object, float], Counter[str]] = defaultdict(Counter)
-    if steps.feedback:
-        columns = (
-            steps.inputs.tolist(),
-            steps.outcomes.tolist(),
-            steps.feedback.next_inputs.tolist(),
-        )
-        for start, action, end in zip(*columns, strict=True):
-            if arrived := states.get(tuple(end)):
-                arrivals[tuple(start), action][arrived.name] += 1
+    node = partial(part_iri, knowledge.name, "state")
+    arrivals = _arrivals(decider)
+    came_from: dict[str, list[str]] = defaultdict(list)
     decided = decider.decide(np.array(list(states))).outcomes.tolist()
-    for (row, state), action in zip(states.items(), decided, strict=True):
-        node = part_iri(knowledge.name, "state", state.name)
-        if (label := knowledge.outcome.value_of(action)) is not None:
-            best = category_iri(knowledge.name, knowledge.outcome.name, str(label))
-            yield Triple(node, term("nk:bestAction"), best)
-        for name, _ in arrivals[row, action].most_common(1):
-            yield Triple(node, term("nk:leadsTo"), part_iri(knowledge.name, "state", name))
+    for state, action in zip(states.values(), decided, strict=True):
+        if (label := outcome.value_of(action)) is not None:
+            best = category_iri(knowledge.name, outcome.name, str(label))
+            yield Triple(node(state.name), term("nk:bestAction"), best)
+        for name, _ in arrivals[state, action].most_common(1):
+            came_from[name].append(state.name)
+            yield Triple(node(state.name), term("nk:leadsTo"), node(name))
+    reaching = [(state.name, 0) for state in states.values() if state.terminal]
+    for name, steps in reaching:
+        reaching += [(earlier, steps + 1) for earlier in came_from.pop(name, ())]
+        yield Triple(node(name), term("nk:stepsToGoal"), Literal(steps))
+
+
+def _arrivals(decider: Decider) -> dict[tuple[State, float], Counter[str]]:
+    """How often each action in each state has led to each state."""
+    states, steps = decider.knowledge.states_by_row, decider.memory.rows
+    arrivals: dict[tuple[State, float], Counter[str]] = defaultdict(Counter)
+    if steps.feedback:
+        starts, ends = (map(tuple, x.tolist()) for x in (steps.inputs, steps.feedback.next_inputs))
+        taken = Counter(zip(starts, steps.outcomes.tolist(), ends, strict=True))
+        for (start, action, end), times in taken.items():
+            if start in states and end in states:
+                arrivals[states[start], action][states[end].name] = times
+    return arrivals

@@ -1,6 +1,7 @@
 """Triples worked out from a domain for people to query. They are never stored or exported."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
 
 import numpy as np
 from pyoxigraph import Literal, NamedNode, Triple
@@ -14,13 +15,25 @@ from nkdna_kg.rdf.vocabulary import category_iri, domain_iri, part_iri, term
 
 ALL_CONNECTIONS_UP_TO = 10_000
 STRONGEST_PER_LAYER = 100
-# The classes and properties of each view, by which a query shows that it needs it.
-NEURON_TERMS = ("nk:Neuron", "nk:neuron", "nk:bias", "nk:position", "rdfs:label")
-CONNECTION_TERMS = ("nk:Connection", "nk:connection", "nk:fromNeuron", "nk:toNeuron", "nk:weight")
+
+
+@dataclass(frozen=True)
+class View:
+    """Triples with the classes and properties `terms`, about nodes `below` the domain's IRI.
+
+    A view with `value_of` makes its own nodes. They are values of those properties alone, and
+    have `more_terms` from other views.
+    """
+
+    triples: Callable[[Knowledge], Iterator[Triple]]
+    below: str
+    terms: tuple[str, ...]
+    value_of: tuple[str, ...] = ()
+    more_terms: tuple[str, ...] = ()
 
 
 def domain_view(knowledge: Knowledge) -> Iterator[Triple]:
-    """Statements as text, actions, layers, and links that the stored triples only imply."""
+    """Statements as text, actions, and links that the stored triples only imply."""
     name = knowledge.name
     domain = NamedNode(domain_iri(name))
     statements: list[tuple[str, str, Statement]] = [
@@ -38,16 +51,17 @@ def domain_view(knowledge: Knowledge) -> Iterator[Triple]:
         for label in getattr(knowledge.outcome, "categories", ()):
             action = category_iri(name, knowledge.outcome.name, label)
             yield from _about(action, type=term("nk:Action"), inDomain=domain)
-    if knowledge.network is None:
-        return
     network = NamedNode(f"{domain.value}/network")
-    if knowledge.extracted and knowledge.extracted.derivation:
+    if knowledge.network and knowledge.extracted and knowledge.extracted.derivation:
         yield from _about(NamedNode(f"{domain.value}/rules"), extractedFrom=network)
-    for position, layer in enumerate(dense_layers(knowledge.network.graph), 1):
-        node = NamedNode(f"{network.value}/layer/{position}")
-        yield from _about(network, layer=node)
+    for level in range(1, len(_layers(knowledge)) + 1):
+        yield from _about(network, layer=_layer(knowledge, level))
+
+
+def layer_view(knowledge: Knowledge) -> Iterator[Triple]:
+    for position, layer in enumerate(_layers(knowledge), 1):
         yield from _about(
-            node,
+            _layer(knowledge, position),
             type=term("nk:Layer"),
             position=Literal(position),
             inputCount=Literal(layer.weights.shape[0]),
@@ -58,37 +72,65 @@ def domain_view(knowledge: Knowledge) -> Iterator[Triple]:
 
 def connection_view(knowledge: Knowledge) -> Iterator[Triple]:
     """All of a small network's connections, and the strongest in each layer of a large one."""
-    base = f"{domain_iri(knowledge.name)}/network"
     for level, source, target, weight in _connections(_layers(knowledge)):
-        node = NamedNode(f"{base}/layer/{level}/connection/{source + 1}-{target + 1}")
-        yield from _about(NamedNode(f"{base}/layer/{level}"), connection=node)
+        layer = _layer(knowledge, level)
+        node = NamedNode(f"{layer.value}/connection/{source + 1}-{target + 1}")
+        yield from _about(layer, connection=node)
         yield from _about(
             node,
             type=term("nk:Connection"),
-            fromNeuron=_neuron(base, level - 1, source),
-            toNeuron=_neuron(base, level, target),
+            fromNeuron=_neuron(knowledge, level - 1, source),
+            toNeuron=_neuron(knowledge, level, target),
             weight=NUMBER.write(weight),
         )
 
 
 def neuron_view(knowledge: Knowledge) -> Iterator[Triple]:
     """The neurons at either end of those connections."""
-    base = f"{domain_iri(knowledge.name)}/network"
     layers = _layers(knowledge)
-    ends = {
-        end
-        for level, source, target, _ in _connections(layers)
-        for end in ((level - 1, source), (level, target))
-    }
-    for level, index in sorted(ends):
-        node = _neuron(base, level, index)
+    for level, index in _ends(layers):
+        node = _neuron(knowledge, level, index)
         label = _neuron_label(knowledge, len(layers), level, index)
         yield from _about(
             node, type=term("nk:Neuron"), label=Literal(label), position=Literal(index + 1)
         )
         if level:
-            yield from _about(NamedNode(f"{base}/layer/{level}"), neuron=node)
             yield from _about(node, bias=NUMBER.write(layers[level - 1].biases[index]))
+
+
+def membership_view(knowledge: Knowledge) -> Iterator[Triple]:
+    for level, index in _ends(_layers(knowledge)):
+        if level:
+            yield from _about(_layer(knowledge, level), neuron=_neuron(knowledge, level, index))
+
+
+_IN_LAYERS = "/network/layer/"
+VIEWS = (
+    View(
+        domain_view,
+        "/",
+        ("nk:text", "nk:inDomain", "rdf:type", "nk:Action", "nk:extractedFrom", "nk:layer"),
+    ),
+    View(
+        layer_view,
+        _IN_LAYERS,
+        ("rdf:type", "nk:Layer", "nk:position", "nk:inputCount", "nk:neuronCount", "nk:activation"),
+        value_of=("nk:layer",),
+        more_terms=("nk:neuron", "nk:connection"),
+    ),
+    View(
+        neuron_view,
+        _IN_LAYERS,
+        ("rdf:type", "nk:Neuron", "nk:bias", "nk:position", "rdfs:label"),
+        value_of=("nk:neuron", "nk:fromNeuron", "nk:toNeuron"),
+    ),
+    View(membership_view, _IN_LAYERS, ("nk:neuron",)),
+    View(
+        connection_view,
+        _IN_LAYERS,
+        ("rdf:type", "nk:Connection", "nk:connection", "nk:fromNeuron", "nk:toNeuron", "nk:weight"),
+    ),
+)
 
 
 def _layers(knowledge: Knowledge) -> list[Layer]:
@@ -104,8 +146,17 @@ def _connections(layers: list[Layer]) -> Iterator[tuple[int, int, int, float]]:
             yield level, source, target, layer.weights.item(source, target)
 
 
-def _neuron(base: str, level: int, index: int) -> NamedNode:
-    return NamedNode(f"{base}/layer/{level}/neuron/{index + 1}")
+def _ends(layers: list[Layer]) -> list[tuple[int, int]]:
+    links = _connections(layers)
+    return sorted({end for level, a, b, _ in links for end in ((level - 1, a), (level, b))})
+
+
+def _layer(knowledge: Knowledge, level: int) -> NamedNode:
+    return NamedNode(f"{domain_iri(knowledge.name)}{_IN_LAYERS}{level}")
+
+
+def _neuron(knowledge: Knowledge, level: int, index: int) -> NamedNode:
+    return NamedNode(f"{_layer(knowledge, level).value}/neuron/{index + 1}")
 
 
 def _neuron_label(knowledge: Knowledge, depth: int, level: int, index: int) -> str:

@@ -1,19 +1,17 @@
 """The read-only SPARQL endpoint (SPARQL 1.1 Protocol, section 2.1)."""
 
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
-from pathlib import Path
 from urllib.parse import parse_qsl, urlsplit
 
 from starlette.applications import Starlette
 from starlette.concurrency import run_in_threadpool
 from starlette.exceptions import HTTPException
-from starlette.requests import Request
+from starlette.requests import ClientDisconnect, Request
 from starlette.responses import PlainTextResponse, Response
 from starlette.routing import Route
 
 from nkdna_kg.model import limits
 from nkdna_kg.model.errors import InputError, NkdnaError
+from nkdna_kg.sparql.query import Query
 from nkdna_kg.sparql.serialising import NotAcceptableError
 from nkdna_kg.sparql.workers import QueryStoppedError, Workers
 
@@ -21,22 +19,14 @@ _LOOPBACK_NAMES = ("localhost", "127.0.0.1", "::1")
 _STATUSES = {NotAcceptableError: 406, InputError: 400, QueryStoppedError: 503, NkdnaError: 500}
 _NO_SNIFFING = {"X-Content-Type-Options": "nosniff"}
 _READ_ONLY = "this endpoint is read-only, so updates such as LOAD and INSERT are refused"
-_WORKERS = 2
-# Percent-encoding can take nine bytes for a character.
-_MOST_BODY_BYTES = 9 * limits.QUERY_CHARACTERS
+# Percent-encoding takes three bytes for an ASCII character.
+MOST_REQUEST_BYTES = 3 * limits.QUERY_CHARACTERS_WITH_DATA
 
 
-def create_app(root: Path, seconds: float = limits.QUERY_SECONDS) -> Starlette:
-    @asynccontextmanager
-    async def lifespan(app: Starlette) -> AsyncIterator[None]:
-        app.state.workers = Workers(root, _WORKERS, seconds)
-        try:
-            yield
-        finally:
-            app.state.workers.close()
-
-    routes = [Route("/sparql", _sparql, methods=["GET", "POST"]), Route("/", _home)]
-    return Starlette(routes=routes, lifespan=lifespan)
+def create_app(workers: Workers) -> Starlette:
+    app = Starlette(routes=[Route("/sparql", _sparql, methods=["GET", "POST"]), Route("/", _home)])
+    app.state.workers = workers
+    return app
 
 
 async def _home(request: Request) -> Response:
@@ -72,37 +62,46 @@ def _check_caller(request: Request) -> None:
         raise HTTPException(403, "this endpoint does not answer other web pages")
 
 
-async def _query(request: Request) -> str:
-    fields = request.query_params.multi_items()
-    if request.method == "POST":
-        kind = request.headers.get("content-type", "").partition(";")[0].strip().lower()
-        try:
-            body = (await _body(request)).decode()
-            if kind == "application/x-www-form-urlencoded":
-                fields += parse_qsl(body, errors="strict")
-            elif kind in ("application/sparql-query", "application/sparql-update"):
-                fields.append((kind.rpartition("-")[2], body))
-            else:
-                raise HTTPException(415, "send a form, or application/sparql-query")
-        except UnicodeDecodeError:
-            raise HTTPException(400, "the request's body is not UTF-8") from None
-    names = {name for name, _ in fields}
-    if "update" in names:
+async def _query(request: Request) -> Query:
+    try:
+        fields = await _fields(request)
+    except UnicodeDecodeError:
+        raise HTTPException(400, "the request is not UTF-8") from None
+
+    def given(name: str) -> tuple[str, ...]:
+        return tuple(value for key, value in fields if key == name)
+
+    if given("update"):
         raise HTTPException(403, _READ_ONLY)
-    if names & {"default-graph-uri", "named-graph-uri"}:
-        raise HTTPException(400, "choose graphs with FROM and FROM NAMED in the query")
-    queries = [value for name, value in fields if name == "query"]
-    if len(queries) != 1:
+    if len(queries := given("query")) != 1:
         raise HTTPException(400, f"give one `query` parameter, not {len(queries)}")
-    return queries[0]
+    return Query(
+        queries[0], default_graphs=given("default-graph-uri"), named_graphs=given("named-graph-uri")
+    )
+
+
+async def _fields(request: Request) -> list[tuple[str, str]]:
+    fields = parse_qsl(request.scope["query_string"].decode(), errors="strict")
+    if request.method != "POST":
+        return fields
+    kind = request.headers.get("content-type", "").partition(";")[0].strip().lower()
+    body = (await _body(request)).decode("utf-8-sig")
+    if kind == "application/x-www-form-urlencoded":
+        return fields + parse_qsl(body, errors="strict")
+    if kind in ("application/sparql-query", "application/sparql-update"):
+        return [*fields, (kind.rpartition("-")[2], body)]
+    raise HTTPException(415, "send a form, or application/sparql-query")
 
 
 async def _body(request: Request) -> bytes:
     body = bytearray()
-    async for chunk in request.stream():
-        body += chunk
-        if len(body) > _MOST_BODY_BYTES:
-            raise HTTPException(413, f"a request may have at most {_MOST_BODY_BYTES:,} bytes")
+    try:
+        async for chunk in request.stream():
+            body += chunk
+            if len(body) > MOST_REQUEST_BYTES:
+                raise HTTPException(413, f"a request may have at most {MOST_REQUEST_BYTES:,} bytes")
+    except ClientDisconnect:
+        raise HTTPException(400, "the request ended early") from None
     return bytes(body)
 
 

@@ -1,9 +1,10 @@
-"""What each batched nk: function gives for a set of cases. None leaves a variable unbound."""
+"""What each nk: function gives. None leaves a variable unbound."""
 
 from collections.abc import Callable, Sequence
+from typing import NamedTuple
 
 import numpy as np
-from pyoxigraph import Literal
+from pyoxigraph import Literal, NamedNode
 
 from nkdna_kg.model.decision import SOURCES
 from nkdna_kg.model.errors import InputError
@@ -12,29 +13,30 @@ from nkdna_kg.model.integrity import labels_of
 from nkdna_kg.model.parsing import Parser
 from nkdna_kg.model.variables import CategoryVariable
 from nkdna_kg.rdf.triples import Term
-from nkdna_kg.rdf.vocabulary import part_iri
+from nkdna_kg.rdf.vocabulary import experience_prefix, part_iri
+from nkdna_kg.runtime import explaining
+from nkdna_kg.runtime.evaluator import Reading
 from nkdna_kg.sparql.cases import CaseSet
 
 Answers = Sequence[Term | None]
+Spelling = Callable[[str], Term]
 
 
-def decide(cases: CaseSet) -> Answers:
-    return _outcomes(cases, cases.decisions.outcomes)
+def decide(cases: CaseSet, *, spelt: Spelling = Literal) -> Answers:
+    return _outcomes(cases, cases.decisions.outcomes, spelt)
 
 
-def decided_by(cases: CaseSet) -> Answers:
-    return _picked([*map(Literal, SOURCES)], cases.decisions.sources)
+def predict(cases: CaseSet, *, spelt: Spelling = Literal) -> Answers:
+    _ = cases.decider.runner
+    return _outcomes(cases, cases.decider.decide(cases.cases, "network").outcomes, spelt)
+
+
+def decided_by(cases: CaseSet, *, spelt: Spelling = Literal) -> Answers:
+    return _picked([*map(spelt, SOURCES)], cases.decisions.sources)
 
 
 def confidence(cases: CaseSet) -> Answers:
     return _numbers(cases.decisions.confidences)
-
-
-def predict(cases: CaseSet) -> Answers:
-    scores = cases.scores
-    if labels_of(cases.decider.knowledge.outcome) is None:
-        return _numbers(scores[:, 0])
-    return _outcomes(cases, np.where(np.isnan(scores[:, 0]), np.nan, scores.argmax(axis=1)))
 
 
 def score(cases: CaseSet, label: str | None = None) -> Answers:
@@ -43,7 +45,11 @@ def score(cases: CaseSet, label: str | None = None) -> Answers:
         return _numbers(cases.scores.max(axis=1))
     if not isinstance(outcome, CategoryVariable):
         raise InputError(f"{outcome.name} is a number, so it has no score for {label!r}")
-    return _numbers(cases.scores[:, outcome.code_of(label)])
+    code = outcome.code_of(label)
+    known = cases.decider.runner.network.labels or ()
+    if outcome.categories[code] not in known:
+        return [None] * len(cases.keys)
+    return _numbers(cases.scores[:, known.index(outcome.categories[code])])
 
 
 def matching_rule(cases: CaseSet) -> Answers:
@@ -54,31 +60,76 @@ def matching_rule(cases: CaseSet) -> Answers:
 
 def holds(cases: CaseSet, name_or_condition: str) -> Answers:
     knowledge, evaluator = cases.decider.knowledge, cases.decider.evaluator
-    named = {constraint.name: constraint.condition for constraint in knowledge.constraints}
-    named |= {concept.name: concept.condition for concept in knowledge.concepts}
+    named = {concept.name: concept.condition for concept in knowledge.concepts}
     named |= {rule.id: rule.condition for rule in knowledge.rules}
-    condition = named.get(name_or_condition) or Parser(knowledge).condition(name_or_condition)
-    truths = np.atleast_1d(evaluator.compile(condition)(evaluator.bind(cases.cases)))
+    constraints = {constraint.name: constraint.condition for constraint in knowledge.constraints}
+    reading: Reading = "plainly"
+    if name_or_condition in named:
+        condition = named[name_or_condition]
+    elif name_or_condition in constraints:
+        condition, reading = constraints[name_or_condition], "possibly"
+    else:
+        condition = Parser(knowledge).condition(name_or_condition)
+    truths = np.atleast_1d(evaluator.compile(condition, reading)(evaluator.bind(cases.cases)))
     return _picked([Literal(False), Literal(True)], truths.astype(np.intp))
 
 
-# Name -> the answers, and the least and most arguments after the domain and the case.
-BATCHED: dict[str, tuple[Callable[..., Answers], int, int]] = {
-    "decide": (decide, 0, 0),
-    "decidedBy": (decided_by, 0, 0),
-    "confidence": (confidence, 0, 0),
-    "predict": (predict, 0, 0),
-    "score": (score, 0, 1),
-    "matchingRule": (matching_rule, 0, 0),
-    "holds": (holds, 1, 1),
+def explain(cases: CaseSet) -> Answers:
+    reasons = explaining.explain(cases.decider, cases.cases, cases.decisions)
+    return [Literal(str(explanation)) for explanation in reasons]
+
+
+def recall(cases: CaseSet, rank: str = "1") -> Answers:
+    name, memory = cases.decider.knowledge.name, cases.decider.memory
+    if not rank.isdecimal() or len(rank) > 18 or int(rank) < 1:
+        raise InputError(f"the rank is a whole number from 1, not {rank[:40]!r}")
+    if not len(memory.rows):
+        raise InputError(f"{name} came without its experience, so it recalls nothing")
+    answers: list[Term | None] = []
+    for key, case in zip(cases.keys, cases.cases, strict=True):
+        found = [experience_prefix(name) + like.id for like in memory.recall(case, int(rank) + 1)]
+        others = [iri for iri in found if iri != key][int(rank) - 1 :]
+        answers.append(NamedNode(others[0]) if others else None)
+    return answers
+
+
+class Function(NamedTuple):
+    """`options` counts the arguments after the domain and the case.
+
+    One that is not `batched` searches all experience for each case, so it does no more than asked.
+    """
+
+    answers: Callable[..., Answers]
+    options: tuple[int, ...] = (0,)
+    batched: bool = True
+
+
+FUNCTIONS = {
+    "decide": Function(decide),
+    "decidedBy": Function(decided_by),
+    "confidence": Function(confidence),
+    "predict": Function(predict),
+    "score": Function(score, (0, 1)),
+    "matchingRule": Function(matching_rule),
+    "holds": Function(holds, (1,)),
+    "explain": Function(explain, batched=False),
+    "recall": Function(recall, (0, 1), batched=False),
 }
+NAMES = (*FUNCTIONS, "similarity", "case")
 
 
-def _outcomes(cases: CaseSet, codes: Floats) -> Answers:
+def check_count(name: str, count: int) -> None:
+    counts = [2 + more for more in FUNCTIONS[name].options] if name in FUNCTIONS else [3]
+    if count not in counts:
+        expected = " or ".join(map(str, counts))
+        raise InputError(f"it takes {expected} arguments, the domain first, not {count}")
+
+
+def _outcomes(cases: CaseSet, codes: Floats, spelt: Spelling) -> Answers:
     labels = labels_of(cases.decider.knowledge.outcome)
     if labels is None:
         return _numbers(codes)
-    return _picked([*map(Literal, labels)], np.nan_to_num(codes, nan=len(labels)).astype(np.intp))
+    return _picked([*map(spelt, labels)], np.nan_to_num(codes, nan=len(labels)).astype(np.intp))
 
 
 def _numbers(values: Floats) -> Answers:

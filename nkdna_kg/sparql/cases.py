@@ -1,11 +1,11 @@
 """From the RDF term that names a case to its values, with its neighbours for a batch."""
 
 import json
+import re
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
-from urllib.parse import unquote
 
 import numpy as np
 from pyoxigraph import BlankNode, DefaultGraph, Literal, NamedNode
@@ -14,21 +14,26 @@ from nkdna_kg.graph.index import Index
 from nkdna_kg.model.errors import InputError, located
 from nkdna_kg.model.experience import Batch, Floats
 from nkdna_kg.rdf.triples import Term
-from nkdna_kg.rdf.vocabulary import DOMAINS, experience_prefix, name_of, part_iri, term
+from nkdna_kg.rdf.vocabulary import domain_iri, experience_prefix, name_of, part_iri, segment, term
 from nkdna_kg.runtime.decider import Decider
 from nkdna_kg.runtime.decisions import Decisions
+from nkdna_kg.sparql.values import text_of, value_of
 
-CASE_DATATYPE = term("nk:case")
+_CASE_DATATYPE = term("nk:case")
 _ROWS_AT_ONCE = 2**15
+_ROW_NUMBER = re.compile(r"(.*/)([1-9][0-9]{0,18})(/next)?")
 
 
 @dataclass(eq=False)
 class CaseSet:
-    """Cases that are worked on together. `keys` are the texts of the terms that name them."""
+    """Cases that are worked on together, each with the key that `key_of` gives."""
 
     decider: Decider
     keys: Sequence[str]
     cases: Floats
+
+    def only(self, place: int) -> "CaseSet":
+        return CaseSet(self.decider, [self.keys[place]], self.cases[place : place + 1])
 
     @cached_property
     def decisions(self) -> Decisions:
@@ -42,93 +47,92 @@ class CaseSet:
         return scores
 
 
+def key_of(case: Term) -> str:
+    return case.value if type(case) is NamedNode else str(case)
+
+
 def case_literal(*arguments: Term) -> Literal:
     """nk:case: names and values, packed in a literal that the other functions read."""
-    texts = [text_of(argument) for argument in arguments]
-    if len(texts) % 2:
+    values = dict(zip(map(text_of, arguments[::2]), map(value_of, arguments[1::2]), strict=False))
+    if len(arguments) % 2:
         raise InputError('it takes names and values in pairs, as in nk:case("age", 41)')
-    if len(set(texts[::2])) < len(texts) // 2:
+    if len(values) < len(arguments) // 2:
         raise InputError("a variable is named twice")
-    return Literal(json.dumps(texts, ensure_ascii=False), datatype=CASE_DATATYPE)
+    return Literal(json.dumps(values, ensure_ascii=False), datatype=_CASE_DATATYPE)
 
 
-@dataclass(eq=False)
 class CaseFinder:
     """Finds one domain's cases."""
 
-    index: Index
-    decider: Decider
-    _blocks: dict[tuple[str, int], CaseSet] = field(default_factory=dict)
+    def __init__(self, index: Index, name: str) -> None:
+        self.decider = index.snapshot.decider(name)
+        self._index, self._name = index, name
+        self._variable_prefix = f"{domain_iri(name)}/variable/"
+        self._blocks: dict[tuple[str, int], CaseSet] = {}
 
     def recorded(self, case: Term) -> tuple[CaseSet, int] | None:
         """The block of recorded rows that holds an experience, and its place there."""
-        name = self.decider.knowledge.name
-        if not isinstance(case, NamedNode) or not case.value.startswith(experience_prefix(name)):
+        found = self._row_named(case)
+        if found is None or found[2]:
             return None
-        prefix, _, number = case.value.rpartition("/")
-        batch = self._batches.get(unquote(prefix.removeprefix(experience_prefix(name))))
-        if batch is None or not number.isdecimal() or not 0 < int(number) <= batch.size:
-            return None
-        block, place = divmod(int(number) - 1, _ROWS_AT_ONCE)
+        prefix, (block, place) = found[0], divmod(found[1], _ROWS_AT_ONCE)
         if (prefix, block) not in self._blocks:
             start = block * _ROWS_AT_ONCE
-            cases = self.index.snapshot.rows(name, batch).inputs[start : start + _ROWS_AT_ONCE]
-            keys = [f"{prefix}/{n}" for n in range(start + 1, start + len(cases) + 1)]
+            inputs = self._index.snapshot.rows(self._name, self._batches[prefix]).inputs
+            cases = inputs[start : start + _ROWS_AT_ONCE]
+            keys = [f"{prefix}{n}" for n in range(start + 1, start + len(cases) + 1)]
             self._blocks[prefix, block] = CaseSet(self.decider, keys, cases)
         return self._blocks[prefix, block], place
 
     def row(self, case: Term) -> Floats | None:
         """A case's values; None for a node that has none of this domain's variables."""
-        if isinstance(case, Literal) and case.datatype == CASE_DATATYPE:
+        if isinstance(case, Literal) and case.datatype == _CASE_DATATYPE:
             return self._from_literal(case)
         if not isinstance(case, NamedNode | BlankNode):
             raise InputError(f"{case} is not a case; give a node, or nk:case(name, value, ...)")
-        if found := self.recorded(case):
-            return np.asarray(found[0].cases[found[1]])
-        if isinstance(case, NamedNode) and case.value.endswith("/next"):
-            return self._next_state(NamedNode(case.value.removesuffix("/next")))
+        if found := self._row_named(case):
+            prefix, place, is_next = found
+            rows = self._index.snapshot.rows(self._name, self._batches[prefix])
+            if not is_next:
+                return np.asarray(rows.inputs[place])
+            return None if rows.feedback is None else np.asarray(rows.feedback.next_inputs[place])
+        if case in self._states:
+            return np.array(self._states[case])
         return self._from_properties(case)
+
+    def _row_named(self, case: Term) -> tuple[str, int, bool] | None:
+        """A recorded row's batch prefix and place, and whether the state after it is meant."""
+        found = _ROW_NUMBER.fullmatch(case.value) if type(case) is NamedNode else None
+        if found and found[1] in self._batches and int(found[2]) <= self._batches[found[1]].size:
+            return found[1], int(found[2]) - 1, bool(found[3])
+        return None
 
     def _from_literal(self, case: Literal) -> Floats:
         try:
-            texts = json.loads(case.value)
-            values = dict(zip(texts[::2], texts[1::2], strict=True))
-        except (ValueError, TypeError, KeyError, RecursionError):
-            raise InputError(f"{case} was not made by nk:case") from None
+            values = json.loads(case.value)
+        except (ValueError, RecursionError):
+            values = None
+        if not isinstance(values, dict):
+            raise InputError(f"{str(case)[:80]} was not made by nk:case")
         return np.asarray(self.decider.cases.read(values)[0])
 
     def _from_properties(self, node: NamedNode | BlankNode) -> Floats | None:
         values: dict[str, Any] = {}
-        for quad in self.index.store.quads_for_pattern(node, None, None, DefaultGraph()):
-            if name := self._variables.get(quad.predicate):
-                if name in values:
-                    raise InputError(f"{node} has more than one value of {name}")
-                values[name] = text_of(quad.object)
         with located(str(node)):
+            for quad in list(self._index.store.quads_for_pattern(node, None, None, DefaultGraph())):
+                if quad.predicate.value.startswith(self._variable_prefix):
+                    name = name_of(quad.predicate.value)
+                    if name in values:
+                        raise InputError(f"it has more than one value of {name}")
+                    values[name] = value_of(quad.object)
             return np.asarray(self.decider.cases.read(values)[0]) if values else None
-
-    def _next_state(self, step: NamedNode) -> Floats | None:
-        if self.recorded(step) is None:
-            return None
-        prefix, _, number = step.value.rpartition("/")
-        name = self.decider.knowledge.name
-        then = self.index.snapshot.rows(name, self._batches[name_of(prefix)]).feedback
-        return None if then is None else np.asarray(then.next_inputs[int(number) - 1])
 
     @cached_property
     def _batches(self) -> dict[str, Batch]:
-        return {b.id: b for b in self.index.snapshot.present_batches(self.decider.knowledge.name)}
+        present = self._index.snapshot.present_batches(self._name)
+        return {f"{experience_prefix(self._name)}{segment(batch.id)}/": batch for batch in present}
 
     @cached_property
-    def _variables(self) -> dict[NamedNode, str]:
-        knowledge = self.decider.knowledge
-        return {part_iri(knowledge.name, "variable", name): name for name in knowledge.variables}
-
-
-def text_of(value: Term) -> str:
-    """A literal's text, or the name of a domain, variable or category that is given by its IRI."""
-    if isinstance(value, Literal):
-        return value.value
-    if isinstance(value, NamedNode):
-        return name_of(value.value) if value.value.startswith(DOMAINS) else value.value
-    raise InputError(f"{value} is not a name or a value")
+    def _states(self) -> dict[Term, tuple[float, ...]]:
+        states = self.decider.knowledge.states_by_row.items()
+        return {part_iri(self._name, "state", state.name): row for row, state in states}

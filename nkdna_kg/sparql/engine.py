@@ -2,18 +2,26 @@
 
 import re
 import threading
-from collections.abc import Callable, Sequence
-from typing import TypeAlias, TypeVar
+import traceback
+from collections.abc import Callable
+from concurrent.futures import Future
+from dataclasses import replace
+from functools import partial
+from typing import Any, TypeAlias, TypeVar
 
-from pyoxigraph import QueryBoolean, QuerySolutions, QueryTriples
+from pyoxigraph import NamedNode, QueryBoolean, QuerySolutions, QueryTriples
 
 from nkdna_kg.graph.index import Index
-from nkdna_kg.model.errors import InputError, QueryError, unknown_name
+from nkdna_kg.model.errors import QueryError
 from nkdna_kg.rdf.vocabulary import NK, PREFIXES
-from nkdna_kg.sparql.functions import NAMES, Calls, Memo
-from nkdna_kg.sparql.guards import checked_tokens, syntax_error
-from nkdna_kg.sparql.needs import iris_of, needs_of
-from nkdna_kg.sparql.tokens import Token
+from nkdna_kg.sparql.call_sites import call_sites, checked_shortcuts, unknown_function
+from nkdna_kg.sparql.functions import Calls, Memo
+from nkdna_kg.sparql.guards import checked
+from nkdna_kg.sparql.needs import needs_of
+from nkdna_kg.sparql.query import Query
+from nkdna_kg.sparql.saved import check_parameters
+from nkdna_kg.sparql.shortcuts import with_shortcuts
+from nkdna_kg.sparql.syntax import parse_error, syntax_error
 from nkdna_kg.store.snapshot import Snapshot
 
 Raw: TypeAlias = QuerySolutions | QueryBoolean | QueryTriples
@@ -21,47 +29,88 @@ Result = TypeVar("Result")
 
 
 class Engine:
+    """Any thread may use it; queries take turns."""
+
     def __init__(self, snapshot: Snapshot) -> None:
         self.snapshot = snapshot
         self.index = Index(snapshot)
-        self._memo = Memo(self.index)
+        self.memo = Memo(self.index)
         self._lock = threading.Lock()
 
-    def run(self, query: str, consume: Callable[[Raw], Result]) -> Result:
+    def run(self, query: Query, consume: Callable[[Raw], Result]) -> Result:
         """`consume` reads the whole result, so that no error can come after a part of it."""
-        found = checked_tokens(query)
-        self._check_domains(found)
-        with self._lock:
-            self.index.prepare(needs_of(found))
-            calls = Calls(self._memo)
-            result = self._evaluate(query, calls, consume)
-            if calls.answer_gathered():
-                result = self._evaluate(query, calls, consume)
+        text, tree, dataset = query.text, checked(query.text), _dataset(query)
+        needs = needs_of(tree)
+        needs = replace(needs, named_graphs=True) if dataset else needs
+        sites = list(call_sites(tree))
+        # A query that is broken should not wait for the index, or be blamed for something else.
+        if not self.index.is_ready_for(needs) and parse_error(text):
+            raise syntax_error(text)
+        check_parameters(query, self.snapshot)
+        shortcuts = checked_shortcuts(text, sites, self.snapshot)
+        calls = Calls(self.memo)
+
+        def both_passes() -> Result:
+            with self._lock:
+                self.index.prepare(needs)
+                options = dataset | {"custom_functions": calls.table(shortcuts)}
+                evaluate = partial(self._evaluate, text, with_shortcuts(text, shortcuts), options)
+                try:
+                    result = evaluate(consume)
+                    return evaluate(consume) if calls.start_second_pass() else result
+                finally:
+                    self.memo.trim()
+
+        result = _apart_from_signals(both_passes, calls) if sites else both_passes()
         if calls.failure:
             raise calls.failure
         return result
 
-    def _evaluate(self, query: str, calls: Calls, consume: Callable[[Raw], Result]) -> Result:
-        store = self.index.store
+    def _evaluate(
+        self, written: str, text: str, options: dict[str, Any], consume: Callable[[Raw], Result]
+    ) -> Result:
         try:
-            return consume(store.query(query, prefixes=PREFIXES, custom_functions=calls.table()))
-        except SyntaxError as error:
-            raise syntax_error(query, error) from None
-        except UnicodeError:
-            raise QueryError("the query is not valid Unicode text") from None
-        except RuntimeError as error:
+            return consume(self.index.store.query(text, prefixes=PREFIXES, **options))
+        except BaseException as error:
+            # The frames hold pyoxigraph's iterator, which only this thread may free.
+            traceback.clear_frames(error.__traceback__)
+            if isinstance(error, SyntaxError):
+                raise syntax_error(written) from None
+            if not isinstance(error, RuntimeError):
+                raise
             if ours := re.search(f"function <{re.escape(NK)}(.*)>", str(error)):
-                names = [f"nk:{name}" for name in NAMES]
-                raise QueryError(str(unknown_name("function", f"nk:{ours[1]}", names))) from None
+                raise QueryError(str(unknown_function(ours[1]))) from None
             raise QueryError(f"the query cannot run: {error}") from None
 
-    def _check_domains(self, found: Sequence[Token]) -> None:
-        """A misspelt domain is an error even where no row comes to call the function."""
-        takers = {NK + name for name in NAMES if name != "case"}
-        for iri, bracket, first in zip(iris_of(found), found[1:], found[2:], strict=False):
-            named = re.fullmatch(r"""["']([^\\"']*)["']""", first.text)
-            if iri in takers and bracket.text == "(" and not bracket.in_pattern and named:
-                try:
-                    self.snapshot.version_of(named[1])
-                except InputError as error:
-                    raise QueryError(f"nk:{iri.removeprefix(NK)}: {error}") from None
+
+def _dataset(query: Query) -> dict[str, Any]:
+    if not query.default_graphs and not query.named_graphs:
+        return {}
+    try:
+        return {
+            "default_graph": [*map(NamedNode, query.default_graphs)],
+            "named_graphs": [*map(NamedNode, query.named_graphs)],
+        }
+    except ValueError as error:
+        raise QueryError(f"a graph's name must be an IRI: {error}") from None
+
+
+def _apart_from_signals(work: Callable[[], Result], calls: Calls) -> Result:
+    """Ctrl-C inside a function would become an unbound value, and only the main thread gets it."""
+    if threading.current_thread() is not threading.main_thread():
+        return work()
+    outcome: Future[Result] = Future()
+
+    def run() -> None:
+        try:
+            outcome.set_result(work())
+        except BaseException as error:
+            outcome.set_exception(error)
+
+    try:
+        threading.Thread(target=run, daemon=True).start()
+        return outcome.result()
+    except KeyboardInterrupt as interrupt:
+        # What is left of the query now runs out without deciding anything more.
+        calls.failure = interrupt
+        raise

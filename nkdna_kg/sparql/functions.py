@@ -1,12 +1,13 @@
 """The nk: functions, as pyoxigraph calls them.
 
 pyoxigraph asks for one case at a time. Recorded experience is answered a block at a time, and
-kept for as long as the snapshot. For other cases a query can run twice: the first pass gathers
-them, and the second finds them answered as one batch.
+kept for later queries. For other cases a query can run twice: the first pass only gathers them,
+and its result is dropped; the second finds them together in one batch.
 """
 
-from collections.abc import Callable
-from dataclasses import dataclass, field
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -15,34 +16,43 @@ from pyoxigraph import Literal, NamedNode
 from nkdna_kg.graph.index import Index
 from nkdna_kg.model.errors import InputError, NkdnaError, QueryError
 from nkdna_kg.model.experience import Floats
-from nkdna_kg.rdf.literals import INTEGER
 from nkdna_kg.rdf.triples import Term
-from nkdna_kg.rdf.vocabulary import NK, experience_prefix
-from nkdna_kg.runtime.explaining import explain
-from nkdna_kg.sparql.answers import BATCHED
-from nkdna_kg.sparql.cases import CaseFinder, CaseSet, case_literal, text_of
+from nkdna_kg.rdf.vocabulary import NK
+from nkdna_kg.sparql.answers import FUNCTIONS, check_count
+from nkdna_kg.sparql.cases import CaseFinder, CaseSet, case_literal, key_of
+from nkdna_kg.sparql.shortcuts import Shortcut, text_as_iri
+from nkdna_kg.sparql.values import text_of
 
-NAMES = (*BATCHED, "explain", "recall", "similarity", "case")
 # Up to so many cases are cheaper to decide one by one than a second pass is.
-_ONE_BY_ONE = 32
-_MOST_KEPT = 64
+ONE_BY_ONE = 32
+ANSWERS_KEPT = 2_000_000
+CALLS_KEPT = 1_000
+# One case alone costs about as much as so many in a batch.
+_BATCH_GAIN = 128
 
-# A function with its arguments other than the case -> the case's text -> the answer.
-Known = dict[tuple[Any, ...], dict[str, Term | None]]
+# A function's name, whether it is a shortcut, the domain, and any arguments after the case.
+Call = tuple[Any, ...]
+Known = dict[str, Term | None]
+Callback = Callable[..., Term | None]
 
 
-@dataclass
 class Memo:
-    """What outlives a query."""
+    """What outlives a query: the answers for recorded experience, by call and by case."""
 
-    index: Index
-    finders: dict[str, CaseFinder] = field(default_factory=dict)
-    recorded: Known = field(default_factory=dict)
+    def __init__(self, index: Index) -> None:
+        self.recorded: dict[Call, Known] = defaultdict(dict)
+        self._index = index
+        self._finders: dict[str, CaseFinder] = {}
 
     def finder(self, domain: str) -> CaseFinder:
-        if domain not in self.finders:
-            self.finders[domain] = CaseFinder(self.index, self.index.snapshot.decider(domain))
-        return self.finders[domain]
+        if domain not in self._finders:
+            self._finders[domain] = CaseFinder(self._index, domain)
+        return self._finders[domain]
+
+    def trim(self) -> None:
+        if len(self.recorded) > CALLS_KEPT or sum(map(len, self.recorded.values())) > ANSWERS_KEPT:
+            self.recorded.clear()
+            self._finders.clear()
 
 
 class Calls:
@@ -54,129 +64,104 @@ class Calls:
     def __init__(self, memo: Memo) -> None:
         self.failure: BaseException | None = None
         self._memo = memo
-        self._given: Known = {}
-        self._gathered: dict[tuple[Any, ...], dict[str, Floats]] = {}
-        self._rows: dict[tuple[str, str], Floats | None] = {}
-        self._patience: float = _ONE_BY_ONE
-        while len(memo.recorded) > _MOST_KEPT:
-            del memo.recorded[next(iter(memo.recorded))]
+        self._given: dict[Call, Known] = defaultdict(dict)
+        self._rows: dict[str, dict[str, Floats | None]] = defaultdict(dict)
+        self._batched: dict[tuple[str, str], tuple[CaseSet, int]] = {}
+        self._asked: Counter[tuple[Call, CaseSet]] = Counter()
+        self._gathering, self._left_open = True, False
 
-    def table(self) -> dict[NamedNode, Callable[..., Term | None]]:
-        single: dict[str, Callable[..., Term | None]] = {
-            "explain": self._explain,
-            "recall": self._recall,
-            "similarity": self._similarity,
-            "case": case_literal,
-        }
-        functions = {name: self._guarded(name, function) for name, function in single.items()}
-        functions |= {name: self._batched(name) for name in BATCHED}
-        return {NamedNode(NK + name): function for name, function in functions.items()}
+    def table(self, shortcuts: Iterable[Shortcut] = ()) -> dict[NamedNode, Callback]:
+        functions: dict[str, Callback] = {name: partial(self._call, name) for name in FUNCTIONS}
+        functions |= {"similarity": self._similarity, "case": case_literal}
+        table = {NamedNode(NK + name): self._guarded(name, f) for name, f in functions.items()}
+        return table | {shortcut.iri: self._shortcut(shortcut) for shortcut in shortcuts}
 
-    def answer_gathered(self) -> bool:
-        """Answer the cases that the pass left open, and say whether there were any."""
-        gathered, self._gathered, self._patience = self._gathered, {}, np.inf
-        sets: dict[tuple[str, ...], CaseSet] = {}
-        for call, rows in gathered.items():
-            decider = self._memo.finder(call[1]).decider
-            fresh = CaseSet(decider, list(rows), np.array(list(rows.values())))
-            self._answer(self._given, call, sets.setdefault((call[1], *rows), fresh))
-        if gathered:
-            self.failure = None
-        return bool(gathered)
+    def start_second_pass(self) -> bool:
+        """Put the cases that were gathered in batches; False if the first pass left none open."""
+        if not self._left_open or not isinstance(self.failure, QueryError | None):
+            return False
+        for domain, rows in self._rows.items():
+            found = {key: row for key, row in rows.items() if row is not None}
+            decider = self._memo.finder(domain).decider
+            cases = CaseSet(decider, list(found), np.array(list(found.values())))
+            self._batched |= {(domain, key): (cases, place) for place, key in enumerate(found)}
+        # An answer left open may have led the query to a call that it does not really make.
+        self.failure, self._gathering, self._left_open = None, False, False
+        return True
 
-    def _batched(self, name: str) -> Callable[..., Term | None]:
-        recorded = self._memo.recorded
-        slowly = self._guarded(name, lambda *arguments: self._look_up(name, *arguments))
+    def _shortcut(self, shortcut: Shortcut) -> Callback:
+        call = shortcut.name, True, shortcut.domain
+        recorded, slowly = self._memo.recorded[call], self._guarded(shortcut.name, self._answer)
 
-        def function(*arguments: Any) -> Term | None:
-            try:
-                domain, case = arguments
-                return recorded[name, domain.value][case.value]
-            except (KeyError, ValueError, AttributeError):
-                return slowly(*arguments)
+        def function(case: Term) -> Term | None:
+            return (type(case) is NamedNode and recorded.get(case.value)) or slowly(call, case)
 
         return function
 
-    def _look_up(self, name: str, *arguments: Any) -> Term | None:
-        _, least, most = BATCHED[name]
-        _check_count(arguments, 2 + least, 2 + most)
-        domain, case, *others = arguments
-        call = name, text_of(domain), *map(text_of, others)
-        finder, key = self._memo.finder(call[1]), str(getattr(case, "value", case))
-        for known in (self._memo.recorded, self._given):
-            if key in known.get(call, ()):
-                return known[call][key]
-        if found := finder.recorded(case):
-            return self._answer(self._memo.recorded, call, found[0])[found[0].keys[found[1]]]
-        row = self._row(domain, case)
-        if row is None:
-            return None
-        self._patience -= 1
-        if self._patience < 0:
-            self._gathered.setdefault(call, {})[key] = row
-            return None
-        return self._answer(self._given, call, CaseSet(finder.decider, [key], row[None]))[key]
+    def _call(self, name: str, *arguments: Term) -> Term | None:
+        if len(arguments) != 2 or name == "holds":
+            check_count(name, len(arguments))
+        domain, case, *options = arguments
+        return self._answer((name, False, text_of(domain), *map(text_of, options)), case)
 
-    @staticmethod
-    def _answer(known: Known, call: tuple[Any, ...], cases: CaseSet) -> dict[str, Term | None]:
-        answers = BATCHED[call[0]][0](cases, *call[2:])
-        known.setdefault(call, {}).update(zip(cases.keys, answers, strict=True))
-        return known[call]
+    def _answer(self, call: Call, case: Term) -> Term | None:
+        key, known = key_of(case), self._memo.recorded[call]
+        if key in known:
+            return known[key]
+        function, domain = FUNCTIONS[call[0]], call[2]
+        finder = self._memo.finder(domain)
+        found = finder.recorded(case)
+        if found is None:
+            known, found = self._given[call], self._batched.get((domain, key))
+            if key in known:
+                return known[key]
+        if found is None:
+            row = self._row(domain, case)
+            if row is None:
+                return None
+            if self._gathering and function.batched and len(self._rows[domain]) > ONE_BY_ONE:
+                self._left_open = True
+                return None
+            cases = CaseSet(finder.decider, [key], row[None])
+        else:
+            cases, place = found
+            # Arguments can differ from row to row, so a call with them has to earn its batch.
+            self._asked[call, cases] += 1
+            enough = len(cases.keys) / _BATCH_GAIN if call[3:] else 1
+            if not function.batched or self._asked[call, cases] <= enough:
+                cases = cases.only(place)
+        spelling = {"spelt": text_as_iri} if call[1] else {}
+        known.update(zip(cases.keys, function.answers(cases, *call[3:], **spelling), strict=True))
+        return known[key]
 
-    def _row(self, domain: Term, case: Term) -> Floats | None:
-        key = text_of(domain), str(case)
-        if key not in self._rows:
-            self._rows[key] = self._memo.finder(key[0]).row(case)
-        return self._rows[key]
-
-    def _explain(self, *arguments: Term) -> Term | None:
-        _check_count(arguments, 2, 2)
-        row, decider = self._row(*arguments), self._memo.finder(text_of(arguments[0])).decider
-        if row is None:
-            return None
-        return Literal(str(next(explain(decider, row[None], decider.decide(row[None])))))
-
-    def _recall(self, *arguments: Term) -> Term | None:
-        _check_count(arguments, 2, 3)
-        name, row = text_of(arguments[0]), self._row(*arguments[:2])
-        rank = INTEGER.read(arguments[2]) if arguments[2:] else 1
-        if rank < 1:
-            raise InputError(f"the rank counts from 1, so it cannot be {rank}")
-        if row is None:
-            return None
-        similar = self._memo.finder(name).decider.memory.recall(row, rank + 1)
-        found = [NamedNode(experience_prefix(name) + like.id) for like in similar]
-        others = [node for node in found if node != arguments[1]]
-        return others[rank - 1] if rank <= len(others) else None
+    def _row(self, domain: str, case: Term) -> Floats | None:
+        finder, key = self._memo.finder(domain), key_of(case)
+        if key not in self._rows[domain]:
+            self._rows[domain][key] = finder.row(case)
+        return self._rows[domain][key]
 
     def _similarity(self, *arguments: Term) -> Term | None:
-        _check_count(arguments, 3, 3)
-        one, other = (self._row(arguments[0], case) for case in arguments[1:])
+        check_count("similarity", len(arguments))
+        domain = text_of(arguments[0])
+        similarity = self._memo.finder(domain).decider.similarity
+        one, other = (self._row(domain, case) for case in arguments[1:])
         if one is None or other is None:
             return None
-        similarity = self._memo.finder(text_of(arguments[0])).decider.similarity
         return Literal(similarity.between(one[None], other).item())
 
-    def _guarded(
-        self, name: str, function: Callable[..., Term | None]
-    ) -> Callable[..., Term | None]:
-        def guarded(*arguments: Term) -> Term | None:
+    def _guarded(self, name: str, function: Callback) -> Callback:
+        def guarded(*arguments: Any) -> Term | None:
             if self.failure:
                 return None
             try:
                 return function(*arguments)
+            except InputError as error:
+                self.failure = QueryError(f"nk:{name}: {error}")
             except NkdnaError as error:
-                self.failure = (
-                    QueryError(f"nk:{name}: {error}") if isinstance(error, InputError) else error
-                )
+                # Its traceback would keep the results alive, which no other thread may free.
+                self.failure = type(error)(str(error))
             except BaseException as error:
                 self.failure = error
             return None
 
         return guarded
-
-
-def _check_count(arguments: tuple[Any, ...], least: int, most: int) -> None:
-    if not least <= len(arguments) <= most:
-        expected = f"{least}" if least == most else f"{least} or {most}"
-        raise InputError(f"it takes {expected} arguments, the domain first, not {len(arguments)}")

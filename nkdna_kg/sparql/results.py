@@ -1,31 +1,14 @@
 """Query results for Python programs."""
 
-from collections.abc import Callable, Iterator, Sequence
-from decimal import Decimal
+from collections.abc import Iterator, Sequence
+from itertools import repeat
 from typing import Any, overload
 
-from pyoxigraph import Literal, NamedNode, QueryBoolean, QuerySolutions
+from pyoxigraph import Literal, QueryBoolean, QuerySolutions
 
 from nkdna_kg.model.errors import unknown_name
-from nkdna_kg.rdf.literals import NUMERIC_TYPES
-from nkdna_kg.rdf.vocabulary import term
 from nkdna_kg.sparql.engine import Raw
-
-_TO_PYTHON: dict[NamedNode, Callable[[str], Any]] = dict.fromkeys(NUMERIC_TYPES, int)
-_TO_PYTHON |= {term("xsd:double"): float, term("xsd:float"): float}
-_TO_PYTHON |= {term("xsd:decimal"): lambda text: float(Decimal(text))}
-_TO_PYTHON |= {term("xsd:boolean"): lambda text: text in ("true", "1")}
-
-
-def python_value(node: Any) -> Any:
-    """A number, a truth value, or else text: a literal's own, or an IRI. None if unbound."""
-    if type(node) is not Literal:
-        return node.value if type(node) is NamedNode else node and str(node)
-    convert = _TO_PYTHON.get(node.datatype)
-    try:
-        return convert(node.value) if convert else node.value
-    except (ValueError, ArithmeticError):
-        return node.value
+from nkdna_kg.sparql.values import python_value
 
 
 class Row:
@@ -53,7 +36,7 @@ class Row:
 
     def __getattr__(self, name: str) -> Any:
         if name.startswith("_") or name not in self._places:
-            raise AttributeError(name)
+            raise AttributeError(f"the query selects no ?{name}")
         return python_value(self._terms[self._places[name]])
 
     def __iter__(self) -> Iterator[Any]:
@@ -93,8 +76,7 @@ class Results(Sequence[Row]):
         return len(self._solutions)
 
     def __iter__(self) -> Iterator[Row]:
-        places = self._places
-        return (Row(places, terms) for terms in self._solutions)
+        return map(Row, repeat(self._places), self._solutions)
 
     @overload
     def __getitem__(self, index: int) -> Row: ...

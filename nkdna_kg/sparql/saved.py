@@ -1,15 +1,13 @@
-"""The saved queries, and the values that a caller gives to a query's parameters."""
+"""The saved queries."""
 
-import re
-from collections.abc import Mapping
-
-from pyoxigraph import Literal
-
-from nkdna_kg.model.errors import unknown_name
+from nkdna_kg.model.errors import InputError, unknown_name
+from nkdna_kg.model.notes import note
 from nkdna_kg.rdf.resources import shipped_files
+from nkdna_kg.sparql.parameters import with_parameters
+from nkdna_kg.sparql.query import Query
+from nkdna_kg.store.snapshot import Snapshot
 
-# A parameter is a variable that the query sets with VALUES, to a default or to UNDEF.
-_PARAMETER = re.compile(r"^\s*VALUES\s+\?(\w+)\s*\{[^{}\n]*\}", re.MULTILINE)
+_FROM_EXPERIENCE = ("nk:inBatch", "nk:leadsTo")
 
 
 def saved_queries() -> dict[str, str]:
@@ -21,17 +19,27 @@ def summary(query: str) -> str:
     return query.partition("\n")[0].removeprefix("#").strip()
 
 
-def parameters_of(query: str) -> list[str]:
-    return list(dict.fromkeys(_PARAMETER.findall(query)))
+def saved_query(name: str, parameters: dict[str, object]) -> Query:
+    """All their parameters are names, so `start=007` is no number."""
+    names = {key: str(value) for key, value in parameters.items() if value is not None}
+    return Query(with_parameters(saved_queries()[name], names), name, names)
 
 
-def with_parameters(query: str, values: Mapping[str, str | float]) -> str:
-    for name in values:
-        if name not in parameters_of(query):
-            raise unknown_name("parameter", name, parameters_of(query), "of this query")
-
-    def given(found: re.Match[str]) -> str:
-        name = found[1]
-        return f"VALUES ?{name} {{ {Literal(values[name])} }}" if name in values else found[0]
-
-    return _PARAMETER.sub(given, query) if values else query
+def check_parameters(query: Query, snapshot: Snapshot) -> None:
+    """A misspelt domain or state is an error, where the saved query would find nothing."""
+    if query.saved is None:
+        return
+    domain, start = query.parameters.get("domain"), query.parameters.get("start")
+    domains = snapshot.names("domain") if domain is None else [str(domain)]
+    if domain is not None:
+        has_states = snapshot.knowledge(str(domain)).states
+        if not has_states and "nk:hasState" in query.text:
+            raise InputError(f"{query.saved} is for an agent's states, and {domain} has none")
+    if start is not None:
+        states = [state.name for name in domains for state in snapshot.knowledge(name).states]
+        if start not in states:
+            raise unknown_name("state", str(start), dict.fromkeys(states))
+    if any(link in query.text for link in _FROM_EXPERIENCE):
+        for name in domains:
+            if len(snapshot.present_batches(name)) < len(snapshot.knowledge(name).batches):
+                note(f"{name} came without all its experience, which {query.saved} works from.")

@@ -1,10 +1,13 @@
 """Query results in the standard formats."""
 
+import io
 from collections.abc import Sequence
+from typing import Any
 
 from pyoxigraph import QueryResultsFormat, QueryTriples, RdfFormat, serialize
 
-from nkdna_kg.model.errors import InputError
+from nkdna_kg.model import limits
+from nkdna_kg.model.errors import InputError, QueryError
 from nkdna_kg.rdf.vocabulary import PREFIXES
 from nkdna_kg.sparql.engine import Raw
 
@@ -23,6 +26,8 @@ _FOR_GRAPHS = {
     "application/rdf+xml": RdfFormat.RDF_XML,
     "application/ld+json": RdfFormat.JSON_LD,
     "application/json": RdfFormat.JSON_LD,
+    "application/xml": RdfFormat.RDF_XML,
+    "text/plain": RdfFormat.N_TRIPLES,
 }
 
 
@@ -30,13 +35,23 @@ class NotAcceptableError(InputError):
     """None of the media types that were asked for can hold the result."""
 
 
+class _Bounded(io.BytesIO):
+    def write(self, data: Any, /) -> int:
+        if self.tell() + len(data) > limits.RESULT_BYTES:
+            raise QueryError(f"the result is over {limits.RESULT_BYTES:,} bytes; use LIMIT")
+        return super().write(data)
+
+
 def serialised(raw: Raw, accepted: Sequence[str]) -> tuple[str, bytes]:
     """The first of the `accepted` media types or ranges that fits, and the result in it."""
+    output = _Bounded()
     if isinstance(raw, QueryTriples):
         media_type = _chosen(accepted, list(_FOR_GRAPHS))
-        return media_type, serialize(raw, format=_FOR_GRAPHS[media_type], prefixes=PREFIXES) or b""
-    media_type = _chosen(accepted, list(_FOR_SOLUTIONS))
-    return media_type, raw.serialize(format=_FOR_SOLUTIONS[media_type]) or b""
+        serialize(raw, output, _FOR_GRAPHS[media_type], prefixes=PREFIXES)
+    else:
+        media_type = _chosen(accepted, list(_FOR_SOLUTIONS))
+        raw.serialize(output, _FOR_SOLUTIONS[media_type])
+    return media_type, output.getvalue()
 
 
 def _chosen(accepted: Sequence[str], offered: list[str]) -> str:

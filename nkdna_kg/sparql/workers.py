@@ -1,20 +1,16 @@
 """Queries in processes that can be killed, since pyoxigraph cannot cancel one."""
 
-import multiprocessing
-import os
+import pickle
 import queue
-import signal
+import subprocess
+import sys
 import threading
 from collections.abc import Sequence
 from contextlib import suppress
-from functools import partial
-from multiprocessing.connection import Connection
 from pathlib import Path
 
 from nkdna_kg.model.errors import NkdnaError
-from nkdna_kg.sparql.engine import Engine
-from nkdna_kg.sparql.serialising import serialised
-from nkdna_kg.store.repository import Repository
+from nkdna_kg.sparql.query import Query
 
 
 class QueryStoppedError(NkdnaError):
@@ -30,7 +26,7 @@ class Workers:
         for worker in self._all:
             self._idle.put(worker)
 
-    def run(self, query: str, accepted: Sequence[str]) -> tuple[str, bytes]:
+    def run(self, query: Query, accepted: Sequence[str]) -> tuple[str, bytes]:
         """The media type and the whole result. Blocks until a worker is free."""
         worker = self._idle.get()
         try:
@@ -39,71 +35,71 @@ class Workers:
             self._idle.put(worker)
 
     def close(self) -> None:
+        """Queries that are running or waiting raise QueryStoppedError."""
         for worker in self._all:
-            worker.stop()
+            worker.close()
 
 
 class _Worker:
     def __init__(self, root: Path) -> None:
         self._root = root
-        self._ready: bool = False
+        self._closed = False
+        self._lock = threading.Lock()
         self._start()
 
-    def run(self, query: str, accepted: Sequence[str], seconds: float) -> tuple[str, bytes]:
-        reply: tuple[str, bytes] | NkdnaError
-        try:
-            if not self._ready:
-                self._ready = self._pipe.recv()
-            self._pipe.send((query, accepted))
-            if self._pipe.poll(seconds):
-                reply = self._pipe.recv()
-            else:
-                reply = self._restarted(f"the query was stopped at the limit of {seconds:g} s")
-        except (EOFError, OSError):
-            reply = self._restarted("the query stopped its worker process")
+    def run(self, query: Query, accepted: Sequence[str], seconds: float) -> tuple[str, bytes]:
+        if self._process.poll() is not None:
+            self._restart()
+        process, late = self._process, threading.Event()
+        assert process.stdin and process.stdout
+
+        def give_up() -> None:
+            late.set()
+            process.kill()
+
+        timer = threading.Timer(seconds, give_up)
+        reply: tuple[str, bytes] | NkdnaError | None = None
+        with suppress(EOFError, OSError, ValueError, pickle.UnpicklingError):
+            # Starting up does not count against the query.
+            self._ready = self._ready or pickle.load(process.stdout)
+            timer.start()
+            pickle.dump((query, accepted), process.stdin)
+            process.stdin.flush()
+            reply = pickle.load(process.stdout)
+        timer.cancel()
+        if reply is None or late.is_set():
+            self._restart()
+        if reply is None:
+            if late.is_set():
+                raise QueryStoppedError(f"the query was stopped at the limit of {seconds:g} s")
+            raise QueryStoppedError("the query stopped its worker process")
         if isinstance(reply, NkdnaError):
             raise reply
         return reply
 
-    def stop(self) -> None:
-        self._process.kill()
-        self._process.join()
-        self._pipe.close()
+    def close(self) -> None:
+        with self._lock:
+            self._closed = True
+            self._stop()
 
-    def _restarted(self, cause: str) -> QueryStoppedError:
-        self.stop()
-        self._start()
-        return QueryStoppedError(cause)
+    def _restart(self) -> None:
+        with self._lock:
+            if self._closed:
+                raise QueryStoppedError("the server is shutting down")
+            self._stop()
+            self._start()
 
     def _start(self) -> None:
-        context = multiprocessing.get_context("spawn")
-        self._pipe, theirs = context.Pipe()
-        self._process = context.Process(target=_serve, args=(self._root, theirs), daemon=True)
-        self._process.start()
-        self._ready = False
-        theirs.close()
+        # -P keeps the current folder off the module path. In a session of its own, the worker
+        # does not get the terminal's Ctrl-C.
+        command = [sys.executable, "-P", "-m", "nkdna_kg.sparql.worker", str(self._root)]
+        pipe = subprocess.PIPE
+        self._process = subprocess.Popen(command, stdin=pipe, stdout=pipe, start_new_session=True)
+        self._ready: bool = False
 
-
-def _serve(root: Path, pipe: Connection) -> None:
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
-    threading.Thread(target=_end_with_parent, daemon=True).start()
-    repository = Repository(root)
-    engine = None
-    with suppress(EOFError, BrokenPipeError):
-        pipe.send(True)
-        while True:
-            query, accepted = pipe.recv()
-            try:
-                snapshot = repository.current()
-                if engine is None or engine.snapshot is not snapshot:
-                    engine = Engine(snapshot)
-                pipe.send(engine.run(query, partial(serialised, accepted=accepted)))
-            except NkdnaError as error:
-                pipe.send(error)
-
-
-def _end_with_parent() -> None:
-    """A server that is killed must not leave a query running."""
-    if parent := multiprocessing.parent_process():
-        parent.join()
-        os._exit(0)
+    def _stop(self) -> None:
+        self._process.kill()
+        self._process.wait()
+        for pipe in filter(None, (self._process.stdin, self._process.stdout)):
+            with suppress(OSError):
+                pipe.close()

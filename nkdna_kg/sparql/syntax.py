@@ -1,0 +1,125 @@
+"""Syntax errors with a place and a cause that a person can use."""
+
+import difflib
+import re
+from bisect import bisect_right
+from collections.abc import Sequence
+
+from pyoxigraph import Store
+
+from nkdna_kg.model.errors import QueryError
+from nkdna_kg.rdf.vocabulary import PREFIXES
+from nkdna_kg.sparql.tokens import CLOSERS, NOTHING, Token, tokens
+
+# The parser reports the furthest place that it looked at, which is up to a keyword's length past
+# the fault. With this after each token, that place still belongs to the token at fault.
+_PADDING = " " * 20
+_STAND_ALONE = frozenset("(){},;")
+_QUOTES_OF_EDITORS = ("\u201c", "\u201d", "\u201e", "\u2018", "\u2019")
+_KEYWORDS = """SELECT CONSTRUCT DESCRIBE ASK PREFIX BASE WHERE DISTINCT REDUCED FROM NAMED OPTIONAL
+    UNION MINUS GRAPH FILTER BIND VALUES UNDEF GROUP ORDER BY HAVING LIMIT OFFSET ASC DESC AS IN NOT
+    EXISTS COUNT SUM MIN MAX AVG SAMPLE GROUP_CONCAT BOUND COALESCE IF STR STRLEN SUBSTR CONCAT
+    CONTAINS STRSTARTS STRENDS STRBEFORE STRAFTER REGEX REPLACE UCASE LCASE LANG DATATYPE IRI ABS
+    ROUND CEIL FLOOR"""
+_WHOLE_QUERY_FAULTS = {
+    "variable that is unbound": "a selected variable is neither grouped by nor aggregated",
+    "Duplicated variable name": "SELECT names a variable twice",
+    "SELECT * is not authorized": "SELECT * cannot go with GROUP BY or an aggregate",
+    "SELECT overrides": "SELECT gives a new value to a variable that is already in use",
+    "number of values": "a row of VALUES needs one value for each variable",
+    "Unexpected aggregate": "an aggregate belongs in SELECT, HAVING or ORDER BY",
+}
+
+
+def parse_error(query: str) -> str | None:
+    """What the parser objects to. The query runs, on no triples, so the guards come first."""
+    try:
+        Store().query(query, prefixes=PREFIXES)
+    except SyntaxError as error:
+        return str(error)
+    except RuntimeError:
+        # It parsed, and only lacks our functions.
+        pass
+    return None
+
+
+def error_at(query: str, offset: int, cause: str) -> QueryError:
+    line = query.count("\n", 0, offset) + 1
+    column = offset - query.rfind("\n", 0, offset)
+    return QueryError(f"query line {line}, column {column}: {cause}")
+
+
+def syntax_error(query: str, respelt: str | None = None) -> QueryError:
+    """Why `query` does not parse. `respelt` is a text of the same length to parse in its place."""
+    found = _without_data(query)
+    text, starts, pieces = respelt or query, [0], []
+    for token, following in zip(found, [*found[1:], NOTHING], strict=True):
+        pair = {token.text, following.text}
+        apart = following.offset != token.end or ("|" not in pair and bool(pair & _STAND_ALONE))
+        pieces.append(text[token.offset : token.end].replace("\n", " ") + _PADDING * apart)
+        starts.append(starts[-1] + len(pieces[-1]))
+    message = parse_error("".join(pieces)) or ""
+    place = re.match(r"error at 1:(\d+)", message)
+    if not place:
+        return QueryError(f"the query is not valid SPARQL: {message or 'check its spaces'}")
+    at = bisect_right(starts, int(place[1]) - 1) - 1
+    token, cause = _fault(found, at, message)
+    return error_at(query, token.offset, cause)
+
+
+def _without_data(query: str) -> list[Token]:
+    """The tokens, with each block of VALUES taken apart."""
+    found = []
+    for token in tokens(query):
+        inner = tokens(token.text) if token.kind == "data" else [token._replace(offset=0)]
+        found += [part._replace(offset=token.offset + part.offset) for part in inner]
+    return found
+
+
+def _fault(found: Sequence[Token], at: int, message: str) -> tuple[Token, str]:
+    seen = found[: at + 1]
+    token, last = seen[-1], [NOTHING, *seen][-2]
+    for suspect in (last, token):
+        if "Prefix not found" in message and suspect.kind == "name" and suspect.iri is None:
+            return suspect, f"the prefix {suspect.text.partition(':')[0]}: is not declared"
+    for quote in (t for t in seen if t.text in ("'", '"')):
+        return quote, "this string is not closed on its line"
+    for sign, cause in _WHOLE_QUERY_FAULTS.items():
+        if sign in message:
+            of_select = "SELECT" in sign or "selected" in cause or "twice" in cause
+            return next((t for t in seen[::-1] if of_select and t.is_word("select")), token), cause
+    binds = [
+        earlier for earlier in seen if earlier.is_word("bind") and earlier.depth == token.depth
+    ]
+    # The parser has accepted the whole group, and then gives no reason.
+    if binds and token.text == "}" and message.endswith("expected [_]"):
+        return token, "a BIND in this group gives a new value to a variable that is already in use"
+    unclosed: list[Token] = []
+    for earlier in found[:at]:
+        if earlier.text in CLOSERS:
+            unclosed.append(earlier)
+        elif unclosed and earlier.text == CLOSERS[unclosed[-1].text]:
+            unclosed.pop()
+    if at == len(found):
+        if unclosed:
+            return unclosed[-1], f"this {unclosed[-1].text!r} is not closed"
+        return token, f"the query is incomplete after {token.text[:40]!r}"
+    return token, f"unexpected {token.text[:40]!r}{_advice(token, last, unclosed, message)}"
+
+
+def _advice(token: Token, last: Token, unclosed: Sequence[Token], message: str) -> str:
+    keywords = _KEYWORDS.split()
+    if token.kind == "iri" and "IRI parsing failed" in message:
+        return "; an IRI must be valid, and absolute unless there is a BASE"
+    if token.kind == "word" and token.text.upper() not in keywords and not token.is_term:
+        nearest = difflib.get_close_matches(token.text.upper()[:40], keywords, 1, 0.75)
+        return f"; did you mean {nearest[0]}?" if nearest else "; text needs quotes"
+    if token.text in _QUOTES_OF_EDITORS:
+        return '; text needs plain quotes, as in "own"'
+    if token.is_word("count", "sum", "min", "max", "avg") and token.place == "clause":
+        return f"; write ({token.text}(...) AS ?name)"
+    if unclosed and token.text in CLOSERS.values() and token.text != CLOSERS[unclosed[-1].text]:
+        return f"; expected {CLOSERS[unclosed[-1].text]!r} first"
+    if token.is_term and last.is_term and token.depth and token.place == "pattern":
+        return "; is a '.' or ';' missing before it?"
+    return f" after {last.text[:40]!r}" if last is not NOTHING else ""
