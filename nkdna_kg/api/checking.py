@@ -1,37 +1,150 @@
 """Checking a knowledge base or a file. Faults are findings; being unable to check raises."""
 
+import math
+from collections.abc import Iterator, Mapping
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 
-from nkdna_kg.api.importing import read_bundle, rules_change
+from nkdna_kg.api.authorship import Authorship
+from nkdna_kg.api.editing import rules_change
+from nkdna_kg.api.importing import read_bundle
+from nkdna_kg.api.report import CheckFinding, CheckReport
 from nkdna_kg.exchange.files import read_text
 from nkdna_kg.exchange.rdf_files import FORMATS, check_rdf
-from nkdna_kg.model.errors import InputError, UnknownNameError, ValidationError
+from nkdna_kg.model import limits
+from nkdna_kg.model.errors import (
+    InputError,
+    NkdnaError,
+    UnknownNameError,
+    ValidationError,
+    unknown_name,
+)
+from nkdna_kg.model.experience import Experience
+from nkdna_kg.model.findings import Proof, RuleFinding
+from nkdna_kg.model.knowledge import Knowledge
+from nkdna_kg.model.notes import note, status
 from nkdna_kg.rdf.validation import Finding, Report, validate
+from nkdna_kg.runtime.decider import Decider
+from nkdna_kg.runtime.memory import Memory
 from nkdna_kg.store.audit import audit
 from nkdna_kg.store.changes import SetDomain, SetGraph
 from nkdna_kg.store.repository import Repository
+from nkdna_kg.store.snapshot import Snapshot
 
 
-def check(repository: Repository, path: Path | None, reference: bool) -> Report:
-    if path is None:
-        if not repository.folder.exists("log"):
-            raise InputError(f"there is no knowledge base at {repository.folder.root}")
-        return audit(repository, reference=reference)
-    report = Report((), 0)
+@dataclass(frozen=True)
+class Checking:
+    """What to check. A `time_limit` is for all the proofs of one domain, in seconds."""
+
+    domain: str | None = None
+    reference: bool = False
+    prove: bool = False
+    time_limit: float | None = None
+
+    def __post_init__(self) -> None:
+        if self.time_limit is not None and not self.prove:
+            raise InputError("a time limit is for proofs; add --prove")
+        if self.time_limit is not None and not 0 < self.time_limit < math.inf:
+            raise InputError(f"the time limit must be above 0 seconds, not {self.time_limit:g}")
+
+
+def check(repository: Repository, path: Path | None, checking: Checking) -> CheckReport:
+    if path is not None:
+        return _check_file(repository, path, checking)
+    if not repository.folder.exists("log"):
+        raise InputError(f"there is no knowledge base at {repository.folder.root}")
+    stored = audit(repository, reference=checking.reference)
+    report = _widened(stored)
+    try:
+        snapshot = repository.current()
+        for name in [checking.domain] if checking.domain else snapshot.names("domain"):
+            knowledge, rows = snapshot.knowledge(name), snapshot.present_rows(name)
+            report = _with_rules(report, snapshot, knowledge, rows, checking)
+    except NkdnaError as error:
+        # Damage that has been reported may keep the rules from loading.
+        if stored.conforms or isinstance(error, UnknownNameError):
+            raise
+    return report
+
+
+def _check_file(repository: Repository, path: Path, checking: Checking) -> CheckReport:
+    shapes, snapshot = Report((), 0), repository.current()
+    is_rules = path.suffix.lower() == ".rules"
+    changes: list[SetDomain | SetGraph]
+    if is_rules and checking.domain:
+        snapshot.version_of(checking.domain)
     try:
         if path.suffix.lower() in FORMATS:
-            report = check_rdf(path, reference=reference)
-            if not report.conforms:
-                return report
-        triples = [triple for change in _changes(repository, path) for triple in change.validated()]
+            shapes = check_rdf(path, reference=checking.reference)
+            if not shapes.conforms:
+                return _widened(shapes)
+        if is_rules:
+            text = read_text(path)
+            changes = [rules_change(repository, snapshot, text, str(path), checking.domain)]
+        else:
+            bundle = read_bundle(path)
+            changes = [*bundle.domains, *bundle.graphs]
+        triples = [triple for change in changes for triple in change.validated()]
     except (ValidationError, UnknownNameError) as error:
         finding = Finding(str(path), None, str(error).removeprefix(str(path)).lstrip(":, "))
-        return Report((finding,), report.nodes_checked)
-    return report if report.nodes_checked else validate(triples, reference=reference)
+        return _widened(Report((finding,), shapes.nodes_checked))
+    report = _widened(
+        shapes if shapes.nodes_checked else validate(triples, reference=checking.reference)
+    )
+    for change in _chosen(changes, checking.domain, path):
+        rows = snapshot.present_rows(change.knowledge.name) if is_rules else change.rows
+        report = _with_rules(report, snapshot, change.knowledge, rows, checking)
+    return report
 
 
-def _changes(repository: Repository, path: Path) -> list[SetDomain | SetGraph]:
-    if path.suffix.lower() == ".rules":
-        return [rules_change(repository, repository.current(), read_text(path), str(path), None)]
-    bundle = read_bundle(path)
-    return [*bundle.domains, *bundle.graphs]
+def _chosen(changes: list[SetDomain | SetGraph], name: str | None, path: Path) -> list[SetDomain]:
+    domains = {each.knowledge.name: each for each in changes if isinstance(each, SetDomain)}
+    if name is not None and name not in domains:
+        raise unknown_name("domain", name, domains, f"in {path}")
+    return list(domains.values()) if name is None else [domains[name]]
+
+
+def _with_rules(
+    report: CheckReport,
+    snapshot: Snapshot,
+    knowledge: Knowledge,
+    rows: Mapping[str, Experience],
+    checking: Checking,
+) -> CheckReport:
+    from nkdna_kg.extract.checking.auditing import audit_rules
+    from nkdna_kg.extract.checking.support import unsupported_rules
+
+    decider = Decider(knowledge, lambda: Memory(knowledge, rows))
+    authorship = Authorship(snapshot, knowledge)
+    found = [*audit_rules(decider), *unsupported_rules(decider, rows, authorship.batches_before)]
+    return replace(
+        report,
+        findings=(*report.findings, *_located(knowledge, found, fault=True)),
+        remarks=(*report.remarks, *_located(knowledge, found, fault=False)),
+        rules_checked=report.rules_checked + len(knowledge.rules) + len(knowledge.constraints),
+        proofs=(*report.proofs, *(_proofs(decider, checking) if checking.prove else ())),
+    )
+
+
+def _proofs(decider: Decider, checking: Checking) -> list[Proof]:
+    from nkdna_kg.extract.checking.proving import prove
+
+    name, seconds = decider.knowledge.name, checking.time_limit or limits.PROOF_SECONDS
+    if decider.knowledge.network is None:
+        note(f"{name} has no network to prove rules against; `nkdna learn {name}` trains one.")
+        return []
+    status(f"Proving the rules of {name}, for up to {seconds:g} s...")
+    return prove(decider, decider.memory.rows.inputs, seconds)
+
+
+def _located(knowledge: Knowledge, found: list[RuleFinding], fault: bool) -> Iterator[CheckFinding]:
+    for each in found:
+        if each.fault == fault:
+            place = f"{knowledge.name}, {each.subject}"
+            about = each.kind, knowledge.name, each.subject, each.case
+            yield CheckFinding(place, None, each.message, None, *about)
+
+
+def _widened(report: Report) -> CheckReport:
+    findings = tuple(CheckFinding(**asdict(finding)) for finding in report.findings)
+    return CheckReport(findings, report.nodes_checked)

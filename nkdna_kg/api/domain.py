@@ -1,7 +1,7 @@
 """One domain of a knowledge base."""
 
 from collections.abc import Iterator, Mapping
-from typing import Any, Literal
+from typing import Any, Unpack
 
 import numpy as np
 
@@ -11,6 +11,7 @@ from nkdna_kg.model.derivation import Score
 from nkdna_kg.model.errors import InputError, listed
 from nkdna_kg.model.experience import Floats
 from nkdna_kg.model.knowledge import Knowledge
+from nkdna_kg.model.reading import Reading
 from nkdna_kg.runtime.decider import Decider
 from nkdna_kg.runtime.decisions import Decisions
 from nkdna_kg.runtime.explaining import explain
@@ -60,24 +61,25 @@ class Domain:
         return _only(decider.decide(decider.cases.read(case), using))
 
     def explain(self, case: Case, *, using: Using = "all") -> Explanation:
-        """The decision, what the rules and the network each say, and similar experience."""
+        """The decision with its reasons, and the smallest change that would give another."""
         decider = self._decider()
         cases = decider.cases.read(case)
         decisions = decider.decide(cases, using)
         _only(decisions)
-        return next(explain(decider, cases, decisions))
+        return next(explain(decider, cases, decisions, using))
 
     def decide_all(
-        self, table: Any, *, using: Using = "all", decimal: Literal[".", ","] | None = None
+        self, table: Any, *, using: Using = "all", **reading: Unpack[Reading]
     ) -> Decisions:
         """One decision per row. A row with a fault fails alone; a missing column raises."""
-        return self._decide_table(self._decider(), table, using, decimal)[1]
+        return self._decide_table(self._decider(), table, using, reading)[1]
 
     def explain_all(
-        self, table: Any, *, using: Using = "all", decimal: Literal[".", ","] | None = None
+        self, table: Any, *, using: Using = "all", **reading: Unpack[Reading]
     ) -> Iterator[Explanation]:
+        """One explanation per row, each worked out when it is asked for."""
         decider = self._decider()
-        return explain(decider, *self._decide_table(decider, table, using, decimal))
+        return explain(decider, *self._decide_table(decider, table, using, reading), using)
 
     def act(self, observation: Any) -> Any:
         """The action for a case, or for its values alone in the order of the inputs."""
@@ -106,11 +108,11 @@ class Domain:
 
     @staticmethod
     def _decide_table(
-        decider: Decider, source: Any, using: Using, decimal: Literal[".", ","] | None
+        decider: Decider, source: Any, using: Using, reading: Reading
     ) -> tuple[Floats, Decisions]:
         from nkdna_kg.exchange.tables import read_table
 
-        table = read_table(source, decider.knowledge.variables, decimal)
+        table = read_table(source, decider.knowledge.variables, **reading)
         cases, faults = table.read(decider.knowledge.inputs)
         decisions = decider.decide(cases, using)
         for row, cause in sorted((decisions.errors | faults).items()):

@@ -1,34 +1,111 @@
 """check."""
 
+import shlex
 import sys
+from collections import Counter
+from collections.abc import Iterator
 from dataclasses import asdict
+from itertools import groupby
+from pathlib import Path
+from typing import Any
 
 import click
 
 from nkdna_kg.api.knowledge_base import KnowledgeBase
+from nkdna_kg.api.report import CheckReport
 from nkdna_kg.cli.common import format_option, print_json, print_table, with_kb
+from nkdna_kg.model import limits
+from nkdna_kg.model.findings import VERDICTS, Proof, case_arguments
+
+_COLUMNS = ("level", "kind", "domain", "subject", "focus_node", "path", "message", "value", "case")
 
 
 @click.command()
 @click.argument("file", required=False)
+@click.option("--domain", metavar="DOMAIN", help="Audit and prove only this domain's rules.")
+@click.option("--prove", is_flag=True, help="Prove or refute each rule against the network.")
+@click.option(
+    "--time-limit",
+    type=float,
+    metavar="SECONDS",
+    help=f"For the proofs of each domain. Default: {limits.PROOF_SECONDS:g}.",
+)
 @click.option("--reference", is_flag=True, help="Run the shapes with pySHACL.")
 @format_option("csv")
 @with_kb
-def check(kb: KnowledgeBase, file: str | None, reference: bool, form: str) -> None:
-    """Check the knowledge base, or FILE without importing it. Faults give exit status 1."""
-    report = kb.check(file, reference=reference)
+def check(
+    kb: KnowledgeBase,
+    file: str | None,
+    domain: str | None,
+    prove: bool,
+    time_limit: float | None,
+    reference: bool,
+    form: str,
+) -> None:
+    """Check the knowledge base, or FILE without importing it, and audit the rules.
+
+    Faults give exit status 1; remarks and refuted rules do not. A domain's name in place of FILE
+    is short for --domain.
+    """
+    if file and not domain and not Path(file).is_file() and file in kb:
+        file, domain = None, file
+    report = kb.check(file, domain=domain, reference=reference, prove=prove, time_limit=time_limit)
     if form == "json":
         print_json({"conforms": report.conforms} | asdict(report))
     elif form == "csv":
-        rows = (asdict(finding).values() for finding in report.findings)
-        print_table(form, ("focus_node", "path", "message", "value"), rows)
+        print_table(form, _COLUMNS, _rows(report))
     else:
-        for finding in report.findings:
-            click.echo(finding)
-        click.echo(
-            f"Checked {report.nodes_checked:,} nodes: {len(report.findings) or 'no'} faults."
-        )
+        click.echo("\n".join(_lines(report, kb)))
     sys.exit(0 if report.conforms else 1)
+
+
+def _rows(report: CheckReport) -> Iterator[list[object]]:
+    records: list[dict[str, Any]] = [
+        *({"level": "fault"} | asdict(finding) for finding in report.findings),
+        *({"level": "remark"} | asdict(remark) for remark in report.remarks),
+        *(
+            {"level": "proof", "kind": p.verdict, "message": p.reason} | asdict(p)
+            for p in report.proofs
+        ),
+    ]
+    for record in records:
+        yield [*map(record.get, _COLUMNS[:-1]), record["case"] and case_arguments(record["case"])]
+
+
+def _lines(report: CheckReport, kb: KnowledgeBase) -> Iterator[str]:
+    for domain, proofs in groupby(report.proofs, lambda proof: proof.domain):
+        yield from _proof_lines(domain, list(proofs), kb)
+    yield from (f"Fault: {finding}" for finding in report.findings)
+    yield from (f"Remark: {remark}" for remark in report.remarks)
+    remarks = f", {_counted(len(report.remarks), 'remark')}" if report.remarks else ""
+    yield (
+        f"Checked {_counted(report.nodes_checked, 'node')} and "
+        f"{_counted(report.rules_checked, 'rule')}: "
+        f"{_counted(len(report.findings), 'fault')}{remarks}."
+    )
+
+
+def _proof_lines(domain: str, proofs: list[Proof], kb: KnowledgeBase) -> Iterator[str]:
+    elsewhere = [] if kb.path == KnowledgeBase().path else ["--kb", str(kb.path)]
+    command = shlex.join(["nkdna", *elsewhere, "decide", domain, "--using", "network"])
+    for proof in proofs:
+        yield proof.statement
+        yield f"  {proof.verdict}: {proof.reason}"
+        if proof.case:
+            # Constraints bind the network there too; --why shows what it would prefer.
+            why = " --why" if proof.statement.startswith("CONSTRAINT ") else ""
+            yield f"  {command}{why} {case_arguments(proof.case)}"
+    counts = Counter(proof.verdict for proof in proofs)
+    yield f"{domain}: " + ", ".join(f"{counts[verdict]} {verdict}" for verdict in VERDICTS) + "."
+    gaps = [
+        name for name in proofs[0].may_be_missing if all(name in p.may_be_missing for p in proofs)
+    ]
+    missing = f"in {', '.join(gaps)} and " if gaps else ""
+    yield f"Values count within their ranges, and as missing only {missing}where a rule asks.\n"
+
+
+def _counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}" if count else f"no {noun}s"
 
 
 COMMANDS = (check,)

@@ -1,7 +1,9 @@
 """The entry point: its one global option, its commands and its exit statuses."""
 
 import logging
+import os
 import sys
+from typing import Any
 
 import click
 
@@ -9,8 +11,28 @@ from nkdna_kg.cli import checking, deciding, demo, history, learning, querying, 
 from nkdna_kg.model.errors import NkdnaError
 from nkdna_kg.model.notes import LOGGER
 
+# As a shell reports a program that SIGINT or SIGPIPE has ended.
+_INTERRUPTED, _PIPE_CLOSED = 130, 141
 
-@click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
+
+class _QuietGroup(click.Group):
+    """click itself would end with status 1, which here means that a check found faults."""
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except KeyboardInterrupt:
+            sys.exit(_INTERRUPTED)
+        except BrokenPipeError:
+            # Python flushes once more as it exits, which must not fail in turn.
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+            sys.exit(_PIPE_CLOSED)
+
+
+@click.group(
+    cls=_QuietGroup,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+)
 @click.option(
     "--kb",
     metavar="DIR",

@@ -3,6 +3,9 @@
 from dataclasses import dataclass
 from typing import Literal, TypeAlias
 
+from nkdna_kg.model.dates import Date
+from nkdna_kg.model.variables import label_text
+
 Source: TypeAlias = Literal["expert", "rule", "network", "experience"]
 Using: TypeAlias = Literal["all", "rules", "network"]
 SOURCES: tuple[Source, ...] = ("expert", "rule", "network", "experience")
@@ -31,8 +34,42 @@ class SimilarExperience:
 
 
 @dataclass(frozen=True)
+class Change:
+    variable: str
+    old: str | float | None
+    new: str | float | None
+
+    def __str__(self) -> str:
+        old = "missing" if self.old is None else label_text(self.old)
+        return f"{self.variable} from {old} to {label_text(self.new)}"
+
+
+@dataclass(frozen=True)
+class Counterfactual:
+    """The fewest and then nearest `changes` found that give another `decision`; perhaps none.
+
+    `distance` is the similarity that they cost. If `exhaustive`, nothing smaller exists.
+    """
+
+    changes: tuple[Change, ...]
+    decision: Decision | None
+    distance: float | None
+    exhaustive: bool
+
+    def __str__(self) -> str:
+        if self.decision is None:
+            if self.exhaustive:
+                return "no change within the variables' ranges gives another decision"
+            return "no change that gives another decision was found, though not all were tried"
+        changes = " and ".join(map(str, self.changes))
+        kind = "smallest change" if self.exhaustive else "smallest change found"
+        return f"{kind}: {changes} gives {shown(self.decision.value)}"
+
+
+@dataclass(frozen=True)
 class Explanation:
-    """A decision, what the rules and the network say on their own, and like cases.
+    """A decision, what the rules and the network say on their own, like cases, and the
+    smallest `change` of inputs that would change the decision.
 
     `removed` maps each outcome that could not be chosen to the reason.
     """
@@ -43,6 +80,7 @@ class Explanation:
     network: Decision | None = None
     removed: dict[str, str] | None = None
     similar: tuple[SimilarExperience, ...] = ()
+    change: Counterfactual | None = None
 
     def __str__(self) -> str:
         return "\n".join([self.headline(), *(f"  {reason}" for reason in self.reasons())])
@@ -68,6 +106,8 @@ class Explanation:
             lines.append(f"the rules would say {shown(self.rules.value)}, by {self.rule_text}")
         if self.network and source != "network":
             lines.append(f"the network would say {_answer(self.network)}")
+        if self.change:
+            lines.append(str(self.change))
         lines += [
             f"similar experience {like.id}: {shown(like.outcome)} "
             f"(similarity {like.similarity:.2f})"
@@ -80,9 +120,9 @@ def shown(value: str | float | None) -> str:
     """A value for people to read, which need not read back exactly."""
     if value is None:
         return "missing"
-    if isinstance(value, float):
+    if isinstance(value, float) and not isinstance(value, Date):
         return f"{value:.0f}" if 1e5 <= abs(value) < 1e15 else f"{value:.5g}"
-    return str(value)
+    return label_text(value)
 
 
 def _answer(decision: Decision) -> str:

@@ -1,32 +1,47 @@
 """Why cases were decided as they were."""
 
 from collections.abc import Iterator
+from functools import lru_cache
 
-from nkdna_kg.model.decision import Explanation
+from nkdna_kg.model.decision import Explanation, Using
 from nkdna_kg.model.experience import Floats
 from nkdna_kg.model.printing import statement_text
+from nkdna_kg.runtime.counterfactuals import ChangeFinder
 from nkdna_kg.runtime.decider import Decider
 from nkdna_kg.runtime.decisions import Decisions
 
 SIMILAR_SHOWN = 3
 
+# A query explains one case at a time.
+_finder = lru_cache(maxsize=4)(ChangeFinder)
 
-def explain(decider: Decider, cases: Floats, decisions: Decisions) -> Iterator[Explanation]:
+
+def explain(
+    decider: Decider, cases: Floats, decisions: Decisions, using: Using = "all"
+) -> Iterator[Explanation]:
     """One explanation for each of the `decisions` that were made for `cases`."""
     knowledge = decider.knowledge
     by_rules = decider.decide(cases, "rules") if knowledge.rules else None
     by_network = decider.decide(cases, "network") if knowledge.network else None
-    texts = {rule.id: statement_text(rule) for rule in knowledge.rules}
+    rules = {rule.id: rule for rule in knowledge.rules}
     for row, decision in enumerate(decisions):
         if decision.error:
             yield Explanation(decision)
             continue
+        case = cases[row]
         ruled = by_rules[row] if by_rules and by_rules[row].rule else None
+        network = by_network[row] if by_network and not by_network[row].error else None
+        removed = decider.removed(case)
+        if network and removed:
+            preferred = knowledge.outcome.value_of(decider.runner.predict(case[None])[0])
+            if preferred in removed:
+                removed[str(preferred)] += ", though the network prefers it"
         yield Explanation(
             decision,
             rules=ruled,
-            rule_text=texts[str(ruled.rule)] if ruled else None,
-            network=by_network[row] if by_network and not by_network[row].error else None,
-            removed=decider.removed(cases[row]),
-            similar=tuple(decider.memory.recall(cases[row], SIMILAR_SHOWN)),
+            rule_text=statement_text(rules[str(ruled.rule)]) if ruled else None,
+            network=network,
+            removed=removed,
+            similar=tuple(decider.memory.recall(case, SIMILAR_SHOWN)),
+            change=_finder(decider, using).find(case, decisions, row),
         )

@@ -1,0 +1,38 @@
+"""What a check found."""
+
+from dataclasses import dataclass
+
+from nkdna_kg.model.findings import CaseValues, Proof, case_arguments
+from nkdna_kg.rdf.validation import Finding
+
+
+@dataclass(frozen=True)
+class CheckFinding(Finding):
+    """`kind` is `invalid` for stored data. For a rule or constraint, which `subject` names, it is
+    `dead`, `shadowed`, `contradictory`, `unsupported` or `unsettled`."""
+
+    kind: str = "invalid"
+    domain: str | None = None
+    subject: str | None = None
+    case: CaseValues | None = None
+
+    def __str__(self) -> str:
+        if self.subject is None:
+            return super().__str__()
+        example = f", as for {case_arguments(self.case)}" if self.case else ""
+        return f"{self.focus_node}: {self.kind}: {self.message}{example}"
+
+
+@dataclass(frozen=True)
+class CheckReport:
+    """`findings` are faults. Neither `remarks` nor refuted `proofs` keep it from conforming."""
+
+    findings: tuple[CheckFinding, ...]
+    nodes_checked: int
+    rules_checked: int = 0
+    remarks: tuple[CheckFinding, ...] = ()
+    proofs: tuple[Proof, ...] = ()
+
+    @property
+    def conforms(self) -> bool:
+        return not self.findings

@@ -1,0 +1,1 @@
+"""Auditing rules, and proving them against the network."""
