@@ -1,17 +1,19 @@
 """The knowledge base: all domains, with their history."""
 
 import os
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Any, Unpack
 
 from nkdna_kg.api import checking, exporting, importing, querying
 from nkdna_kg.api.domain import Domain
 from nkdna_kg.api.importing import Imported
+from nkdna_kg.api.report import CheckReport
 from nkdna_kg.exchange.files import read_text
 from nkdna_kg.model.errors import unknown_name
-from nkdna_kg.rdf.validation import Report
+from nkdna_kg.model.reading import Recording
 from nkdna_kg.sparql.engine import Engine
 from nkdna_kg.sparql.results import Results
 from nkdna_kg.sparql.serialising import serialised
@@ -26,7 +28,6 @@ if TYPE_CHECKING:
     import rdflib
 
 PathLike = str | os.PathLike[str]
-Types = Mapping[str, Literal["number", "category"]]
 
 
 class KnowledgeBase:
@@ -59,11 +60,6 @@ class KnowledgeBase:
         name: str,
         table: Any = None,
         *,
-        target: str | None = None,
-        ignore: Iterable[str] = (),
-        types: Types | None = None,
-        reward: str | None = None,
-        decimal: Literal[".", ","] | None = None,
         seed: int = 0,
         layers: Sequence[int] | None = None,
         epochs: int | None = None,
@@ -71,6 +67,7 @@ class KnowledgeBase:
         device: str | None = None,
         all_rows: bool = False,
         max_conditions: int | None = None,
+        **options: Unpack[Recording],
     ) -> Domain:
         """Record `table` as `record` does, train a network, extract its rules, and commit.
 
@@ -82,33 +79,19 @@ class KnowledgeBase:
 
         sizes = None if layers is None else tuple(layers)
         training = learning.Training(seed, sizes, epochs, discount, device)
-        roles = learning.roles(target, ignore, types, reward)
-        learning.learn(
-            self._repository, name, table, roles, decimal, training, all_rows, max_conditions
-        )
+        learning.learn(self._repository, name, table, options, training, all_rows, max_conditions)
         return self[name]
 
-    def record(
-        self,
-        name: str,
-        table: Any,
-        *,
-        target: str | None = None,
-        ignore: Iterable[str] = (),
-        types: Types | None = None,
-        reward: str | None = None,
-        decimal: Literal[".", ","] | None = None,
-    ) -> int:
+    def record(self, name: str, table: Any, **options: Unpack[Recording]) -> int:
         """Add a table's rows as experience, and return how many; none if they are already there.
 
         `table` is a path, or a pandas, polars or Arrow table. A new domain needs its `target`
-        column; `types` states which columns are numbers or categories. With a `reward` column
-        the rows are an agent's steps, which also have `terminal` and `next_...` columns.
+        column. `ignore`, `keep`, `types`, `units`, `ranges` and `reward` describe the columns, and
+        `decimal`, `date_order`, `missing` and `sheet` say how to read them: see docs/tables.md.
         """
         from nkdna_kg.api import learning
 
-        roles = learning.roles(target, ignore, types, reward)
-        return learning.record(self._repository, name, table, roles, decimal)
+        return learning.record(self._repository, name, table, options)
 
     def extract(self, name: str, *, max_conditions: int | None = None, seed: int = 0) -> Domain:
         """Replace a domain's extracted rules with new ones from its network."""
@@ -163,25 +146,39 @@ class KnowledgeBase:
         Raises ConflictError, unless `replace` is given, for a domain or graph that is already
         here in a version which the file does not follow from.
         """
-        path, base = Path(path), self._repository.current()
-        if path.suffix.lower() == ".rules":
-            change = importing.rules_change(
-                self._repository, base, read_text(path), str(path), name
-            )
-            return self._import(base, [change], f"import {path.name}", dry_run)
-        bundle = importing.read_bundle(path)
-        changes = importing.bundle_changes(base, bundle, name, overwrite=replace)
-        return self._import(base, changes, f"import {path.name}", dry_run)
+        file, message = Path(path), f"import {Path(path).name}"
+        if file.suffix.lower() == ".rules":
+            text = read_text(file)
+            edit = partial(importing.rules_change, self._repository, overwrite=replace)
+            return self._import(lambda base: [edit(base, text, str(file), name)], message, dry_run)
+        bundle = importing.read_bundle(file)
+        changes = partial(importing.bundle_changes, overwrite=replace)
+        return self._import(lambda base: changes(base, bundle, name), message, dry_run)
 
     def add_rules(self, name: str, text: str, *, dry_run: bool = False) -> Imported:
         """Import the text of a .rules file."""
-        base = self._repository.current()
-        change = importing.rules_change(self._repository, base, text, "the rules", name)
-        return self._import(base, [change], f"add rules to {name}", dry_run)
+        return self._import(
+            lambda base: [importing.rules_change(self._repository, base, text, "the rules", name)],
+            f"add rules to {name}",
+            dry_run,
+        )
 
-    def check(self, path: PathLike | None = None, *, reference: bool = False) -> Report:
-        """Check the knowledge base, or a file without importing it; by pySHACL for `reference`."""
-        return checking.check(self._repository, None if path is None else Path(path), reference)
+    def check(
+        self,
+        path: PathLike | None = None,
+        *,
+        domain: str | None = None,
+        reference: bool = False,
+        prove: bool = False,
+        time_limit: float | None = None,
+    ) -> CheckReport:
+        """Check the knowledge base, or a file without importing it; by pySHACL for `reference`.
+
+        The rules of every domain, or of `domain`, are audited. With `prove` they are also proved
+        or refuted against the network, for up to `time_limit` seconds a domain.
+        """
+        options = checking.Checking(domain, reference, prove, time_limit)
+        return checking.check(self._repository, None if path is None else Path(path), options)
 
     def log(self, name: str | None = None) -> list[Commit]:
         """The commits, newest first; with `name`, those that changed that domain."""
@@ -207,13 +204,21 @@ class KnowledgeBase:
         return self._repository.commit(current, message, changes)
 
     def _import(
-        self, base: Snapshot, changes: list[SetDomain | SetGraph], message: str, dry_run: bool
+        self,
+        changes_to: Callable[[Snapshot], list[SetDomain | SetGraph]],
+        message: str,
+        dry_run: bool,
     ) -> Imported:
-        for change in changes:
-            change.validated()
-        effects = importing.effects(base, changes)
-        commit = None if dry_run else self._repository.commit(base, message, changes)
-        return replace(effects, commit=commit.number if commit else None)
+        def write() -> Imported:
+            base = self._repository.current()
+            changes = changes_to(base)
+            for change in changes:
+                change.validated()
+            effects = importing.effects(base, changes)
+            commit = None if dry_run else self._repository.commit(base, message, changes)
+            return replace(effects, commit=commit.number if commit else None)
+
+        return self._repository.retrying(write)
 
     def _earlier(self, name: str | None, version: int | str | None) -> Snapshot:
         if name is not None and name not in self:

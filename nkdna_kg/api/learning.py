@@ -1,63 +1,52 @@
 """Record, learn and extract, each as one commit. Loaded on first use, like torch and numba."""
 
-from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from typing import Any, TypeVar
 
-from nkdna_kg.api.recording import draft_of
-from nkdna_kg.learn.columns import ColumnType
-from nkdna_kg.learn.recording import Roles
+from nkdna_kg.api.recording import draft_of, request_for
 from nkdna_kg.learn.settings import Training
-from nkdna_kg.model.errors import located
+from nkdna_kg.model.errors import InputError, located
 from nkdna_kg.model.integrity import check_knowledge
 from nkdna_kg.model.knowledge import Knowledge
 from nkdna_kg.model.network import Network
 from nkdna_kg.model.notes import note
+from nkdna_kg.model.reading import Recording
 from nkdna_kg.model.rules import RuleList
-from nkdna_kg.runtime.numerals import DecimalMark
 from nkdna_kg.store.changes import SetDomain
 from nkdna_kg.store.repository import Repository
 from nkdna_kg.store.snapshot import Snapshot
 
-__all__ = ["Training", "extract", "learn", "record", "roles"]
+__all__ = ["Training", "extract", "learn", "record"]
 
 Model = TypeVar("Model", Network, RuleList)
 
 
-def roles(
-    target: str | None,
-    ignore: Iterable[str],
-    types: Mapping[str, ColumnType] | None,
-    reward: str | None,
-) -> Roles:
-    """Names as text, since pandas also names columns with numbers."""
-    ignored = [ignore] if isinstance(ignore, str) else list(map(str, ignore))
-    stated = {str(column): kind for column, kind in (types or {}).items()}
-    return Roles(None if target is None else str(target), ignored, stated, reward)
+def record(repository: Repository, name: str, table: Any, options: Recording) -> int:
+    if table is None:
+        raise InputError(f"give a table to record in {name}")
+    request = request_for(repository.current(), name, table, options)
 
+    def write() -> int:
+        base = repository.current()
+        draft = draft_of(base, name, request, relearning=False)
+        message = f"record {draft.added} rows in {name}" if draft.added else f"describe {name}"
+        repository.commit(base, message, [SetDomain(draft.knowledge, draft.rows)])
+        return draft.added
 
-def record(
-    repository: Repository, name: str, table: Any, columns: Roles, decimal: DecimalMark | None
-) -> int:
-    base = repository.current()
-    draft = draft_of(base, name, table, columns, decimal, relearning=False)
-    message = f"record {draft.added} rows in {name}"
-    repository.commit(base, message, [SetDomain(draft.knowledge, draft.rows)])
-    return draft.added
+    return repository.retrying(write)
 
 
 def learn(
     repository: Repository,
     name: str,
     table: Any,
-    columns: Roles,
-    decimal: DecimalMark | None,
+    options: Recording,
     training: Training,
     all_rows: bool,
     max_conditions: int | None,
 ) -> None:
     base = repository.current()
-    draft = draft_of(base, name, table, columns, decimal, relearning=True)
+    draft = draft_of(base, name, request_for(base, name, table, options), relearning=True)
     with located(f"domain {name}"):
         check_knowledge(replace(draft.knowledge, network=None, extracted=None))
     # Imported once the table has been read, so that a fault in it is reported at once.

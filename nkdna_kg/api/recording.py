@@ -1,21 +1,29 @@
 """Adding a table to a domain, as a draft that is not yet committed."""
 
 import secrets
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
+from nkdna_kg.exchange.frames import name_text
 from nkdna_kg.exchange.tables import read_table
-from nkdna_kg.learn.recording import Roles, new_domain, read_experience, restated, widened
-from nkdna_kg.learn.splits import event_hashes, same_rows
-from nkdna_kg.learn.states import states_after
-from nkdna_kg.model.errors import InputError
-from nkdna_kg.model.experience import Batch, Experience
+from nkdna_kg.learn.recording import new_domain, read_experience, variables_of, widened
+from nkdna_kg.learn.restating import renewed, restated, spelled_for
+from nkdna_kg.learn.roles import Roles
+from nkdna_kg.learn.screening import warnings
+from nkdna_kg.learn.splits import event_hashes, same_rows, with_twins
+from nkdna_kg.learn.states import states_after, with_new_actions
+from nkdna_kg.model.errors import InputError, UnknownNameError, unknown_name
+from nkdna_kg.model.experience import Batch, Experience, join
 from nkdna_kg.model.knowledge import Knowledge
 from nkdna_kg.model.names import check_domain_name
 from nkdna_kg.model.notes import note
-from nkdna_kg.runtime.numerals import DecimalMark
+from nkdna_kg.model.reading import Reading, Recording
+from nkdna_kg.runtime.table import Table
 from nkdna_kg.store.log import now
 from nkdna_kg.store.rows import from_table
 from nkdna_kg.store.snapshot import Snapshot
@@ -30,46 +38,179 @@ class Draft:
     added: int = 0
 
 
-def draft_of(
-    base: Snapshot,
-    name: str,
-    source: Any,
-    roles: Roles,
-    decimal: DecimalMark | None,
-    *,
-    relearning: bool,
-) -> Draft:
-    """With `relearning`, variables may change, since the network is about to be replaced."""
+@dataclass(frozen=True)
+class Request:
+    """The user's table, if they gave one, and what they said about it."""
+
+    table: Table | None
+    roles: Roles
+    reading: Reading
+
+
+def request_for(base: Snapshot, name: str, source: Any, options: Recording) -> Request:
+    for option in options.keys() - Recording.__annotations__:
+        raise unknown_name("option", option, Recording.__annotations__)
+    roles = _roles(options)
+    reading: Reading = {
+        "decimal": options.get("decimal"),
+        "date_order": options.get("date_order"),
+        "missing": options.get("missing") or (),
+        "sheet": options.get("sheet"),
+    }
     known = base.knowledge(name) if base.head(name) or source is None else None
-    if known is None:
-        check_domain_name(name)
-    elif known.network and not relearning and (roles.ignore or roles.types):
-        raise InputError(f"the network of {name} needs its variables; `learn` can change them")
-    batches = base.present_batches(name) if known else []
-    stored = {batch.id: base.table(name, batch) for batch in batches}
-    if known and source is None:
-        knowledge = restated(known, roles, list(stored.values()))
-        return Draft(knowledge, {key: from_table(knowledge, held) for key, held in stored.items()})
-    expected = [*known.variables, known.outcome.name] if known else [roles.target or ""]
-    table = read_table(source, expected, decimal)
+    if source is None:
+        if reading["missing"] or reading["sheet"]:
+            raise InputError("--missing and --sheet are about a file; give the file too")
+        return Request(None, roles, reading)
+    check_domain_name(name)
+    expected = [v.name for v in variables_of(known)] if known else [roles.target or ""]
+    table = read_table(source, [*expected, *roles.described, *roles.ignore], **reading)
     if not len(table):
         raise InputError(f"{table.source} has no rows")
-    if known:
-        knowledge = restated(known, roles, [*stored.values(), table])
-    else:
+    return Request(table, roles, reading)
+
+
+def draft_of(base: Snapshot, name: str, request: Request, *, relearning: bool) -> Draft:
+    """With `relearning`, variables may change, since the network is about to be replaced."""
+    table, roles = request.table, request.roles
+    if table and not base.head(name):
         knowledge = new_domain(name, table, roles)
-    if known or knowledge.sequential:
-        knowledge = widened(knowledge, table, new_categories=relearning or not knowledge.network)
-    rows = {key: from_table(knowledge, held) for key, held in stored.items()}
-    new = read_experience(knowledge, table, roles.reward)
-    if any(same_rows(knowledge, new, old) for old in rows.values()):
+        new = read_experience(knowledge, table, roles.reward)
+        for warning in () if knowledge.sequential else warnings(knowledge, new):
+            note(warning)
+        return _with_batch(Draft(knowledge, {}), new, table)
+    known = base.knowledge(name)
+    changeable = relearning or not known.network
+    draft = _restated(base, known, request, changeable=changeable)
+    if table is None:
+        return draft
+    knowledge = widened(draft.knowledge, table, roles.reward, new_categories=changeable)
+    draft = replace(draft, knowledge=with_new_actions(draft.knowledge, knowledge))
+    try:
+        new = read_experience(knowledge, table, roles.reward)
+    except InputError as error:
+        if changeable or "unknown category" not in str(error):
+            raise
+        advice = "To take in a new category, give the file to `learn`."
+        raise UnknownNameError(f"{error}\n{advice}") from None
+    if any(same_rows(knowledge, new, old) for old in draft.rows.values()):
         note(f"The rows of {table.source} are already recorded in {name}; none were added.")
-        return Draft(knowledge, rows)
-    if rows and not knowledge.sequential:
-        earlier = np.concatenate([event_hashes(knowledge, old) for old in rows.values()])
-        if repeats := int(np.isin(event_hashes(knowledge, new), earlier).sum()):
+        return draft
+    if draft.rows and not knowledge.sequential:
+        earlier = join(list(draft.rows.values()), len(knowledge.inputs))
+        repeats = np.isin(event_hashes(knowledge, new), event_hashes(knowledge, earlier)).sum()
+        if repeats:
             note(f"{repeats:,} rows of {table.source} repeat earlier ones, and count again.")
-    batch = Batch(secrets.token_hex(8), len(new), now())
-    states = states_after(knowledge, new, table) if knowledge.sequential else ()
+        new = with_twins(knowledge.inputs, new, earlier)
+    return _with_batch(draft, new, table)
+
+
+def _roles(options: Recording) -> Roles:
+    def names(given: Iterable[object] | None) -> list[str]:
+        return [given] if isinstance(given, str) else list(map(name_text, given or ()))
+
+    def by_name(given: Mapping[str, Any] | None) -> dict[str, Any]:
+        return {name_text(name): value for name, value in dict(given or {}).items()}
+
+    target, reward = (options.get("target"), options.get("reward"))
+    return Roles(
+        None if target is None else name_text(target),
+        names(options.get("ignore")),
+        names(options.get("keep")),
+        by_name(options.get("types")),
+        by_name(options.get("units")),
+        by_name(options.get("ranges")),
+        None if reward is None else name_text(reward),
+    )
+
+
+def _with_batch(draft: Draft, new: Experience, table: Table) -> Draft:
+    batch, knowledge = Batch(secrets.token_hex(8), len(new), now()), draft.knowledge
+    states = states_after(knowledge, new, table)
     knowledge = replace(knowledge, batches=(*knowledge.batches, batch), states=states)
-    return Draft(knowledge, rows | {batch.id: new}, len(new))
+    return Draft(knowledge, draft.rows | {batch.id: new}, len(new))
+
+
+def _restated(base: Snapshot, known: Knowledge, request: Request, *, changeable: bool) -> Draft:
+    """The domain and its recorded rows, with the variables that the user now asks for."""
+    table, roles = request.table, spelled_for(known, request.roles, request.table)
+    stored = {b.id: base.table(known.name, b) for b in base.present_batches(known.name)}
+    rows = {key: from_table(known, held) for key, held in stored.items()}
+    afresh = renewed(known, roles)
+    # A file that is given again with other options takes the place of its first reading.
+    again = _recorded_as(known, rows, table, roles, as_it_is=bool(afresh)) if table else None
+    if again and again[1] is not table:
+        afresh |= {variable.name for variable in variables_of(known)}
+    changed = afresh or known.variables.keys() & roles.ignore
+    if changed and not changeable:
+        raise InputError(
+            f"the network of {known.name} needs its variables; `learn` can change them"
+        )
+    if afresh:
+        decimal, order = request.reading["decimal"], request.reading["date_order"]
+        stored = {k: replace(t, decimal=decimal, date_order=order) for k, t in stored.items()}
+    others = [held for key, held in stored.items() if not again or key != again[0]]
+    knowledge = restated(known, roles, [*others, *([table] if table else [])], afresh)
+    if knowledge == known and not afresh:
+        return Draft(known, rows)
+    for key, held in stored.items():
+        if table and again and key == again[0]:
+            new = read_experience(knowledge, table, roles.reward)
+            rows[key] = replace(new, splits=_splits_kept(known, rows[key], again[1], roles))
+        else:
+            rows[key] = from_table(knowledge, held)
+    if changed and knowledge.sequential:
+        knowledge = _with_states_afresh(knowledge, rows, table, again[0] if again else None)
+    if not afresh:
+        return Draft(knowledge, rows)
+    # Stored rows never change, so rows that now read otherwise are stored under new ids.
+    ids = {key: secrets.token_hex(8) for key in rows}
+    batches = tuple(replace(b, id=ids.get(b.id, b.id)) for b in knowledge.batches)
+    return Draft(replace(knowledge, batches=batches), {ids[key]: rows[key] for key in rows})
+
+
+def _recorded_as(
+    known: Knowledge, rows: dict[str, Experience], table: Table, roles: Roles, *, as_it_is: bool
+) -> tuple[str, Table] | None:
+    """The batch that holds this table, and the reading of it that was recorded."""
+    readings = list(_other_readings(table))
+    if not (readings or as_it_is) or len(table) not in map(len, rows.values()):
+        return None
+    for reading in (table, *readings):
+        with suppress(InputError):
+            new = read_experience(known, reading, roles.reward)
+            for key, old in rows.items():
+                if same_rows(known, new, old):
+                    return (key, reading) if as_it_is or reading is not table else None
+    return None
+
+
+def _other_readings(table: Table) -> Iterator[Table]:
+    """The table as it reads without one of the user's options, or with its opposite."""
+    if table.missing:
+        yield replace(table, missing=frozenset())
+    if len(table.missing) > 1:
+        yield from (replace(table, missing=table.missing - {mark}) for mark in table.missing)
+    if table.date_order:
+        yield replace(table, date_order="dmy" if table.date_order == "mdy" else "mdy")
+    if table.decimal:
+        yield replace(table, decimal="." if table.decimal == "," else ",")
+
+
+def _splits_kept(
+    known: Knowledge, old: Experience, reading: Table, roles: Roles
+) -> NDArray[np.uint8]:
+    return with_twins(known.inputs, read_experience(known, reading, roles.reward), old).splits
+
+
+def _with_states_afresh(
+    knowledge: Knowledge, rows: dict[str, Experience], table: Table | None, its_batch: str | None
+) -> Knowledge:
+    limited = len({state.available for state in knowledge.states if not state.terminal}) > 1
+    if limited and its_batch is None:
+        note(f"The states of {knowledge.name} change, so their lists of actions are dropped.")
+    knowledge = replace(knowledge, states=())
+    for key, steps in rows.items():
+        states = states_after(knowledge, steps, table if key == its_batch else None)
+        knowledge = replace(knowledge, states=states)
+    return knowledge

@@ -9,6 +9,7 @@ import click
 
 from nkdna_kg.api.knowledge_base import KnowledgeBase
 from nkdna_kg.exchange.spreadsheets import csv_text
+from nkdna_kg.model.dates import DATE_ORDERS
 from nkdna_kg.model.decision import shown
 from nkdna_kg.model.errors import InputError
 
@@ -19,6 +20,20 @@ decimal_option = click.option(
     type=click.Choice([".", ","]),
     help="The decimal mark, where a file leaves it open.",
 )
+
+
+def reading_options(command: Command) -> Command:
+    """The options of `model.reading.Reading`."""
+    order_help = "Whether the day or the month comes first, where a file leaves it open."
+    missing_help = "A further mark of a missing value, such as -999. Repeatable."
+    for option in (
+        click.option("--sheet", metavar="NAME", help="The sheet of a workbook."),
+        click.option("--missing", metavar="TEXT", multiple=True, help=missing_help),
+        click.option("--date-order", type=click.Choice(DATE_ORDERS), help=order_help),
+        decimal_option,
+    ):
+        command = option(command)
+    return command
 
 
 def with_kb(command: Command) -> Command:

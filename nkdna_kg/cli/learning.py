@@ -7,7 +7,14 @@ import click
 from nkdna_kg.api.domain import Domain
 from nkdna_kg.api.knowledge_base import KnowledgeBase
 from nkdna_kg.api.summary import headline, scores_text, summary
-from nkdna_kg.cli.common import Command, decimal_option, format_option, print_json, with_kb
+from nkdna_kg.cli.common import (
+    Command,
+    format_option,
+    pairs_of,
+    print_json,
+    reading_options,
+    with_kb,
+)
 from nkdna_kg.learn.settings import parse_layers
 from nkdna_kg.model.errors import InputError
 
@@ -20,15 +27,22 @@ budget_option = click.option(
 
 
 def column_options(command: Command) -> Command:
-    for name, many, text in [
-        ("--reward", False, "The rows are an agent's steps, and this column has the rewards."),
-        ("--category", True, "A column that holds labels, such as codes. Repeatable."),
-        ("--number", True, "A column that holds quantities. Repeatable."),
-        ("--ignore", True, "A column to leave out. Repeatable."),
-        ("--target", False, "The column to decide. A new domain needs it."),
+    command = reading_options(command)
+    for name, metavar, many, text in [
+        ("--reward", "", False, "The rows are an agent's steps, and this column has the rewards."),
+        ("--range", "=LOW..HIGH", True, "The values that rows may have. An end may be left off."),
+        ("--unit", "=UNIT", True, "What a column is measured in."),
+        ("--date", "", True, "A column that holds dates."),
+        ("--category", "", True, "A column that holds labels, such as codes or classes."),
+        ("--number", "", True, "A column that holds quantities."),
+        ("--keep", "", True, "A column to take in that would be left out, or was."),
+        ("--ignore", "", True, "A column to leave out."),
+        ("--target", "", False, "The column to decide. A new domain needs it."),
     ]:
-        command = click.option(name, metavar="COLUMN", multiple=many, help=text)(command)
-    return decimal_option(command)
+        described = text + " Repeatable." * many
+        option = click.option(name, metavar=f"COLUMN{metavar}", multiple=many, help=described)
+        command = option(command)
+    return command
 
 
 @click.command()
@@ -57,7 +71,7 @@ def learn(
     Without FILE, learn again from the domain's recorded experience.
     """
     sizes = None if layers is None else parse_layers(layers)
-    _print_learned(kb.learn(domain, file, layers=sizes, **_with_types(options)), form)
+    _print_learned(kb.learn(domain, file, layers=sizes, **_for_python(options)), form)
 
 
 @click.command()
@@ -68,7 +82,7 @@ def learn(
 @with_kb
 def record(kb: KnowledgeBase, domain: str, file: str, form: str, **options: Any) -> None:
     """Add the rows of FILE to a domain's experience, without training."""
-    added = kb.record(domain, file, **_with_types(options))
+    added = kb.record(domain, file, **_for_python(options))
     total = kb[domain].experience_count
     if form == "json":
         print_json({"recorded": added, "experiences": total})
@@ -88,12 +102,23 @@ def extract(kb: KnowledgeBase, domain: str, form: str, **options: Any) -> None:
     _print_learned(kb.extract(domain, **options), form)
 
 
-def _with_types(options: dict[str, Any]) -> dict[str, Any]:
-    numbers, categories = options.pop("number"), options.pop("category")
-    if both := set(numbers) & set(categories):
-        raise InputError(f"{both.pop()!r} cannot be both --number and --category")
-    types = dict.fromkeys(numbers, "number") | dict.fromkeys(categories, "category")
-    return options | {"types": types}
+def _for_python(options: dict[str, Any]) -> dict[str, Any]:
+    types: dict[str, str] = {}
+    for kind in ("number", "category", "date"):
+        for column in options.pop(kind):
+            if types.setdefault(column, kind) != kind:
+                raise InputError(f"{column!r} cannot be both --{types[column]} and --{kind}")
+    units = pairs_of(options.pop("unit"))
+    ranges = {name: _ends(name, text) for name, text in pairs_of(options.pop("range")).items()}
+    return options | {"types": types, "units": units, "ranges": ranges}
+
+
+def _ends(name: str, text: str) -> tuple[str | None, str | None]:
+    low, dots, high = text.partition("..")
+    # In 0...5 the third dot could be a decimal point.
+    if not dots or "..." in text:
+        raise InputError(f"expected a range such as {name}=18..120 or {name}=0.., not {text!r}")
+    return low or None, high or None
 
 
 def _print_learned(domain: Domain, form: str) -> None:

@@ -2,24 +2,49 @@
 
 from pathlib import Path
 
+import polars as pl
+
 from nkdna_kg.exchange.files import replacing
 from nkdna_kg.exchange.spreadsheets import csv_text
-from nkdna_kg.learn.recording import NEXT_PREFIX
-from nkdna_kg.model.experience import Experience
-from nkdna_kg.model.integrity import RESERVED_PREFIX
+from nkdna_kg.learn.recording import variables_of
+from nkdna_kg.learn.steps import AVAILABLE_COLUMN, NEXT_PREFIX, REWARD_COLUMN, TERMINAL_COLUMN
+from nkdna_kg.model.experience import Experience, Floats
+from nkdna_kg.model.integrity import labels_of
 from nkdna_kg.model.knowledge import Knowledge
-from nkdna_kg.store.rows import to_frame
+from nkdna_kg.model.variables import CategoryVariable, Variable
+from nkdna_kg.runtime.table import column_of
 
 
 def write_experience(knowledge: Knowledge, rows: Experience, path: Path) -> None:
-    frame = to_frame(knowledge, rows).drop(f"{RESERVED_PREFIX}split")
-    frame = frame.rename(
-        lambda name: name.replace(f"{RESERVED_PREFIX}next:", NEXT_PREFIX).removeprefix(
-            RESERVED_PREFIX
-        )
-    )
+    codes = (*rows.inputs.T, rows.outcomes)
+    columns = list(map(_typed, variables_of(knowledge), codes))
+    if then := rows.feedback:
+        taken = {column.name for column in columns}
+        reward = REWARD_COLUMN + "_" * (REWARD_COLUMN in taken)
+        columns += [pl.Series(reward, then.rewards), pl.Series(TERMINAL_COLUMN, then.terminal)]
+        for variable, column in zip(knowledge.inputs, then.next_inputs.T, strict=True):
+            columns.append(_typed(variable, column).alias(NEXT_PREFIX + variable.name))
+        columns += _available(knowledge, rows)
+    frame = pl.DataFrame(columns)
     with replacing(path) as partial:
         if path.suffix.lower() == ".parquet":
             frame.write_parquet(partial)
         else:
             partial.write_text(csv_text(frame.columns, frame.iter_rows()), "utf-8", newline="")
+
+
+def _typed(variable: Variable, codes: Floats) -> pl.Series:
+    """Categories are typed as such, so that labels like 1 and 2 do not come back as numbers."""
+    column = column_of(variable, codes)
+    if isinstance(variable, CategoryVariable):
+        return column.cast(pl.Enum(variable.categories))
+    return column
+
+
+def _available(knowledge: Knowledge, rows: Experience) -> list[pl.Series]:
+    every = frozenset(labels_of(knowledge.outcome) or ())
+    if all(state.terminal or state.available == every for state in knowledge.states):
+        return []
+    listings = {row: "|".join(sorted(s.available)) for row, s in knowledge.states_by_row.items()}
+    cells = [listings.get(tuple(row)) for row in rows.inputs.tolist()]
+    return [pl.Series(AVAILABLE_COLUMN, cells, pl.String)]

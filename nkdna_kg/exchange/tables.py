@@ -1,7 +1,8 @@
 """A user's table, from a file or from another library."""
 
 import os
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -9,64 +10,74 @@ import polars as pl
 
 from nkdna_kg.exchange.delimited import read_delimited
 from nkdna_kg.exchange.files import read_bytes
+from nkdna_kg.exchange.frames import table_of_object
+from nkdna_kg.exchange.json_rows import read_json_rows
+from nkdna_kg.model.dates import DATE_ORDERS, DateOrder
 from nkdna_kg.model.errors import InputError, unknown_name
-from nkdna_kg.runtime.numerals import DecimalMark
+from nkdna_kg.model.reading import DecimalMark
+from nkdna_kg.model.variables import label_text
+from nkdna_kg.runtime.numerals import MARKS
 from nkdna_kg.runtime.table import Table
+
+_WORKBOOKS = (".xlsx", ".xlsm")
+_FAILURES = (
+    pl.exceptions.PolarsError,
+    pl.exceptions.PanicException,
+    NotImplementedError,
+    OSError,
+    TypeError,
+    ValueError,
+)
 
 
 def read_table(
-    source: Any, expected: Collection[str] = (), decimal: DecimalMark | None = None
+    source: Any,
+    expected: Collection[str] = (),
+    decimal: DecimalMark | None = None,
+    *,
+    date_order: DateOrder | None = None,
+    missing: Iterable[str | float] = (),
+    sheet: str | None = None,
 ) -> Table:
-    """`source` is a path, a pandas, polars or Arrow table, a dict of columns or a list of dicts."""
-    if decimal not in (None, ".", ","):
-        raise unknown_name("decimal mark", str(decimal), ".,")
-    is_path = isinstance(source, str | os.PathLike)
-    name = os.fspath(source) if is_path else "the table"
+    """`source` is a path, a pandas, polars or Arrow table, a dict of columns or a list of dicts.
+
+    `expected` column names help to find a file's header and sheet.
+    """
+    if decimal not in (None, *MARKS):
+        raise unknown_name("decimal mark", str(decimal), MARKS)
+    if date_order not in (None, *DATE_ORDERS):
+        raise InputError(f"the order of dates is 'dmy' or 'mdy', not {date_order!r}")
+    path = Path(source).expanduser() if isinstance(source, str | os.PathLike) else None
+    if sheet is not None and not (path and path.suffix.lower() in _WORKBOOKS):
+        raise InputError(f"{path or 'the table'} is no workbook, so it has no sheet {sheet!r}")
     try:
-        table = _from_file(Path(source), expected) if is_path else Table(_frame(source))
+        table = _from_file(path, expected, sheet) if path else table_of_object(source)
     except InputError:
         raise
-    except (
-        pl.exceptions.PolarsError,
-        pl.exceptions.PanicException,
-        TypeError,
-        ValueError,
-    ) as error:
-        raise InputError(f"cannot read {name}: {str(error).splitlines()[0]}") from None
-    table.decimal = decimal
-    return table
-
-
-def _from_file(path: Path, expected: Collection[str]) -> Table:
-    if path.suffix.lower() in (".parquet", ".pq"):
-        return Table(pl.read_parquet(read_bytes(path)), str(path))
-    if path.suffix.lower() in (".xlsx", ".xls", ".ods"):
-        raise InputError(f"{path} is a workbook; save its sheet as CSV")
-    return read_delimited(path, expected)
-
-
-def _frame(source: Any) -> pl.DataFrame:
-    if isinstance(source, pl.DataFrame | pl.LazyFrame):
-        return source.lazy().collect()
-    if hasattr(source, "iloc") and hasattr(source, "columns"):
-        return pl.DataFrame(
-            [_from_pandas(column).alias(str(name)) for name, column in source.items()]
-        )
-    if hasattr(source, "__arrow_c_stream__"):
-        return pl.DataFrame(source)
-    if isinstance(source, list | tuple) and all(isinstance(row, Mapping) for row in source):
-        names = dict.fromkeys(name for row in source for name in row)
-        source = {name: [row.get(name) for row in source] for name in names}
-    if isinstance(source, Mapping):
-        return pl.DataFrame({str(name): column for name, column in source.items()}, strict=False)
-    raise InputError(
-        f"a {type(source).__name__} is not a table; give a path, or a pandas, polars or Arrow table"
+    except _FAILURES as error:
+        cause = str(error).partition("\n")[0]
+        raise InputError(f"cannot read {path or 'the table'}: {cause}") from None
+    marks = [missing] if isinstance(missing, str | int | float) else missing
+    return replace(
+        table,
+        decimal=decimal,
+        date_order=date_order,
+        missing=frozenset(label_text(mark).strip() for mark in marks),
     )
 
 
-def _from_pandas(column: Any) -> pl.Series:
-    if column.dtype.name == "category":
-        column = column.astype(object)
-    if column.dtype.name == "object":
-        column = column.convert_dtypes()
-    return pl.Series(column.astype("string") if column.dtype.name == "object" else column)
+def _from_file(path: Path, expected: Collection[str], sheet: str | None) -> Table:
+    suffix = path.suffix.lower()
+    if suffix in (".parquet", ".pq"):
+        return table_of_object(pl.read_parquet(read_bytes(path)), str(path))
+    if suffix in (".jsonl", ".ndjson", ".json"):
+        return read_json_rows(path)
+    if suffix in _WORKBOOKS:
+        from nkdna_kg.exchange.workbook import read_workbook
+
+        return read_workbook(path, expected, None if sheet is None else str(sheet))
+    if suffix in (".xls", ".xlsb", ".ods", ".numbers"):
+        raise InputError(f"{path} is a kind of workbook that is not read; save it as .xlsx or CSV")
+    if suffix in (".gz", ".zip", ".bz2", ".xz", ".zst"):
+        raise InputError(f"{path} is compressed; unpack it first")
+    return read_delimited(path, expected)

@@ -3,161 +3,203 @@
 import re
 from collections import Counter
 from dataclasses import replace
-from typing import Literal, TypeAlias
 
 import numpy as np
 import polars as pl
 
+from nkdna_kg.learn.labels import chosen_labels, label_counts, label_type
+from nkdna_kg.learn.roles import Roles
+from nkdna_kg.learn.screening import UnusableError, refuse_id, refuse_names
 from nkdna_kg.model import limits
-from nkdna_kg.model.errors import InputError, listed
-from nkdna_kg.model.names import fold, fold_name, is_number
+from nkdna_kg.model.dates import has_short_year, is_date
+from nkdna_kg.model.errors import InputError
+from nkdna_kg.model.experience import Floats
 from nkdna_kg.model.notes import note
 from nkdna_kg.model.variables import (
-    MISSING_MARKS,
+    MISSING_NUMBER_MARKS,
     CategoryVariable,
+    DateVariable,
     LabelType,
     NumberVariable,
     Variable,
-    label_key,
-    label_text,
 )
+from nkdna_kg.runtime.numerals import number_readings
 from nkdna_kg.runtime.table import Table
 
-ColumnType: TypeAlias = Literal["number", "category"]
-
 MOST_NUMERIC_CLASSES = 10
-_ID_NAME = re.compile(r"(.* )?(id|uuid|index)|row ?(number|no|id)?|unnamed: \d+|column \d+")
-_PADDED_CODE = r"^0\d+$"
-_DATE = r"^(\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/. ](\d\d?|[A-Za-z]{3,9})[-/. ]\d{2,4})([T ].*)?$"
-_UNITS = "%$\u20ac\u00a3\u00a5"
+_SAMPLE_CELLS = 300
+_PADDED_CODE = r"^\s*0[0-9]+\s*$"
+_CURRENCY = "[A-Z]{0,2}[$\u20ac\u00a3\u00a5\u20b9\u20bd\u20a9]|USD|EUR|GBP|CHF|JPY|CNY|INR|CAD|AUD"
+_DIGITS = r"[+\u2212-]?[.,]?\d(?:[\d.,' \u00a0\u202f]*\d)?"
+_WITH_UNIT = re.compile(
+    rf"[+\u2212-]?({_CURRENCY})\s*{_DIGITS}"
+    rf"|{_DIGITS}(?:\s*({_CURRENCY}|%|\u00b0[CF]?)|(\s?[^\W\d_][\w/]{{0,11}}))"
+)
 
 
-class UnusableError(InputError):
-    """A column that a network could not learn from; the message completes "it ..."."""
-
-
-def input_variable(table: Table, name: str, stated: ColumnType | None) -> Variable:
-    """Raises UnusableError for an id, free text, a date or a constant, unless a type is stated."""
-    column = table.column(name)
-    if stated is None and column.dtype == pl.String and _share_matching(column, _DATE) > 0.9:
-        raise UnusableError("holds dates")
-    variable = _typed(table, name, stated)
-    if stated:
-        return variable
+def input_variable(table: Table, name: str, roles: Roles) -> Variable:
+    """Raises UnusableError for an id, free text or a constant, unless the user describes it."""
+    if not table.holds_values(name):
+        raise UnusableError("holds lists or objects")
+    if name in roles.described:
+        return typed(table, name, roles)
+    refuse_id(name, table.column(name))
+    variable = typed(table, name, roles, screen=True)
     values = table.read_column(variable, name)[0]
-    known = values[~np.isnan(values)]
-    distinct = len(np.unique(known))
-    if distinct == 1 and len(known) == len(values) > 1:
+    if len(values) > 1 and (values == values[0]).all():
         raise UnusableError("is the same in every row")
-    named_as_id = _ID_NAME.fullmatch(fold_name(re.sub(r"(?<=[a-z])(?=I[Dd]$)", " ", name)))
-    countable = isinstance(variable, CategoryVariable) or variable.whole
-    if named_as_id and countable and distinct > max(0.9 * len(known), 5):
-        raise UnusableError("is an id")
-    if isinstance(variable, CategoryVariable) and distinct > max(len(known) / 2, 20):
-        raise UnusableError("looks like an id or free text")
     return variable
 
 
-def outcome_variable(table: Table, name: str, stated: ColumnType | None) -> Variable:
+def outcome_variable(table: Table, name: str, roles: Roles) -> Variable:
+    """A few whole numbers are classes, and other numbers a quantity, unless the user says."""
     try:
-        variable = _typed(table, name, stated)
+        actions = roles.reward is not None
+        variable = _categories(table, name) if actions else typed(table, name, roles)
     except UnusableError as error:
         raise InputError(f"{table.source}: the target {name!r} {error}") from None
-    if stated is None and isinstance(variable, NumberVariable):
-        values = table.read_column(variable, name)[0]
-        distinct = len(np.unique(values[~np.isnan(values)]))
-        few = variable.whole and distinct <= min(MOST_NUMERIC_CLASSES, len(values) / 3)
+    if isinstance(variable, DateVariable):
+        raise InputError(
+            f"{table.source}: the target {name!r} holds dates, which cannot be decided; "
+            "use a number of days, or give --category to take each date as a class"
+        )
+    if isinstance(variable, NumberVariable) and name not in roles.described:
+        known = _known(table, variable, name)
+        distinct = len(np.unique(known))
+        few = variable.whole and distinct <= min(MOST_NUMERIC_CLASSES, len(known) / 3)
         if distinct > 2 and few:
             note(f"The target {name} is taken as {distinct} classes; --number makes it a number.")
         if distinct == 2 or few:
-            return _typed(table, name, "category")
+            return _categories(table, name)
+        if variable.whole and distinct < len(known) / 10:
+            note(f"The target {name} is taken as a number; --category makes its values classes.")
+    return variable
+
+
+def typed(table: Table, name: str, roles: Roles, *, screen: bool = False) -> Variable:
+    """With `screen`, a column of too many different labels raises UnusableError."""
+    stated = roles.types.get(name)
+    if stated == "category":
+        return _categories(table, name, as_written=True)
+    insisted = bool(stated) or name in roles.units or name in roles.ranges
+    blank = _blank(table, name, roles, insisted=insisted)
+    if blank is None:
+        return _categories(table, name, screen=screen)
+    faults, known = table.read_column(blank, name)[1], _known(table, blank, name)
+    if not faults:
+        if not len(known):
+            raise UnusableError("is empty")
+        if blank.unit and name not in roles.units:
+            note(f"{name} is taken as a number with the unit {blank.unit!r}.")
+        return extended(blank, table, name)
+    # A few stray words among many different numbers are slips, not categories.
+    varied = len(np.unique(known)) > MOST_NUMERIC_CLASSES or not _are_whole(known)
+    slips = varied and len(faults) <= len(known) / 4
+    if insisted or slips or isinstance(blank, DateVariable) or table.column(name).dtype.is_float():
+        raise table.error(
+            [faults],
+            f"Correct {name}, name its mark for a missing value with --missing, "
+            f"or give --category {name!r} if it holds labels.",
+        )
+    variable = _categories(table, name, screen=screen)
+    if len(faults) <= len(known) / 10:
+        row = min(faults)
+        cell = table.column(name)[row]
+        note(f"{name} is taken as a category, since {cell!r} ({table.place(row)}) is no number.")
     return variable
 
 
 def extended(variable: Variable, table: Table, name: str) -> Variable:
     """The variable with its range widened, or its categories added to, for a further column."""
     if isinstance(variable, CategoryVariable):
-        added = tuple(label for label in _labels(table, name) if variable.find(label) is None)
-        as_typed = not added or _label_type(table.column(name)) == variable.label_type
-        label_type = variable.label_type if as_typed else "text"
-        return replace(variable, categories=variable.categories + added, label_type=label_type)
-    values = table.read_column(variable, name)[0]
-    known = values[~np.isnan(values)]
+        return _with_labels(variable, table, name)
+    known = _known(table, variable, name)
     return replace(
         variable,
-        low=float(known.min(initial=variable.low)),
-        high=float(known.max(initial=variable.high)),
-        whole=variable.whole and bool((known == known.round()).all()),
+        low=variable.low if variable.low_stated else float(known.min(initial=variable.low)),
+        high=variable.high if variable.high_stated else float(known.max(initial=variable.high)),
+        whole=variable.whole and _are_whole(known),
     )
 
 
-def _typed(table: Table, name: str, stated: ColumnType | None) -> Variable:
+def _blank(table: Table, name: str, roles: Roles, *, insisted: bool) -> NumberVariable | None:
+    """The number or date that the column seems to hold, without a range yet; None for labels."""
+    column, stated, unit = table.column(name), roles.types.get(name), roles.units.get(name)
+    if not insisted and (name in table.labelled or column.dtype == pl.Boolean):
+        return None
+    dates = column.dtype.is_temporal()
+    if column.dtype == pl.String:
+        if column.cast(pl.Float64, strict=False).null_count() > column.null_count():
+            cells = _sample(column)
+            dates = sum(map(is_date, cells)) > len(cells) / 2
+            unit = unit or (None if dates else _unit(cells))
+            numbers = sum(bool(number_readings(cell, unit)) for cell in cells)
+            if not insisted and not dates and numbers < max(len(cells) / 2, 1):
+                return None
+            if dates and stated != "number" and any(map(has_short_year, cells)):
+                note(f"In {name}, years of two digits are taken as 1940 to 2039.")
+        if not insisted and not dates and column.str.contains(_PADDED_CODE).any():
+            return None
+    if stated == "date" or (dates and not stated):
+        return DateVariable(name, np.inf, -np.inf, True)
+    return NumberVariable(name, np.inf, -np.inf, True, unit or None)
+
+
+def _categories(
+    table: Table, name: str, *, as_written: bool = False, screen: bool = False
+) -> CategoryVariable:
     column = table.column(name)
-    textual = column.dtype == pl.String
-    coded = column.dtype == pl.Boolean or (textual and _is_padded(column))
-    if stated == "number" or (stated is None and not coded):
-        blank = NumberVariable(name, np.inf, -np.inf, True, _unit(column) if textual else None)
-        values, faults = table.read_column(blank, name)
-        known = values[~np.isnan(values)]
-        # A few stray words among many different numbers are slips, not categories.
-        numeric = len(faults) < len(known) / 4 and len(np.unique(known)) > MOST_NUMERIC_CLASSES
-        if faults and (stated or numeric or not textual):
-            raise InputError(
-                f"{table.place(min(faults))}: {faults[min(faults)]}; correct the cell, "
-                f"or give --category {name!r} if the column holds labels"
-            )
-        if len(known) and not faults:
-            return extended(blank, table, name)
-    labels = _labels(table, name, as_written=stated is not None)
-    if not labels:
+    if screen:
+        refuse_names(column)
+    counts = label_counts(column)
+    if not counts:
         raise UnusableError("is empty")
-    if len(labels) > limits.CATEGORIES:
-        raise UnusableError(f"has more than {limits.CATEGORIES} different values")
-    return CategoryVariable(name, labels, _label_type(column))
+    if len(counts) > limits.CATEGORIES:
+        raise UnusableError(f"has more than {limits.CATEGORIES:,} different labels")
+    labels = chosen_labels(name, counts, as_written=as_written)
+    return CategoryVariable(name, labels, label_type(column, labels))
 
 
-def _labels(table: Table, name: str, *, as_written: bool = False) -> tuple[str, ...]:
-    """The column's categories in order, each in its commonest spelling."""
-    counts: Counter[str] = Counter()
-    for cell, count in table.column(name).alias("cell").drop_nulls().value_counts().iter_rows():
-        counts[label_text(cell).strip()] += count
-    labels = {label for label in counts if fold(label) not in MISSING_MARKS}
-    # Among two-letter codes, NA is North America or Namibia.
-    if "NA" in counts and labels and all(re.fullmatch("[A-Z]{2}", label) for label in labels):
-        labels.add("NA")
-    # In short codes, such as the genotypes Aa and aa, letter case is the meaning.
-    if not as_written and not all(len(label) <= 2 for label in labels):
-        spellings: dict[str, list[str]] = {}
-        for label in sorted(labels, key=lambda label: (-counts[label], label)):
-            spellings.setdefault(label_key(label), []).append(label)
-        labels = {same[0] for same in spellings.values()}
-        if merged := [label for same in spellings.values() for label in same[1:]]:
-            note(f"In {name}, {listed(merged)} count as their commoner spellings.")
-    numeric = all(map(is_number, labels))
-    return tuple(sorted(labels, key=lambda label: (float(label) if numeric else 0, label)))
-
-
-def _label_type(column: pl.Series) -> LabelType:
-    if column.dtype == pl.Boolean:
-        return "boolean"
-    return (
-        "integer"
-        if column.dtype.is_integer()
-        else "number"
-        if column.dtype.is_numeric()
-        else "text"
+def _with_labels(variable: CategoryVariable, table: Table, name: str) -> CategoryVariable:
+    column = table.column(name)
+    new = Counter({x: n for x, n in label_counts(column).items() if variable.find(x) is None})
+    if not new:
+        return variable
+    if len(variable.categories) + len(new) > limits.CATEGORIES:
+        raise InputError(f"{table.source}: {name} has more than {limits.CATEGORIES:,} categories")
+    added = chosen_labels(name, new, as_written=False)
+    labels = variable.categories + added
+    types = {label_type(column, added), variable.label_type}
+    common: LabelType = "number" if types == {"integer", "number"} else "text"
+    return replace(
+        variable, categories=labels, label_type=types.pop() if len(types) == 1 else common
     )
 
 
-def _is_padded(column: pl.Series) -> bool:
-    return bool(column.str.strip_chars().str.contains(_PADDED_CODE).any())
+def _known(table: Table, variable: Variable, name: str) -> Floats:
+    values = table.read_column(variable, name)[0]
+    return values[~np.isnan(values)]
 
 
-def _share_matching(column: pl.Series, pattern: str) -> float:
-    cells = column.drop_nulls().head(1000).str.strip_chars()
-    cells = cells.filter(~cells.str.to_lowercase().is_in(list(MISSING_MARKS)))
-    return int(cells.str.contains(pattern).sum()) / max(len(cells), 1)
+def _are_whole(values: Floats) -> bool:
+    return bool((values == values.round()).all())
 
 
-def _unit(column: pl.Series) -> str | None:
-    return next((unit for unit in _UNITS if _share_matching(column, f"[{unit}]") > 0.9), None)
+def _sample(column: pl.Series) -> list[str]:
+    """Cells that hold something, from all over the column."""
+    cells = column.drop_nulls().str.strip_chars()
+    cells = cells.filter(~cells.str.to_lowercase().is_in(list(MISSING_NUMBER_MARKS)))
+    return [cell[:100] for cell in cells.gather_every(len(cells) // _SAMPLE_CELLS + 1)]
+
+
+def _unit(cells: list[str]) -> str | None:
+    found = [match for match in map(_WITH_UNIT.fullmatch, cells) if match]
+    units = Counter(match[match.lastindex or 0] for match in found)
+    if not units:
+        return None
+    unit, count = units.most_common(1)[0]
+    if not unit.strip()[0].isalpha() and len(units) == 1:
+        return unit
+    # 3A and 4A are labels, where 3 kg and 4 kg are not.
+    is_code = unit[0].isalpha() and len(set(cells)) <= MOST_NUMERIC_CLASSES
+    return unit.strip() if count > 0.9 * len(cells) and not is_code else None

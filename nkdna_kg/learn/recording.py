@@ -1,151 +1,118 @@
 """Turning a table into a domain's variables and a batch of its experience."""
 
-from collections.abc import Collection, Mapping
-from dataclasses import dataclass, field, replace
+from collections import defaultdict
+from dataclasses import replace
 
-import numpy as np
-
-from nkdna_kg.learn.columns import (
-    ColumnType,
-    UnusableError,
-    extended,
-    input_variable,
-    outcome_variable,
-)
+from nkdna_kg.learn.columns import extended, input_variable, outcome_variable
+from nkdna_kg.learn.roles import Roles
+from nkdna_kg.learn.screening import UnusableError
 from nkdna_kg.learn.splits import assign_splits
-from nkdna_kg.learn.states import AVAILABLE_COLUMN
-from nkdna_kg.model.errors import InputError, listed, unknown_name
-from nkdna_kg.model.experience import TRAINING, Experience, Feedback
+from nkdna_kg.learn.steps import NEXT_PREFIX, feedback_columns, read_steps
+from nkdna_kg.model.errors import InputError, listed
+from nkdna_kg.model.experience import Experience
+from nkdna_kg.model.integrity import RESERVED_PREFIX, labels_of
 from nkdna_kg.model.knowledge import Knowledge
-from nkdna_kg.model.names import find_name
+from nkdna_kg.model.names import Names
 from nkdna_kg.model.notes import note
-from nkdna_kg.model.variables import CategoryVariable, NumberVariable, Variable
+from nkdna_kg.model.variables import NumberVariable, Variable
 from nkdna_kg.runtime.table import Table
 
-NEXT_PREFIX = "next_"
-TERMINAL_COLUMN = "terminal"
-_TRUTH = CategoryVariable(TERMINAL_COLUMN, ("false", "true", "0", "1", "no", "yes"))
-
-
-@dataclass(frozen=True)
-class Roles:
-    """What the user says about a table's columns. A `reward` column makes it an agent's steps."""
-
-    target: str | None = None
-    ignore: Collection[str] = ()
-    types: Mapping[str, ColumnType] = field(default_factory=dict)
-    reward: str | None = None
-
-    def __post_init__(self) -> None:
-        for stated in self.types.values():
-            if stated not in ("number", "category"):
-                raise unknown_name("type", str(stated), ("number", "category"))
+_COLUMNS_NOTED = 10
 
 
 def new_domain(name: str, table: Table, roles: Roles) -> Knowledge:
     if roles.target is None:
-        columns = listed(table.frame.columns)
+        columns = listed(table.names)
         raise InputError(f"{name} is new, so name its outcome with --target, one of {columns}")
-    target = table.name_of(roles.target)
-    types = {table.name_of(column): stated for column, stated in roles.types.items()}
-    left_out = {table.name_of(column) for column in roles.ignore}
-    if target in left_out:
+    target, roles = table.name_of(roles.target), roles.spelled(table.name_of)
+    if target in roles.ignore:
         raise InputError(f"{target!r} cannot be both the target and ignored")
-    if roles.reward:
-        types[target] = "category"
-        left_out |= _feedback_columns(table, roles.reward) - {target}
-    outcome = outcome_variable(table, target, types.get(target))
-    inputs = []
-    for column in table.frame.columns:
-        if column == target or column in left_out:
-            continue
-        try:
-            inputs.append(input_variable(table, column, types.get(column)))
-        except UnusableError as reason:
-            if column in types:
-                raise InputError(f"{table.source}: column {column!r} {reason}") from None
-            note(f"Left out {column}: it {reason}.")
-            left_out.add(column)
+    sequential = roles.reward is not None
+    left_out = {*roles.ignore, *(feedback_columns(table, roles.reward) if sequential else ())}
+    if target in left_out:
+        raise InputError(f"the target is the action taken, so it cannot be {target!r}")
+    outcome = roles.applied(outcome_variable(table, target, roles))
+    names = [column for column in table.names if column != target and column not in left_out]
+    if sequential:
+        _require_next(table, names)
+        roles = replace(roles, keep=names)
+    inputs, unusable = _inputs(table, names, roles)
     if not inputs:
         raise InputError(f"{table.source} has no column to decide {target!r} from")
-    return Knowledge(name, tuple(inputs), outcome, bool(roles.reward), frozenset(left_out))
+    knowledge = Knowledge(name, inputs, outcome, sequential, frozenset(left_out | unusable))
+    return _extended(knowledge, table, new_categories=True) if sequential else knowledge
 
 
-def restated(knowledge: Knowledge, roles: Roles, tables: list[Table]) -> Knowledge:
-    """The domain with inputs dropped or retyped as `roles` says; `tables` are all its rows."""
-    outcome = knowledge.outcome
-    if roles.target is not None and find_name(roles.target, [outcome.name]) is None:
-        raise InputError(
-            f"{knowledge.name} decides {outcome.name!r}, not {roles.target!r}; "
-            "give another domain's name for another target"
-        )
-    if roles.reward and not knowledge.sequential:
-        raise InputError(f"{knowledge.name} was recorded without rewards")
-    variables = {**knowledge.variables, outcome.name: outcome}
-    for column, stated in roles.types.items():
-        name = find_name(column, variables)
-        if name is None and find_name(column, knowledge.left_out):
-            raise InputError(f"{column!r} was left out of {knowledge.name}; start a new domain")
-        if name is None:
-            raise unknown_name("variable", column, variables, f"of {knowledge.name}")
-        if tables and isinstance(variables[name], NumberVariable) != (stated == "number"):
-            variables[name] = outcome_variable(tables[0], name, stated)
-            for table in tables[1:]:
-                variables[name] = extended(variables[name], table, name)
-    known = [*knowledge.variables, *knowledge.left_out]
-    known += [column for table in tables[-1:] for column in table.frame.columns]
-    ignored = set()
-    for column in roles.ignore:
-        name = find_name(column, set(known) - {outcome.name})
-        if name is None:
-            raise unknown_name("input", column, knowledge.variables, f"of {knowledge.name}")
-        ignored.add(name)
-    return replace(
-        knowledge,
-        inputs=tuple(variables[name] for name in knowledge.variables if name not in ignored),
-        outcome=variables[outcome.name],
-        left_out=knowledge.left_out | ignored,
-    )
-
-
-def widened(knowledge: Knowledge, table: Table, *, new_categories: bool) -> Knowledge:
-    """The domain with room for a table's values."""
+def widened(
+    knowledge: Knowledge, table: Table, reward: str | None, *, new_categories: bool
+) -> Knowledge:
+    """The domain with room for a further table's values."""
     table.require([*knowledge.variables, knowledge.outcome.name])
-
-    def widen(variable: Variable) -> Variable:
-        if new_categories or isinstance(variable, NumberVariable):
-            for column in (variable.name, NEXT_PREFIX + variable.name)[: 1 + knowledge.sequential]:
-                if table.find(column):
-                    variable = extended(variable, table, column)
-        return variable
-
-    used = [*knowledge.variables, knowledge.outcome.name, *knowledge.left_out]
-    if extra := [column for column in table.frame.columns if find_name(column, used) is None]:
+    steps = feedback_columns(table, reward) if knowledge.sequential else ()
+    used = Names([*knowledge.variables, knowledge.outcome.name, *knowledge.left_out, *steps])
+    if extra := [column for column in table.names if used.find(column) is None]:
         note(f"Not recorded, since {knowledge.name} has no such variable: {listed(extra)}.")
-    return replace(
-        knowledge, inputs=tuple(map(widen, knowledge.inputs)), outcome=widen(knowledge.outcome)
-    )
+    wider = _extended(knowledge, table, new_categories=new_categories)
+    for old, new in zip(variables_of(knowledge), variables_of(wider), strict=True):
+        if added := (labels_of(new) or ())[len(labels_of(old) or ()) :]:
+            note(f"New categories of {new.name}: {listed(added)}.")
+    return wider
+
+
+def extended_by(variable: Variable, table: Table, *, sequential: bool) -> Variable:
+    """With an agent's next states too, whether the table is the user's or a stored one."""
+    prefixes = ("", NEXT_PREFIX, f"{RESERVED_PREFIX}next:") if sequential else ("",)
+    for column in (prefix + variable.name for prefix in prefixes):
+        if table.find(column):
+            variable = extended(variable, table, column)
+    return variable
+
+
+def variables_of(knowledge: Knowledge) -> tuple[Variable, ...]:
+    return *knowledge.inputs, knowledge.outcome
 
 
 def read_experience(knowledge: Knowledge, table: Table, reward: str | None) -> Experience:
-    """Raises InputError, with its row and column, at the first cell that does not fit."""
-    values = table.read_strictly([*knowledge.inputs, knowledge.outcome])
+    """Raises InputError, with their rows and columns, for cells that do not fit."""
+    values = table.read_strictly(variables_of(knowledge))
     inputs, outcomes = values[:, :-1], values[:, -1]
-    if not knowledge.sequential:
-        return Experience(inputs, outcomes, assign_splits(knowledge.inputs, inputs))
-    rewards = NumberVariable(reward or "reward", -np.inf, np.inf)
-    followed = table.read_strictly([rewards, _TRUTH])
-    if (gaps := np.isnan(followed).any(axis=1) | np.isnan(outcomes)).any():
-        needed = f"{knowledge.outcome.name}, {rewards.name} and {TERMINAL_COLUMN}"
-        raise InputError(f"{table.place(int(gaps.argmax()))}: a step needs {needed}")
-    next_inputs = table.read_strictly(knowledge.inputs, NEXT_PREFIX)
-    feedback = Feedback(followed[:, 0], next_inputs, followed[:, 1] % 2 == 1)
-    # A policy is judged by acting, not on held-out steps, so it learns from all of them.
-    return Experience(inputs, outcomes, np.full(len(table), TRAINING, np.uint8), feedback)
+    if knowledge.sequential:
+        return read_steps(knowledge, table, reward, inputs, outcomes)
+    return Experience(inputs, outcomes, assign_splits(knowledge.inputs, inputs))
 
 
-def _feedback_columns(table: Table, reward: str) -> set[str]:
-    columns = table.frame.columns
-    found = [table.name_of(reward), table.name_of(TERMINAL_COLUMN), table.find(AVAILABLE_COLUMN)]
-    found += [table.find(NEXT_PREFIX + column) for column in columns]
-    return set(filter(None, found))
+def _extended(knowledge: Knowledge, table: Table, *, new_categories: bool) -> Knowledge:
+    *inputs, outcome = (
+        extended_by(variable, table, sequential=knowledge.sequential)
+        if new_categories or isinstance(variable, NumberVariable)
+        else variable
+        for variable in variables_of(knowledge)
+    )
+    return replace(knowledge, inputs=tuple(inputs), outcome=outcome)
+
+
+def _inputs(table: Table, names: list[str], roles: Roles) -> tuple[tuple[Variable, ...], set[str]]:
+    """The variables, and the columns that make none."""
+    inputs = []
+    unusable: dict[str, list[str]] = defaultdict(list)
+    for name in names:
+        try:
+            inputs.append(roles.applied(input_variable(table, name, roles)))
+        except UnusableError as reason:
+            if name in roles.described:
+                raise InputError(f"{table.source}: column {name!r} {reason}") from None
+            unusable[str(reason)].append(name)
+    for why, columns in unusable.items():
+        rest = len(columns) - _COLUMNS_NOTED
+        shown = ", ".join(columns[:_COLUMNS_NOTED]) + f" and {rest:,} more" * (rest > 0)
+        hint = "" if why in ("is empty", "holds lists or objects") else " --keep takes it in."
+        note(f"Left out {shown}: {'each' if columns[1:] else 'it'} {why}.{hint}")
+    return tuple(inputs), {column for columns in unusable.values() for column in columns}
+
+
+def _require_next(table: Table, names: list[str]) -> None:
+    if absent := [name for name in names if table.find(NEXT_PREFIX + name) is None]:
+        raise InputError(
+            f"{table.source} lacks {listed(NEXT_PREFIX + name for name in absent)}; "
+            "leave out with --ignore any column that is no part of the state"
+        )

@@ -6,6 +6,7 @@ categories. Twins land on the same side in every batch and every copy of a domai
 
 import hashlib
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -35,6 +36,14 @@ def row_hashes(variables: Sequence[Variable], matrix: Floats) -> Hashes:
 def assign_splits(variables: Sequence[Variable], inputs: Floats) -> NDArray[np.uint8]:
     buckets = row_hashes(variables, inputs) % np.uint64(100)
     return np.searchsorted(_BUCKET_EDGES, buckets, side="right").astype(np.uint8)
+
+
+def with_twins(variables: Sequence[Variable], new: Experience, earlier: Experience) -> Experience:
+    """New rows join their earlier twins, whose split may date from other variables."""
+    known, first = np.unique(row_hashes(variables, earlier.inputs), return_index=True)
+    hashes = row_hashes(variables, new.inputs)
+    at = np.searchsorted(known, hashes) % len(known)
+    return replace(new, splits=np.where(known[at] == hashes, earlier.splits[first[at]], new.splits))
 
 
 def same_rows(knowledge: Knowledge, one: Experience, other: Experience) -> bool:

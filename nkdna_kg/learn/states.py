@@ -1,58 +1,83 @@
 """The states of an agent whose inputs are all categories, and the actions available in each."""
 
+from dataclasses import replace
+
 import numpy as np
 
+from nkdna_kg.learn.steps import AVAILABLE_COLUMN
 from nkdna_kg.model import limits
 from nkdna_kg.model.errors import InputError, located
-from nkdna_kg.model.experience import Experience, State
+from nkdna_kg.model.experience import Experience, Floats, State
+from nkdna_kg.model.integrity import labels_of
 from nkdna_kg.model.knowledge import Knowledge
 from nkdna_kg.model.variables import CategoryVariable, Value
+from nkdna_kg.runtime.cases import cell_text
 from nkdna_kg.runtime.table import Table
 
-AVAILABLE_COLUMN = "available"
 _Values = tuple[tuple[str, Value], ...]
 
 
-def states_after(knowledge: Knowledge, steps: Experience, table: Table) -> tuple[State, ...]:
+def states_after(knowledge: Knowledge, steps: Experience, table: Table | None) -> tuple[State, ...]:
     """The domain's states, and those that `steps`, read from `table`, start or end in.
 
     A state is terminal if it only ever ends an episode. Every action is available in any other,
     unless the table's `available` column lists them, as in `up|down`.
     """
     actions, then = knowledge.outcome, steps.feedback
-    discrete = all(isinstance(variable, CategoryVariable) for variable in knowledge.inputs)
-    listing = table.find(AVAILABLE_COLUMN)
-    if listing and not discrete:
-        raise InputError(f"{table.source}: {listing!r} needs states that are made of categories")
-    if not discrete or then is None or not isinstance(actions, CategoryVariable):
+    if then is None or not isinstance(actions, CategoryVariable):
         return knowledge.states
-    every = frozenset(actions.categories)
+    listing = table if table and table.find(AVAILABLE_COLUMN) else None
+    if not all(isinstance(variable, CategoryVariable) for variable in knowledge.inputs):
+        if listing:
+            raise InputError(
+                f"{listing.source}: {AVAILABLE_COLUMN!r} needs states that are made of "
+                "categories; state numbered ones with --category"
+            )
+        return knowledge.states
     states = {state.values: state for state in knowledge.states}
     going_on = np.concatenate([steps.inputs, then.next_inputs[~then.terminal]])
     for rows, terminal in ((going_on, False), (then.next_inputs[then.terminal], True)):
-        firsts = np.sort(np.unique(rows, axis=0, return_index=True)[1])
-        for values in filter(None, (_values(knowledge, row) for row in rows[firsts])):
+        for values in (_values(knowledge, rows[row]) for row in _firsts(rows)):
             if values not in states or (states[values].terminal and not terminal):
-                available = frozenset[str]() if terminal else every
+                available = frozenset(() if terminal else actions.categories)
                 states[values] = State(_name(values), values, available, terminal)
-    if len(states) > limits.STATES:
-        raise InputError(f"{table.source} has more than {limits.STATES} states")
-    listed: dict[_Values, frozenset[str]] = {}
-    for row, cell in enumerate(table.column(listing) if listing else ()):
-        if cell is not None and (values := _values(knowledge, steps.inputs[row])):
-            with located(table.place(row)):
-                codes = [actions.code_of(label.strip()) for label in str(cell).split("|")]
-                available = frozenset(actions.categories[code] for code in codes)
-                if listed.setdefault(values, available) != available:
-                    raise InputError(f"an earlier row gives state {_name(values)} other actions")
-            states[values] = State(_name(values), values, available)
+            if len(states) > limits.STATES:
+                raise InputError(f"{knowledge.name} would have more than {limits.STATES:,} states")
+    if listing:
+        for values, available in _listed(knowledge, actions, steps, listing).items():
+            states[values] = replace(states[values], available=available)
     return tuple(states.values())
 
 
-def _values(knowledge: Knowledge, row: np.ndarray) -> _Values:
-    """Empty for a row with a missing value, which is no one state."""
-    if np.isnan(row).any():
-        return ()
+def with_new_actions(before: Knowledge, after: Knowledge) -> Knowledge:
+    """A state that allowed every action also allows those that the domain has gained."""
+    old, new = (frozenset(labels_of(each.outcome) or ()) for each in (before, after))
+    states = (replace(s, available=new) if s.available == old else s for s in after.states)
+    return replace(after, states=tuple(states))
+
+
+def _listed(
+    knowledge: Knowledge, actions: CategoryVariable, steps: Experience, table: Table
+) -> dict[_Values, frozenset[str]]:
+    cells = table.column(AVAILABLE_COLUMN)
+    listed: dict[_Values, frozenset[str]] = {}
+    for row in _firsts(np.column_stack([steps.inputs, cells.rank("dense").to_numpy()])):
+        labels = filter(None, (label.strip() for label in cell_text(cells[row]).split("|")))
+        values = _values(knowledge, steps.inputs[row])
+        with located(f"{table.place(row)}: {AVAILABLE_COLUMN}"):
+            available = frozenset(actions.categories[actions.code_of(label)] for label in labels)
+            if available and listed.setdefault(values, available) != available:
+                raise InputError(f"an earlier row gives state {_name(values)} other actions")
+    return listed
+
+
+def _firsts(rows: Floats) -> list[int]:
+    """Where each distinct row first occurs. One with a missing value is no one state."""
+    whole = np.flatnonzero(~np.isnan(rows).any(axis=1))
+    return sorted(whole[np.unique(rows[whole], axis=0, return_index=True)[1]].tolist())
+
+
+def _values(knowledge: Knowledge, row: Floats) -> _Values:
     pairs = zip(knowledge.inputs, row, strict=True)
     return tuple(sorted((variable.name, str(variable.value_of(code))) for variable, code in pairs))
 

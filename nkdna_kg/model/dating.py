@@ -12,18 +12,19 @@ from nkdna_kg.model.rules import Concept, Constraint, Function, Rule
 from nkdna_kg.model.variables import DateVariable, Value
 
 Dates = Mapping[str, DateVariable]
-Part = TypeVar("Part", Function, Concept, Constraint, Rule)
+Part = TypeVar("Part", bound=Function | Concept | Constraint | Rule)
 # The way that a threshold can move without changing which dates pass.
 _SIDES = {"<=": -1, ">": -1, "<": 1, ">=": 1}
 
 
 def dated(statements: tuple[Part, ...], dates: Dates) -> tuple[Part, ...]:
-    return tuple(
-        replace(part, formula=_formula(part.formula, dates))
-        if isinstance(part, Function)
-        else replace(part, condition=_condition(part.condition, dates))
-        for part in statements
-    )
+    return tuple(cast(Part, _statement(statement, dates)) for statement in statements)
+
+
+def _statement(statement: Function | Concept | Constraint | Rule, dates: Dates) -> object:
+    if isinstance(statement, Function):
+        return replace(statement, formula=_formula(statement.formula, dates))
+    return replace(statement, condition=_condition(statement.condition, dates))
 
 
 def _formula(formula: Formula, dates: Dates) -> Formula:

@@ -195,6 +195,10 @@ def _check_network(knowledge: Knowledge, network: Network) -> None:
     for_number = network.output_kind == "number"
     if network.labels != labels_of(knowledge.outcome) or for_number != (network.labels is None):
         raise ValidationError(f"its outputs do not match the outcome {knowledge.outcome.name}")
+    if (factors := network.emphasis) is not None and (
+        len(factors) != len(network.labels or ()) or not all(0 < f < math.inf for f in factors)
+    ):
+        raise ValidationError("its emphasis needs one finite number above 0 for each label")
     _check_unique("tensor name", (tensor.name for tensor in network.graph.tensors))
     for tensor in network.graph.tensors:
         size = math.prod(tensor.shape) * np.dtype(tensor.element_type).itemsize

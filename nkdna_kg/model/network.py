@@ -78,6 +78,7 @@ class Network:
 
     A network for a number has a `tolerance` within which an answer counts as right, the share
     of validation rows for which it was (`confidence`), and its `typical_error` on them (RMSE).
+    `emphasis` has the factor by which each class's probability has been multiplied.
     """
 
     framework: str
@@ -90,4 +91,5 @@ class Network:
     tolerance: float | None = None
     confidence: float | None = None
     typical_error: float | None = None
+    emphasis: tuple[float, ...] | None = None
     derivation: Derivation | None = None

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from datetime import date
 from functools import cached_property
 from typing import Literal, TypeAlias
 
@@ -108,7 +109,7 @@ def label_key(label: str) -> str:
     """What the spellings of one label share: `Own` and `own`, `1` and `1.0`, but not `01`."""
     folded = fold(label)
     whole, point, fraction = folded.partition(".")
-    if point and not fraction.strip("0") and is_number(folded):
+    if whole and point and not fraction.strip("0") and is_number(folded):
         return whole
     return folded
 
@@ -117,6 +118,8 @@ def label_text(value: object) -> str:
     """Spell a value from a program as a label."""
     if isinstance(value, bool):
         return str(value).lower()
+    if isinstance(value, date):
+        return str(Date.of(value))
     return number_text(value) if isinstance(value, float) else str(value)
 
 

@@ -114,6 +114,11 @@ INTEGERS = LiteralType(
     lambda v: Literal(" ".join(map(str, v))),
     lambda x: tuple(map(_integer, x.value.split())),
 )
+NUMBERS = LiteralType(
+    "numbers with spaces between them",
+    lambda v: Literal(" ".join(repr(float(number)) for number in v)),
+    lambda x: tuple(map(float, x.value.split())),
+)
 TEXTS = LiteralType(
     "a JSON array of strings", lambda v: Literal(json.dumps(v, ensure_ascii=False)), _texts
 )

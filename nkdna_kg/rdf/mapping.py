@@ -30,6 +30,7 @@ from nkdna_kg.rdf.literals import (
     INTEGER,
     INTEGERS,
     NUMBER,
+    NUMBERS,
     TEXTS,
     TIME,
     VALUE,
@@ -202,6 +203,7 @@ NETWORK = Kind(
     tolerance=One("nk:tolerance", NUMBER, optional=True),
     confidence=One("nk:confidence", NUMBER, optional=True),
     typical_error=One("nk:typicalError", NUMBER, optional=True),
+    emphasis=One("nk:emphasis", NUMBERS, optional=True),
     derivation=_DERIVED,
 )
 

@@ -2,86 +2,115 @@
 
 import math
 from collections.abc import Mapping
+from datetime import date
 from decimal import Decimal
 from typing import Any
 
 import numpy as np
 
+from nkdna_kg.model.dates import read_date
 from nkdna_kg.model.errors import InputError, unknown_name
 from nkdna_kg.model.experience import Floats
 from nkdna_kg.model.knowledge import Knowledge
-from nkdna_kg.model.names import find_name, fold, is_number
+from nkdna_kg.model.names import Names, fold, number_text
 from nkdna_kg.model.variables import (
     MISSING_MARKS,
     MISSING_NUMBER_MARKS,
     CategoryVariable,
+    DateVariable,
     NumberVariable,
     Variable,
     label_text,
 )
+from nkdna_kg.runtime.numerals import number_readings
 
 
 class CaseReader:
     def __init__(self, knowledge: Knowledge) -> None:
         self._knowledge = knowledge
         self._places = {v.name: (place, v) for place, v in enumerate(knowledge.inputs)}
-        self._unused = [knowledge.outcome.name, *knowledge.left_out]
+        self._unused = {knowledge.outcome.name, *knowledge.left_out}
+        self._names = Names([*self._places, *self._unused])
 
     def read(self, case: Mapping[str, Any]) -> Floats:
         """A matrix with one row. A variable that is not named is missing."""
+        try:
+            pairs = case.items()
+        except AttributeError:
+            kind = type(case).__name__
+            raise InputError(f"a case maps variables to values, which a {kind} does not") from None
         row = [math.nan] * len(self._places)
-        for name, value in case.items():
-            found = self._places.get(name) or self._respelt(str(name), case)
+        respelt: set[str] = set()
+        for name, value in pairs:
+            found = self._places.get(name) or self._respelt(name, case, respelt)
             if found:
                 row[found[0]] = read_value(found[1], value)
         return np.array([row])
 
-    def _respelt(self, name: str, case: Mapping[str, Any]) -> tuple[int, Variable] | None:
-        if name in self._unused:
-            return None
-        known = find_name(name, [*self._places, *self._unused])
+    def _respelt(
+        self, name: object, case: Mapping[str, Any], seen: set[str]
+    ) -> tuple[int, Variable] | None:
+        known = self._names.find(str(name))
         if known is None:
-            raise unknown_name("variable", name, self._places, f"of {self._knowledge.name}")
-        if known in case:
+            raise unknown_name("variable", str(name), self._places, f"of {self._knowledge.name}")
+        if known in self._unused:
+            return None
+        if known in case or known in seen:
             raise InputError(f"{known} is given twice, once as {name!r}")
-        return self._places.get(known)
+        seen.add(known)
+        return self._places[known]
 
 
 def read_value(variable: Variable, value: Any) -> float:
     """The number for a value as a program or a person gives it; NaN if it is missing."""
-    if isinstance(variable, CategoryVariable):
-        code = variable.codes.get(value) if type(value) is str else None
-        return _category_code(variable, value) if code is None else float(code)
     kind = type(value)
-    if (kind is float or kind is int) and -1e308 < value < 1e308:
-        return float(value)
-    return _number(variable, value)
+    if isinstance(variable, CategoryVariable):
+        code = variable.codes.get(value) if kind is str else None
+        if code is None:
+            found = category_code(variable, value)
+            return float(variable.code_of(cell_text(value))) if found is None else found
+        return float(code)
+    plain = (kind is float or kind is int) and type(variable) is NumberVariable
+    return float(value) if plain and -1e308 < value < 1e308 else _quantity(variable, value)
 
 
-def _category_code(variable: CategoryVariable, value: Any) -> float:
-    label = _text(value)
-    code = variable.find(label) if value is not None else None
-    if code is None and fold(label) in MISSING_MARKS:
-        return math.nan
-    return float(variable.code_of(label) if code is None else code)
+def category_code(variable: CategoryVariable, value: Any) -> float | None:
+    """NaN for a missing value, and None for an unknown one."""
+    label = cell_text(value)
+    code = variable.find(label) if label else None
+    if code is not None:
+        return float(code)
+    return math.nan if fold(label) in MISSING_MARKS else None
 
 
-def _number(variable: NumberVariable, value: Any) -> float:
-    if isinstance(value, bool | np.bool_):
-        return float(value)
-    text = _text(value).strip()
-    if fold(text) in MISSING_NUMBER_MARKS:
-        return math.nan
-    digits = text.replace(variable.unit, "").strip() if variable.unit else text
-    if not is_number(digits) or not math.isfinite(float(digits)):
-        raise InputError(f"{variable.name} takes a finite number, not {text[:60]!r}")
-    return float(digits)
-
-
-def _text(value: Any) -> str:
+def cell_text(value: Any) -> str:
+    """A value from any library as a file would spell it; empty if it is missing."""
     if isinstance(value, np.floating | Decimal):
         # By way of its shortest text, so that a float32 0.1 is not above 0.1.
         value = float(str(value))
+    elif isinstance(value, np.datetime64):
+        value = value.astype("datetime64[ms]").item()
     elif isinstance(value, np.generic):
         value = value.item()
-    return "" if value is None else label_text(value)
+    # NaN, and pandas' missing time, differ from themselves.
+    if value is None or (isinstance(value, float | date) and value != value):
+        return ""
+    return label_text(value)
+
+
+def _quantity(variable: NumberVariable, value: Any) -> float:
+    dates = isinstance(variable, DateVariable)
+    if isinstance(value, bool | np.bool_) and not dates:
+        return float(value)
+    text = cell_text(value).strip()
+    if fold(text) in MISSING_NUMBER_MARKS:
+        return math.nan
+    if dates:
+        return float(read_date(variable.name, text))
+    numbers = sorted(number_readings(text, variable.unit))
+    if len(numbers) > 1:
+        either = " or ".join(map(number_text, numbers))
+        raise InputError(f"{variable.name} = {text} could be {either}; write it as one of those")
+    if not numbers or not math.isfinite(numbers[0]):
+        raise InputError(f"{variable.name} takes a finite number, not {text[:60]!r}")
+    return numbers[0]

@@ -1,138 +1,242 @@
 """A user's table, and its columns as the numbers that the runtime works on."""
 
+import heapq
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
 import polars as pl
 
+from nkdna_kg.model.dates import MILLISECONDS_A_DAY, DateOrder
 from nkdna_kg.model.errors import InputError, listed, unknown_name
 from nkdna_kg.model.experience import Floats, Indices
-from nkdna_kg.model.names import find_name
-from nkdna_kg.model.variables import CategoryVariable, NumberVariable, Variable
-from nkdna_kg.runtime.cases import read_value
-from nkdna_kg.runtime.numerals import DecimalMark, decimal_mark, plain_numerals, unclear_numerals
+from nkdna_kg.model.names import Names, is_number
+from nkdna_kg.model.reading import DecimalMark
+from nkdna_kg.model.variables import (
+    CategoryVariable,
+    DateVariable,
+    NumberVariable,
+    Variable,
+    label_text,
+    type_of,
+)
+from nkdna_kg.runtime.cases import category_code, cell_text, read_value
+from nkdna_kg.runtime.spelling import Spelling, days_of
+
+# The cause of each row's fault, by row.
+Faults = dict[int, str]
+
+_FAULTS_SHOWN = 8
+# Finding the nearest label is slow, so only the first unknown ones get a suggestion.
+_SUGGESTIONS = 20
 
 
 @dataclass(eq=False)
 class Table:
-    """`source` names the table in messages, and `lines` gives each row's line in its file."""
+    """`source` names the table in messages, and `lines` gives each row's place in its file.
+
+    `labelled` has the columns that the user's library types as categories. `points` is false
+    where the form of the file suggests decimal commas.
+    """
 
     frame: pl.DataFrame
     source: str = "the table"
     lines: Indices | None = None
+    line_word: str = "line"
+    labelled: frozenset[str] = frozenset()
+    points: bool = True
     decimal: DecimalMark | None = None
-    comma_separated: bool = True
+    date_order: DateOrder | None = None
+    missing: frozenset[str] = frozenset()
+    _quantities: dict[object, tuple[Floats, Faults]] = field(default_factory=dict, init=False)
 
     def __len__(self) -> int:
         return self.frame.height
 
+    @cached_property
+    def names(self) -> list[str]:
+        return self.frame.columns
+
     def place(self, row: int) -> str:
         if self.lines is None:
             return f"{self.source}, row {row + 1}"
-        return f"{self.source}, line {self.lines[row]}"
+        return f"{self.source}, {self.line_word} {self.lines[row]}"
 
     def find(self, name: str) -> str | None:
-        return find_name(name, self.frame.columns)
+        return self._index.find(name)
 
     def name_of(self, name: str) -> str:
         """A column's name as the table spells it."""
         found = self.find(name)
         if found is None:
-            raise unknown_name("column", name, self.frame.columns, f"in {self.source}")
+            raise unknown_name("column", name, self.names, f"in {self.source}")
         return found
 
     def require(self, names: Iterable[str]) -> None:
-        wanted = list(names)
-        if absent := [name for name in wanted if self.find(name) is None]:
-            used = {self.find(name) for name in wanted}
-            spare = [column for column in self.frame.columns if column not in used]
+        found = {name: self.find(name) for name in names}
+        # A column `X` does not stand in for `x` where both are wanted.
+        if absent := [n for n, column in found.items() if not column or n != column in found]:
+            used = set(found.values())
+            spare = [column for column in self.names if column not in used]
             hint = f"; its other columns are {listed(spare)}" if spare else ""
             plural = "s" if len(absent) > 1 else ""
             raise InputError(f"{self.source} lacks the column{plural} {listed(absent)}{hint}")
 
-    def column(self, name: str) -> pl.Series:
-        column = self.frame[self.name_of(name)]
-        if column.dtype.is_nested() or column.dtype in (pl.Binary, pl.Object):
-            raise InputError(f"{self.source}: column {name!r} holds {column.dtype}, not values")
-        if column.dtype == pl.Float32:
-            # By way of its shortest text, so that a float32 0.1 is not above 0.1.
-            return column.cast(pl.String).cast(pl.Float64)
-        if column.dtype.is_numeric() or column.dtype == pl.Boolean:
-            return column
-        return column.cast(pl.String)
+    def holds_values(self, name: str) -> bool:
+        dtype = self._columns[self.name_of(name)].dtype
+        return not (dtype.is_nested() or dtype in (pl.Binary, pl.Object))
 
-    def read(
-        self, variables: Sequence[Variable], prefix: str = ""
-    ) -> tuple[Floats, dict[int, str]]:
+    def column(self, name: str) -> pl.Series:
+        """As text, numbers, truths or times; null where the user's own marks say so."""
+        if not self.holds_values(name):
+            raise InputError(f"{self.source}: column {name!r} holds lists or objects, not values")
+        column = _simplified(self._columns[self.name_of(name)])
+        if self.missing and column.dtype == pl.String:
+            return _without(column, column.str.strip_chars().is_in(list(self.missing)))
+        if self.missing and column.dtype.is_numeric():
+            marks = pl.Series([float(m) for m in self.missing if is_number(m)], dtype=pl.Float64)
+            return _without(column, column.cast(pl.Float64).is_in(marks.implode()))
+        return column
+
+    def read(self, variables: Sequence[Variable], prefix: str = "") -> tuple[Floats, Faults]:
         """A matrix (rows, variables), and the first fault of each row that has one."""
-        self.require(prefix + variable.name for variable in variables)
-        matrix = np.empty((len(self), len(variables)), order="F")
-        faults: dict[int, str] = {}
-        for place, variable in enumerate(variables):
-            matrix[:, place], column_faults = self.read_column(variable, prefix + variable.name)
-            faults = column_faults | faults
-        return matrix, faults
+        matrix, by_column = self._read(variables, prefix)
+        return matrix, {row: cause for faults in by_column[::-1] for row, cause in faults.items()}
 
     def read_strictly(self, variables: Sequence[Variable], prefix: str = "") -> Floats:
-        matrix, faults = self.read(variables, prefix)
-        if faults:
-            row = min(faults)
-            others = f" ({len(faults) - 1} more rows have faults)" if len(faults) > 1 else ""
-            raise InputError(f"{self.place(row)}: {faults[row]}{others}")
+        """Raises InputError for cells that cannot be read, or that break a stated range."""
+        matrix, by_column = self._read(variables, prefix)
+        by_column += map(_out_of_range, variables, matrix.T)
+        if any(by_column):
+            raise self.error(by_column)
         return matrix
 
-    def read_column(self, variable: Variable, name: str) -> tuple[Floats, dict[int, str]]:
-        """Clean cells are converted together; each distinct other one is read as in a case."""
-        column = self.column(name)
-        if isinstance(variable, CategoryVariable):
-            clean = _clean_codes(column, variable)
-        else:
-            clean = self._clean_numbers(column, variable)
-        values = clean.to_numpy()
-        unread = ~np.isfinite(values)
-        if unread.any():
-            unread &= column.is_not_null().to_numpy()
-        if not unread.any():
-            return values, {}
-        values, rows = values.copy(), np.flatnonzero(unread)
-        cells = column.gather(rows)
-        groups = pl.DataFrame({"cell": cells, "row": rows}).group_by("cell").agg("row")
-        faults = {}
-        for cell, same in groups.iter_rows():
-            try:
-                values[same] = read_value(variable, cell)
-            except InputError as error:
-                values[same] = np.nan
-                faults.update(dict.fromkeys(same, str(error)))
-        return values, faults
+    def error(self, by_column: Sequence[Faults], advice: str = "") -> InputError:
+        """One error that lists the first faults."""
+        cells = ((row, at) for at, faults in enumerate(by_column) for row in faults)
+        first = heapq.nsmallest(_FAULTS_SHOWN, cells)
+        lines = [f"{self.place(row)}: {by_column[at][row]}" for row, at in first]
+        if rest := sum(map(len, by_column)) - len(first):
+            lines.append(f"and {rest:,} more faults")
+        return InputError("\n".join([*lines, advice]).rstrip())
 
-    def _clean_numbers(self, column: pl.Series, variable: NumberVariable) -> pl.Series:
-        if column.dtype != pl.String:
-            return column.cast(pl.Float64)
-        numbers = column.cast(pl.Float64, strict=False)
-        if self.comma_separated and not self.decimal and not numbers.has_nulls():
-            return numbers
-        if variable.unit:
-            column = column.str.replace(variable.unit, "", literal=True)
-        column = column.str.strip_chars()
-        mark = self.decimal or decimal_mark([column])
-        if mark is None and (unclear := unclear_numerals(column)).any():
-            row = int(unclear.arg_max() or 0)
-            mark = self._mark_of_other_columns or ("." if self.comma_separated else None)
-            if mark is None and "," in column[row]:
-                raise InputError(
-                    f"{self.place(row)}: the comma in {variable.name} = {column[row]} could mark "
-                    "decimals or thousands; say which with --decimal ',' or --decimal '.'"
-                )
-        return plain_numerals(column, mark or ".").cast(pl.Float64, strict=False)
+    def read_column(self, variable: Variable, name: str) -> tuple[Floats, Faults]:
+        """Clean cells are converted together; each distinct other one is read as in a case."""
+        if isinstance(variable, CategoryVariable):
+            column = self.column(name)
+            codes = column.cast(pl.String).cast(pl.Enum(variable.categories), strict=False)
+            return _completed(variable, column, codes.to_physical().cast(pl.Float64).to_numpy(), {})
+        key = name, variable.name, type_of(variable), variable.unit
+        if key not in self._quantities:
+            self._quantities[key] = self._read_quantities(variable, self.column(name))
+        return self._quantities[key]
+
+    def _read(self, variables: Sequence[Variable], prefix: str) -> tuple[Floats, list[Faults]]:
+        self.require(prefix + variable.name for variable in variables)
+        matrix = np.empty((len(self), len(variables)), order="F")
+        by_column = []
+        for place, variable in enumerate(variables):
+            matrix[:, place], faults = self.read_column(variable, prefix + variable.name)
+            if prefix:
+                faults = {row: f"in {prefix}{variable.name}, {why}" for row, why in faults.items()}
+            by_column.append(faults)
+        return matrix, by_column
+
+    def _read_quantities(
+        self, variable: NumberVariable, column: pl.Series
+    ) -> tuple[Floats, Faults]:
+        dates = isinstance(variable, DateVariable)
+        refused: dict[str, str] = {}
+        if column.dtype == pl.String and dates:
+            values, refused = self._spelling.dates(column)
+        elif column.dtype == pl.String:
+            values = self._spelling.numbers(column, variable.unit)
+        elif dates != column.dtype.is_temporal():
+            values = np.full(len(column), np.nan)
+        else:
+            values = days_of(column) if dates else column.cast(pl.Float64).to_numpy()
+        return _completed(variable, column, values, refused)
 
     @cached_property
-    def _mark_of_other_columns(self) -> DecimalMark | None:
-        return decimal_mark([column for column in self.frame if column.dtype == pl.String])
+    def _columns(self) -> dict[str, pl.Series]:
+        return {column.name: column for column in self.frame.get_columns()}
+
+    @cached_property
+    def _index(self) -> Names:
+        return Names(self.names)
+
+    @cached_property
+    def _spelling(self) -> Spelling:
+        return Spelling(self.frame, self.place, self.decimal, self.date_order, self.points)
 
 
-def _clean_codes(column: pl.Series, variable: CategoryVariable) -> pl.Series:
-    codes = column.cast(pl.String).cast(pl.Enum(variable.categories), strict=False)
-    return codes.to_physical().cast(pl.Float64)
+def column_of(variable: Variable, codes: Floats) -> pl.Series:
+    """The column that reads back as `codes`, with labels and dates spelled out."""
+    if isinstance(variable, DateVariable):
+        counts = pl.Series(variable.name, np.rint(codes * MILLISECONDS_A_DAY), nan_to_null=True)
+        return counts.cast(pl.Int64).cast(pl.Datetime("ms"))
+    values = pl.Series(variable.name, codes, pl.Float64, nan_to_null=True)
+    if isinstance(variable, NumberVariable):
+        return values
+    return pl.Series(variable.name, variable.categories, pl.String).gather(values.cast(pl.UInt32))
+
+
+def _simplified(column: pl.Series) -> pl.Series:
+    dtype = column.dtype
+    if dtype in (pl.String, pl.Float64, pl.Boolean, pl.Date, pl.Datetime) or dtype.is_integer():
+        return column
+    if dtype == pl.Duration:
+        return column.dt.total_seconds(fractional=True)
+    # A number goes by way of its shortest text, so that a float32 0.1 is not above 0.1.
+    text = column.cast(pl.String)
+    return text.cast(pl.Float64) if dtype.is_numeric() else text
+
+
+def _without(column: pl.Series, cells: pl.Series) -> pl.Series:
+    return column.set(cells.fill_null(False), None)
+
+
+def _completed(
+    variable: Variable, column: pl.Series, values: Floats, refused: dict[str, str]
+) -> tuple[Floats, Faults]:
+    """Fill in the cells that the fast conversion left, or find their faults."""
+    unread = ~np.isfinite(values)
+    if np.count_nonzero(unread) == column.null_count():
+        return values, {}
+    values, rows = values.copy(), np.flatnonzero(unread & column.is_not_null().to_numpy())
+    cells = pl.DataFrame({"cell": column.gather(rows), "row": rows})
+    faults: Faults = {}
+    failures = 0
+    for cell, same in cells.group_by("cell", maintain_order=True).agg("row").iter_rows():
+        try:
+            if cell in refused:
+                raise InputError(refused[cell])
+            values[same] = _read_cell(variable, cell, suggest=failures < _SUGGESTIONS)
+        except InputError as error:
+            values[same] = np.nan
+            faults.update(dict.fromkeys(same, str(error)))
+            failures += 1
+    return values, faults
+
+
+def _read_cell(variable: Variable, cell: object, *, suggest: bool) -> float:
+    if suggest or not isinstance(variable, CategoryVariable):
+        return read_value(variable, cell)
+    code = category_code(variable, cell)
+    if code is None:
+        raise InputError(f"unknown category {cell_text(cell)!r} of {variable.name}")
+    return code
+
+
+def _out_of_range(variable: Variable, values: Floats) -> Faults:
+    faults: Faults = {}
+    if isinstance(variable, NumberVariable):
+        for stated, outside, side, end in (
+            (variable.low_stated, np.less, "below", variable.low),
+            (variable.high_stated, np.greater, "above", variable.high),
+        ):
+            for row in np.flatnonzero(outside(values, end)).tolist() if stated else ():
+                value, bound = (label_text(variable.value_of(x)) for x in (values[row], end))
+                faults[row] = f"{variable.name} = {value} is {side} its stated limit, {bound}"
+    return faults

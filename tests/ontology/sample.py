@@ -31,7 +31,7 @@ from nkdna_kg.model.rules import (
 )
 from nkdna_kg.model.variables import CategoryVariable, DateVariable, NumberVariable
 from nkdna_kg.rdf.codec import encode
-from nkdna_kg.rdf.views import connection_view, domain_view, neuron_view
+from nkdna_kg.rdf.views import VIEWS
 from nkdna_kg.rdf.vocabulary import DOMAINS, PREFIXES
 
 _TIME = "2025-01-31T12:00:00Z"
@@ -118,6 +118,7 @@ CREDIT = Knowledge(
         (NetworkInput("age"), NetworkInput("amount"), NetworkInput("housing", _HOUSING, False)),
         "probabilities",
         labels=_CLASSES,
+        emphasis=(1.0, 0.1 + 0.2),
         feature_names=("age", "amount", "housing"),
         derivation=_derivation("mlp"),
     ),
@@ -188,7 +189,7 @@ _BESIDE = f"""
     nk:reward 100e0 ; nk:terminal true ; nk:nextState <maze/state/goal> .
 
 <maze/state/start> nk:bestAction <maze/variable/move/category/right> ;
-    nk:leadsTo <maze/state/goal> .
+    nk:leadsTo <maze/state/goal> ; nk:stepsToGoal 1 .
 
 <urn:example:customer> a nk:Case ; <credit/variable/age> 41e0 ; <credit/variable/housing> "own" .
 <urn:example:flat> a nk:Case ; <price/variable/area> 20e0 .
@@ -207,6 +208,5 @@ def stored_triples() -> tuple[Triple, ...]:
 @cache
 def sample_triples() -> tuple[Triple, ...]:
     """All that a query could see of the samples, before inference."""
-    kinds = domain_view, neuron_view, connection_view
-    views = (t for k in SAMPLES for view in kinds for t in view(k))
+    views = (t for k in SAMPLES for view in VIEWS for t in view.triples(k))
     return (*stored_triples(), *views, *turtle(_BESIDE))

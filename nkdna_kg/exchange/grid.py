@@ -1,0 +1,149 @@
+"""Finding the table in rows of text: its header, below any titles, and its body."""
+
+import itertools
+import re
+from collections import Counter
+from collections.abc import Collection, Iterable, Iterator, Sequence
+
+import numpy as np
+import polars as pl
+
+from nkdna_kg.model.errors import InputError
+from nkdna_kg.model.names import fold_name
+from nkdna_kg.model.notes import note
+from nkdna_kg.runtime.table import Table
+
+# A row's place in its file, and its cells.
+Row = tuple[int, Sequence[str]]
+
+SAMPLE_ROWS = 200
+_CHUNK_CELLS = 200_000
+_PLACES_SHOWN = 5
+_TOTAL = re.compile(r"((grand )?totals?|sum|summe|gesamt):?", re.IGNORECASE)
+
+
+def filled(cells: Sequence[str]) -> int:
+    return sum(1 for cell in cells if cell.strip())
+
+
+def find_header(rows: Sequence[Row], expected: Collection[str]) -> tuple[int, int]:
+    """Which of the first non-empty rows is the header, and how many expected names it has."""
+    wanted = {fold_name(name) for name in expected if name}
+    named = [_named(cells, wanted) for _, cells in rows]
+    counts = [filled(cells) for _, cells in rows]
+    if max(named) > 1:
+        return named.index(max(named)), max(named)
+    # A title is narrower than the table. The header may lack one name, such as an index's.
+    usual = sorted(counts)[len(counts) // 2]
+    wide = next(at for at, count in enumerate(counts) if count >= max(usual - 1, min(usual, 2)))
+    for at in sorted(range(len(rows)), key=lambda at: -min(counts[at], counts[wide])):
+        # Further down, the name could be a value, unless a gap or a wider row sets it apart.
+        apart = at > wide and (rows[at][0] > rows[at - 1][0] + 1 or counts[at] > max(counts[:at]))
+        if named[at] and (at <= wide or (apart and at <= wide + 3 and counts[at] >= usual)):
+            return at, 1
+    return wide, 0
+
+
+def column_names(header: Iterable[str], source: str) -> list[str]:
+    names = [" ".join(name.split()) or f"column {place}" for place, name in enumerate(header, 1)]
+    if repeated := [name for name, count in Counter(names).items() if count > 1]:
+        raise InputError(f"{source}: more than one column has the name {repeated[0]!r}")
+    return names
+
+
+def table_of_rows(source: str, word: str, rows: Iterator[Row], header_place: int) -> Table:
+    """All cells as text. `word` is what the file calls a row, and the header is at that place."""
+    skipped: dict[str, list[int]] = {"above the header": [], "empty": []}
+    header: Sequence[str] = ()
+    for place, header in rows:
+        if place >= header_place:
+            break
+        skipped["above the header"] += [place] * bool(filled(header))
+    if not filled(header):
+        raise InputError(f"{source} is empty")
+    names = column_names(header, source)
+    body = _body(source, word, rows, header, skipped)
+    parts: list[list[pl.Series]] = [[pl.Series(name, [], pl.String)] for name in names]
+    places: list[int] = []
+    while chunk := list(itertools.islice(body, max(_CHUNK_CELLS // len(names), 2000))):
+        places += [place for place, _ in chunk]
+        for part, cells in zip(parts, zip(*[row for _, row in chunk], strict=True), strict=True):
+            part.append(pl.Series(part[0].name, cells, pl.String))
+    columns = [pl.concat(part, rechunk=True) for part in parts]
+    frame = pl.DataFrame(
+        [
+            column.set(column == "", None)
+            for column, given in zip(columns, header, strict=True)
+            if given.strip() or (column.str.strip_chars() != "").any()
+        ]
+    )
+    table = Table(frame, source, np.array(places, np.intp), word)
+    _refuse_totals(table)
+    last = places[-1] if places else 0
+    skipped["empty"] = [place for place in skipped["empty"] if place < last]
+    for reason, where in skipped.items():
+        if where:
+            more = f" and {len(where) - _PLACES_SHOWN:,} more" * (len(where) > _PLACES_SHOWN)
+            shown = ", ".join(map(str, where[:_PLACES_SHOWN])) + more
+            note(f"In {source}, skipped {word}{'s' * (len(where) > 1)} {shown}: {reason}.")
+    return table
+
+
+def _named(cells: Sequence[str], wanted: set[str]) -> int:
+    # Folding is slow, and a row of a wide table is mostly numbers or repeats.
+    return len(wanted & {fold_name(cell) for cell in set(cells)}) if wanted else 0
+
+
+def _body(
+    source: str,
+    word: str,
+    rows: Iterator[Row],
+    header: Sequence[str],
+    skipped: dict[str, list[int]],
+) -> Iterator[Row]:
+    width, alone = len(header), filled(header) == 1
+    after_gap = False
+    # Rows with one cell, after a gap. They are footnotes if nothing else follows them.
+    held: list[Row] = []
+    for row in rows:
+        place, cells = row
+        # In a file of one column, "" is how a missing value is written.
+        if not (cells and (cells[0].strip() or filled(cells) or (alone and cells == [""]))):
+            skipped["empty"].append(place)
+            after_gap = True
+        elif cells == header and not alone:
+            skipped.setdefault("the header again", []).append(place)
+        elif after_gap and filled(header) > 2 and _is_remark(cells):
+            held.append(row)
+        else:
+            if after_gap:
+                yield from (_fitted(source, word, each, header) for each in held)
+                after_gap, held = False, []
+            yield row if len(cells) == width else _fitted(source, word, row, header)
+    skipped["a note below the table"] = [place for place, _ in held]
+
+
+def _is_remark(cells: Sequence[str]) -> bool:
+    return filled(cells) == 1 and " " in "".join(cells).strip()
+
+
+def _fitted(source: str, word: str, row: Row, header: Sequence[str]) -> Row:
+    """A row with its stray separators at the end made good; any other misfit is an error."""
+    (place, cells), width = row, len(header)
+    if filled(cells[width:]) or filled(header[len(cells) :]):
+        hint = "; does a cell with a separator in it lack its quotes?" * (len(cells) > width)
+        raise InputError(
+            f"{source}, {word} {place}: {len(cells)} cells, but the header has {width}{hint}"
+        )
+    return place, [*cells, *[""] * width][:width]
+
+
+def _refuse_totals(table: Table) -> None:
+    last = len(table) - 1
+    # In a short table, `total` can be a label like any other, unless its row has gaps.
+    if last < 2 or table.frame.width < 2 or (last < 20 and None not in table.frame.row(last)):
+        return
+    for column in table.frame.get_columns()[:3]:
+        cell = column[last] or ""
+        if _TOTAL.fullmatch(cell.strip()) and (column == cell).sum() == 1:
+            raise InputError(f"{table.place(last)} looks like a row of totals; remove it")

@@ -1,0 +1,102 @@
+"""A sheet of an Excel workbook. Formulas are never run: a cell is the value saved with it."""
+
+import io
+import re
+import zipfile
+import zlib
+from collections.abc import Collection, Iterator
+from pathlib import Path
+
+import fastexcel
+import polars as pl
+
+from nkdna_kg.exchange.files import read_bytes
+from nkdna_kg.exchange.grid import SAMPLE_ROWS, Row, filled, find_header, table_of_rows
+from nkdna_kg.model import limits
+from nkdna_kg.model.errors import InputError, listed, unknown_name
+from nkdna_kg.model.names import find_name
+from nkdna_kg.model.notes import note
+from nkdna_kg.runtime.table import Table
+
+# A cell that is not empty, with its column and row.
+_CELL = re.compile(rb'<c r="([A-Z]{1,3})([0-9]{1,9})"[^>/]*>')
+# The day that a time alone is put on, and the time of a day alone.
+_FILLER = r"^1899-12-3[01] | 00:00:00$"
+
+
+def read_workbook(path: Path, expected: Collection[str], sheet: str | None) -> Table:
+    data = read_bytes(path)
+    try:
+        _check_size(path, data)
+        book = fastexcel.read_excel(data)
+        name = _chosen_sheet(path, book, expected) if sheet is None else sheet
+        if (found := find_name(name, book.sheet_names)) is None:
+            raise unknown_name("sheet", name, book.sheet_names, f"in {path}")
+        cells = _cells(book, found)
+    except (fastexcel.FastExcelError, zipfile.BadZipFile, zlib.error, RuntimeError) as error:
+        cause = str(error).splitlines()[0]
+        raise InputError(f"{path} is not a readable workbook: {cause}") from None
+    source = f"{path}, sheet {found}" if len(book.sheet_names) > 1 else str(path)
+    header = _header(cells, expected)
+    return table_of_rows(source, "row", _rows(cells), header[0] if header else 1)
+
+
+def _check_size(path: Path, data: bytes) -> None:
+    """The reader holds every cell up to the furthest one, however few are filled."""
+    with zipfile.ZipFile(io.BytesIO(data)) as archive:
+        if sum(entry.file_size for entry in archive.infolist()) > limits.WORKBOOK_BYTES:
+            raise InputError(f"{path} unpacks to more than {limits.WORKBOOK_BYTES:,} bytes")
+        for name in archive.namelist():
+            width = height = 0
+            letters = set()
+            for cell in _CELL.finditer(archive.read(name) if "worksheets/" in name else b""):
+                letters.add(cell[1])
+                height = max(height, int(cell[2]))
+            for letter in max(letters, key=lambda column: (len(column), column), default=b""):
+                width = 26 * width + letter - ord("A") + 1
+            if width * height > limits.SHEET_CELLS:
+                raise InputError(f"{path} has a sheet of more than {limits.SHEET_CELLS:,} cells")
+
+
+def _chosen_sheet(path: Path, book: fastexcel.ExcelReader, expected: Collection[str]) -> str:
+    if len(book.sheet_names) == 1:
+        return book.sheet_names[0]
+    headers = {name: _header(_cells(book, name), expected) for name in book.sheet_names}
+    named = {name: header[1] for name, header in headers.items() if header}
+    best = [name for name, count in named.items() if count == max(named.values())]
+    if not best:
+        raise InputError(f"{path} is empty")
+    if len(best) > 1:
+        raise InputError(f"{path} has the sheets {listed(best)}; choose one with --sheet")
+    if len(named) > 1:
+        note(f"Read the sheet {best[0]!r} of {path}, since it has the columns.")
+    return best[0]
+
+
+def _header(cells: pl.DataFrame, expected: Collection[str]) -> tuple[int, int] | None:
+    """The header's row and how many expected names it has, unless the sheet is empty."""
+    rows = [row for row in _rows(cells.head(SAMPLE_ROWS)) if filled(row[1])]
+    if not rows:
+        return None
+    at, named = find_header(rows, expected)
+    return rows[at][0], named
+
+
+def _cells(book: fastexcel.ExcelReader, sheet: str) -> pl.DataFrame:
+    """As text, so that a sheet is typed as the CSV saved from it would be."""
+    texts = pl.DataFrame(book.load_sheet(sheet, header_row=None, skip_rows=0, dtypes="string"))
+    numbers = pl.DataFrame(book.load_sheet(sheet, header_row=None, skip_rows=0, dtypes="float"))
+    return pl.DataFrame(list(map(_exact, texts, numbers)))
+
+
+def _exact(text: pl.Series, number: pl.Series) -> pl.Series:
+    """fastexcel spells a number cell with nine decimals, which is too few or too many."""
+    spelled = text.cast(pl.Float64, strict=False)
+    rounded = (spelled != number) | text.str.contains(r"\.[0-9]{6}")
+    rounded = (rounded & spelled.is_not_null() & number.is_not_null()).fill_null(False)
+    exact = number.cast(pl.String).zip_with(rounded, text).alias(text.name)
+    return exact.str.replace(_FILLER, "").fill_null("")
+
+
+def _rows(cells: pl.DataFrame) -> Iterator[Row]:
+    return enumerate(cells.iter_rows(), 1)

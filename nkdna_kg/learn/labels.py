@@ -1,0 +1,61 @@
+"""The categories of a column."""
+
+import re
+from collections import Counter
+
+import polars as pl
+
+from nkdna_kg.model.errors import listed
+from nkdna_kg.model.names import fold, is_number
+from nkdna_kg.model.notes import note
+from nkdna_kg.model.variables import MISSING_MARKS, LabelType, label_key, label_text
+
+# Each can mean "missing" and can be a real category, so it stays, and the user is told.
+_DOUBTFUL = frozenset({"-", "--", "\u2013", "\u2014", ".", "None", "NONE", "(blank)", "missing"})
+_PAIRS = ({"m", "f"}, {"y", "n"}, {"t", "f"})
+
+
+def label_counts(column: pl.Series) -> Counter[str]:
+    """How often each spelling occurs, without those of a missing value."""
+    counts: Counter[str] = Counter()
+    for cell, count in column.alias("cell").drop_nulls().value_counts().iter_rows():
+        counts[label_text(cell).strip()] += count
+    labels = {label for label in counts if fold(label) not in MISSING_MARKS}
+    # Among such codes, NA is North America or Namibia, and Na is sodium.
+    for code, pattern in (("NA", "[A-Z]{2}"), ("Na", "[A-Z][a-z]?")):
+        if code in counts and len(labels) > 2 and all(re.fullmatch(pattern, x) for x in labels):
+            labels.add(code)
+    return Counter({label: counts[label] for label in labels})
+
+
+def chosen_labels(name: str, counts: Counter[str], *, as_written: bool) -> tuple[str, ...]:
+    """The categories in order, each in its commonest spelling. Notes what the user should check."""
+    spellings: dict[str, list[str]] = {}
+    for label in sorted(counts, key=lambda label: (-counts[label], label)):
+        spellings.setdefault(label_key(label), []).append(label)
+    labels = set(counts)
+    variants = [label for same in spellings.values() for label in same[1:]]
+    # In short codes, such as the genotypes Aa and aa, letter case is the meaning.
+    coded = all(len(label) <= 2 for label in labels) and set(spellings) not in _PAIRS
+    if variants and (as_written or coded):
+        note(f"In {name}, {listed(variants)} stay apart from labels that differ only in spelling.")
+    elif variants:
+        labels.difference_update(variants)
+        note(
+            f"In {name}, {listed(variants)} count as their commoner spellings; "
+            "--category keeps them apart."
+        )
+    doubtful = sorted(x for x in labels if x in _DOUBTFUL or fold(x) in MISSING_MARKS)
+    if doubtful and "+" not in labels:
+        note(f"In {name}, {listed(doubtful)} counts as a category; --missing makes it missing.")
+    numeric = all(map(is_number, labels))
+    return tuple(sorted(labels, key=lambda label: (float(label) if numeric else 0, label)))
+
+
+def label_type(column: pl.Series, labels: tuple[str, ...]) -> LabelType:
+    if column.dtype == pl.Boolean:
+        return "boolean"
+    if not column.dtype.is_numeric() or not all(map(is_number, labels)):
+        return "text"
+    # By the labels, since pandas holds whole numbers with gaps as floats.
+    return "integer" if all(x.removeprefix("-").isdecimal() for x in labels) else "number"
