@@ -6,7 +6,8 @@ from nkdna_kg.exchange.bundle import Bundle, bundle_of
 from nkdna_kg.exchange.files import replacing
 from nkdna_kg.exchange.onnx_file import write_onnx
 from nkdna_kg.exchange.package import write_package
-from nkdna_kg.exchange.rdf_files import FORMATS, write_rdf
+from nkdna_kg.exchange.rdf_export import write_ontology, write_rdf
+from nkdna_kg.exchange.rdf_syntax import FORMATS
 from nkdna_kg.exchange.rules_file import rules_text
 from nkdna_kg.model.errors import InputError, listed
 from nkdna_kg.model.notes import note
@@ -17,10 +18,7 @@ EXPORTED = (*_WHOLE, ".rules", ".onnx", ".parquet", ".csv")
 
 
 def export(snapshot: Snapshot, domain: str | None, path: Path, *, with_experience: bool) -> None:
-    suffix = path.suffix.lower()
-    allowed = _WHOLE if domain is None else EXPORTED
-    if suffix not in allowed:
-        raise InputError(f"{path}: the extension must be one of {listed(allowed)}")
+    suffix = _suffix(path, _WHOLE if domain is None else EXPORTED)
     if domain is None or suffix in _WHOLE:
         _export_whole(snapshot, domain, path, with_experience)
         return
@@ -38,6 +36,17 @@ def export(snapshot: Snapshot, domain: str | None, path: Path, *, with_experienc
         raise InputError(f"{domain} came without its experience, so it has no rows to export")
 
 
+def export_ontology(path: Path) -> None:
+    _suffix(path, tuple(FORMATS))
+    write_ontology(path)
+
+
+def _suffix(path: Path, allowed: tuple[str, ...]) -> str:
+    if path.suffix.lower() not in allowed:
+        raise InputError(f"{path}: the extension must be one of {listed(allowed)}")
+    return path.suffix.lower()
+
+
 def _export_whole(
     snapshot: Snapshot, domain: str | None, path: Path, with_experience: bool
 ) -> None:
@@ -53,8 +62,8 @@ def _export_whole(
         if left := sum(b.size for b in each.knowledge.batches if b.id not in each.rows):
             why = "they are not here" if with_experience else "--with-experience includes them"
             note(f"Left out the {left:,} recorded rows of {name}; {why}.")
-    if len(bundle.graphs) > 1 and suffix in FORMATS and not FORMATS[suffix].supports_datasets:
-        note(f"{suffix} has no named graphs, so yours became one; .trig keeps them apart.")
+    if bundle.graphs and suffix in FORMATS and not FORMATS[suffix].supports_datasets:
+        note(f"{suffix} has no named graphs, so yours lost their names; .trig keeps them.")
 
 
 def _check_usable_without_rows(snapshot: Snapshot, bundle: Bundle) -> None:

@@ -1,54 +1,40 @@
 """From a file to the changes that importing it makes."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
+from pyoxigraph import NamedNode, Triple
 
+from nkdna_kg.api.editing import rules_change
+from nkdna_kg.api.effects import Imported, effects
 from nkdna_kg.exchange.bundle import Bundle
-from nkdna_kg.exchange.files import read_bytes
+from nkdna_kg.exchange.files import reading
 from nkdna_kg.exchange.package import read_package
 from nkdna_kg.exchange.rdf_files import FORMATS, read_rdf
-from nkdna_kg.exchange.rules_file import header_of, parse_rules, rules_version
-from nkdna_kg.extract.editing import with_added, with_edits
-from nkdna_kg.extract.evidence import reassessed, rows_for_rules
-from nkdna_kg.learn.splits import event_hashes
-from nkdna_kg.model.errors import ConflictError, InputError, listed, located
-from nkdna_kg.model.integrity import check_knowledge
-from nkdna_kg.model.knowledge import Knowledge
+from nkdna_kg.model.errors import ConflictError, InputError, StoreError, listed
+from nkdna_kg.model.experience import Experience
+from nkdna_kg.model.names import check_domain_name
 from nkdna_kg.model.notes import note
 from nkdna_kg.rdf.codec import encode
-from nkdna_kg.runtime.decider import Decider
-from nkdna_kg.store import history
+from nkdna_kg.rdf.vocabulary import domain_iri
 from nkdna_kg.store.changes import SetDomain, SetGraph
-from nkdna_kg.store.differences import Difference, compare, parts_of
-from nkdna_kg.store.repository import Repository
 from nkdna_kg.store.snapshot import Snapshot
+from nkdna_kg.store.versions import known_hashes, pack
+
+__all__ = ["Imported", "bundle_changes", "effects", "read_bundle", "rules_change"]
 
 IMPORTED = (".nkdna", *FORMATS, ".rules")
-_STATEMENTS = ("rule", "expert rule", "constraint", "concept", "function", "order")
-
-
-@dataclass(frozen=True)
-class Imported:
-    """What an import changed, or would change. `commit` is None if nothing was written.
-
-    `decisions_changed` counts the recorded cases of the domains that were here before.
-    """
-
-    domains: tuple[str, ...]
-    graphs: tuple[str, ...]
-    differences: tuple[Difference, ...]
-    rules_changed: int
-    decisions_changed: int
-    commit: int | None = None
+_TABLES = (".csv", ".tsv", ".parquet", ".xlsx", ".jsonl")
 
 
 def read_bundle(path: Path) -> Bundle:
     suffix = path.suffix.lower()
     if suffix not in IMPORTED:
-        read_bytes(path)
-        hint = "; `nkdna record` takes tables" if suffix in (".csv", ".tsv", ".parquet") else ""
+        with reading(path):
+            path.stat()
+        hint = "; `nkdna record` takes tables" if suffix in _TABLES else ""
         raise InputError(f"{path}: the extension must be one of {listed(IMPORTED)}{hint}")
     return read_package(path) if suffix == ".nkdna" else read_rdf(path)
 
@@ -57,130 +43,103 @@ def bundle_changes(
     base: Snapshot, bundle: Bundle, name: str | None, *, overwrite: bool
 ) -> list[SetDomain | SetGraph]:
     """Raises ConflictError for what would replace work that the file has not seen."""
-    domains = list(bundle.domains)
-    if name is not None and len(domains) != 1:
-        raise InputError(f"--as needs a file with one domain, and this one has {len(domains)}")
-    if name is not None:
-        domains = [replace(domains[0], knowledge=replace(domains[0].knowledge, name=name))]
-    changes: list[SetDomain | SetGraph] = [*domains, *bundle.graphs]
-    if len({change.key for change in changes}) < len(changes):
+    entries = (bundle if name is None else _renamed(bundle, name)).entries
+    if len({entry.key for entry in entries}) < len(entries):
         raise InputError("the file holds the same domain or graph twice")
-    for domain in domains:
-        _check_rows_unchanged(base, domain)
-    for change in changes:
-        head = base.heads.get(change.key)
-        if head and not overwrite and not _follows(base, head, change):
-            other = "--as NAME keeps both, and " if isinstance(change, SetDomain) else ""
-            raise ConflictError(
-                f"the {change.key.replace('/', ' ', 1)} is already here, in a version that the "
-                f"file does not follow from; {other}--replace makes the file's the current one"
-            )
-    return changes
+    if not overwrite:
+        entries = [_without_loss(base, entry) for entry in entries]
+    return [_with_our_rows(base, x) if isinstance(x, SetDomain) else x for x in entries]
 
 
-def rules_change(
-    repository: Repository, base: Snapshot, text: str, source: str, name: str | None
-) -> SetDomain:
-    header = header_of(text)
-    name = name or (header[0] if header else _only_domain(base, source))
-    current = base.knowledge(name)
-    if header:
-        exported = _exported_from(repository, name, header[1], source)
-        statements = parse_rules(text, exported, source)
-        with located(source):
-            edited = with_edits(current, exported, statements)
-    elif statements := parse_rules(text, current, source):
-        edited = with_added(current, statements)
-    else:
-        raise InputError(f"{source} holds no rules")
-    if rules_version(edited) == rules_version(current):
-        return SetDomain(current)
-    with located(source):
-        check_knowledge(edited)
-    return SetDomain(reassessed(current, edited, rows_for_rules(current, base.present_rows(name))))
+def _renamed(bundle: Bundle, name: str) -> Bundle:
+    """The file's domain under another name, and the user's triples about it likewise."""
+    check_domain_name(name)
+    if len(bundle.domains) != 1:
+        raise InputError(f"--as needs a file with one domain, and this has {len(bundle.domains)}")
+    domain = bundle.domains[0]
+    old, new = domain_iri(domain.knowledge.name), domain_iri(name)
+
+    def moved(node: Any) -> Any:
+        within = isinstance(node, NamedNode) and f"{node.value}/".startswith(f"{old}/")
+        return NamedNode(new + node.value.removeprefix(old)) if within else node
+
+    graphs = [
+        replace(graph, triples=[Triple(*map(moved, triple)) for triple in graph.triples])
+        for graph in bundle.graphs
+    ]
+    return Bundle([replace(domain, knowledge=replace(domain.knowledge, name=name))], graphs)
 
 
-def effects(base: Snapshot, changes: list[SetDomain | SetGraph]) -> Imported:
-    domains = [change.knowledge for change in changes if isinstance(change, SetDomain)]
-    differences: list[Difference] = []
-    decisions = 0
-    for knowledge in domains:
-        here = base.knowledge(knowledge.name) if base.head(knowledge.name) else None
-        differences += compare(knowledge.name, parts_of(here) if here else {}, parts_of(knowledge))
-        if here and here != knowledge:
-            decisions += _decisions_changed(base.decider(here.name), knowledge)
-    statements = {
-        (each.domain, each.name)
-        for each in differences
-        if each.part in _STATEMENTS and _without_note(each.old) != _without_note(each.new)
-    }
-    graphs = tuple(change.iri for change in changes if isinstance(change, SetGraph))
-    names = tuple(knowledge.name for knowledge in domains)
-    return Imported(names, graphs, tuple(differences), len(statements), decisions)
+def _without_loss(base: Snapshot, entry: SetDomain | SetGraph) -> SetDomain | SetGraph:
+    """The entry if it has seen what is here, or what is here if that has seen the entry."""
+    if entry.key not in base.heads or _follows(base, entry):
+        return entry
+    what = entry.key.replace("/", " ", 1)
+    ours = known_hashes(base.contents.ancestry(base.heads[entry.key].version))
+    if not entry.lineage or entry.lineage[0].hash not in ours:
+        other = "--as NAME keeps both, and " if isinstance(entry, SetDomain) else ""
+        raise ConflictError(
+            f"the {what} is already here, with changes that the file has not seen; "
+            f"{other}--replace makes the file's the current version"
+        )
+    note(f"The {what} is newer here than in the file, and stays; --replace goes back to the file.")
+    if isinstance(entry, SetGraph):
+        return SetGraph(entry.iri, base.user_graph(entry.iri))
+    knowledge = base.knowledge(entry.knowledge.name)
+    absent = {batch.id for batch in knowledge.batches} - set(base.holdings(knowledge.name))
+    rows = {}
+    for batch_id in absent.intersection(entry.rows):
+        from nkdna_kg.runtime.table import Table
+        from nkdna_kg.store.rows import from_table, to_frame
+
+        frame = to_frame(entry.knowledge, entry.rows[batch_id])
+        rows[batch_id] = from_table(knowledge, Table(frame, f"batch {batch_id} of the file"))
+    return SetDomain(knowledge, rows)
 
 
-def _without_note(text: str | None) -> str | None:
-    return text and text.removesuffix("  # trusted")
-
-
-def _decisions_changed(before: Decider, knowledge: Knowledge) -> int:
-    rows = before.memory.rows
-    pairs = zip(before.knowledge.inputs, knowledge.inputs, strict=False)
-    same_columns = len(before.knowledge.inputs) == len(knowledge.inputs) and all(
-        old.name == new.name
-        and getattr(new, "categories", ())[: len(kept := getattr(old, "categories", ()))] == kept
-        for old, new in pairs
+def _follows(base: Snapshot, entry: SetDomain | SetGraph) -> bool:
+    ours = base.contents.version(base.heads[entry.key].version)
+    if ours.hash in known_hashes(entry.lineage) or ours.has_content_of(entry.packed()[0]):
+        return True
+    if isinstance(entry, SetGraph):
+        # Plain RDF gives a graph no history, but one that only adds triples loses nothing.
+        return not entry.lineage and set(entry.triples).issuperset(base.user_graph(entry.iri))
+    # Ours may be no more than a copy of one of theirs under another name.
+    knowledge = base.knowledge(ours.name)
+    return any(
+        theirs.has_content_of(
+            pack("domain", theirs.name, encode(replace(knowledge, name=theirs.name)))[0]
+        )
+        for theirs in entry.lineage
+        if theirs.hash in ours.parents
     )
-    if not same_columns:
-        return len(rows)
-    after = Decider(knowledge, lambda: before.memory)
-    if before.knowledge.network is None and len(rows) > 5000:
-        note("Changed decisions are counted on the first 5,000 recorded cases.")
-        rows = rows.take(slice(5000))
-    old, new = (decider.decide(rows.inputs).values for decider in (before, after))
-    return sum(one != other for one, other in zip(old, new, strict=True))
 
 
-def _follows(base: Snapshot, head: str, change: SetDomain | SetGraph) -> bool:
-    """Whether the change has seen the head, or has the same content."""
-    if isinstance(change, SetDomain):
-        seen = {*change.parents, *(name for v in change.lineage for name in (v.hash, *v.parents))}
-        if head in seen:
-            return True
-    triples = encode(change.knowledge) if isinstance(change, SetDomain) else change.triples
-    return set(triples) == set(base.contents.triples(head))
-
-
-def _check_rows_unchanged(base: Snapshot, domain: SetDomain) -> None:
-    knowledge, held = domain.knowledge, base.contents.batches
-    for batch in knowledge.batches:
-        if held.has(knowledge.name, batch):
-            with located(f"the rows of {knowledge.name} that are here do not fit the file"):
-                ours = held.read(knowledge, batch)
+def _with_our_rows(base: Snapshot, domain: SetDomain) -> SetDomain:
+    """Keep the rows that are here. The file's take their place only if they cannot be read."""
+    knowledge = domain.knowledge
+    holdings = dict(base.holdings(knowledge.name))
+    for batch in (batch for batch in knowledge.batches if batch.id in holdings):
+        theirs = domain.rows.get(batch.id)
+        try:
+            ours = base.rows_as(knowledge, batch)
+            if theirs is None:
                 SetDomain(knowledge, {batch.id: ours}).check_rows()
-            theirs = domain.rows.get(batch.id, ours)
-            if not np.array_equal(event_hashes(knowledge, ours), event_hashes(knowledge, theirs)):
-                raise ConflictError(
-                    f"batch {batch.id} of {knowledge.name} has other rows here, and recorded rows "
-                    "never change; import the file with --as NAME"
-                )
+        except (InputError, StoreError) as error:
+            if theirs is None:
+                raise InputError(
+                    f"the rows of {knowledge.name} that are here do not fit the file: {error}"
+                ) from None
+            del holdings[batch.id]
+            continue
+        if theirs is not None and not _identical(ours, theirs):
+            raise ConflictError(
+                f"batch {batch.id} of {knowledge.name} has other rows here, and recorded rows "
+                "never change; import the file with --as NAME"
+            )
+    return replace(domain, holdings=holdings)
 
 
-def _only_domain(base: Snapshot, source: str) -> str:
-    names = base.names("domain")
-    if Path(source).stem in names or len(names) == 1:
-        return Path(source).stem if Path(source).stem in names else names[0]
-    choices = f", one of {listed(names)}" if names else ", but there is none yet"
-    raise InputError(f"{source} names no domain; give it with --as{choices}")
-
-
-def _exported_from(repository: Repository, name: str, version: str, source: str) -> Knowledge:
-    for commit in history.commits(repository, name):
-        if made := commit.moves[f"domain/{name}"]:
-            knowledge = repository.contents.knowledge(made)
-            if rules_version(knowledge) == version:
-                return knowledge
-    raise InputError(
-        f"{source}: its header names version {version}, which {name} never had here; export the "
-        "rules again, or remove the header to add every line as expert knowledge"
-    )
+def _identical(one: Experience, other: Experience) -> bool:
+    pairs = zip(one.arrays(), other.arrays(), strict=True)
+    return all(np.array_equal(mine, theirs, equal_nan=True) for mine, theirs in pairs)

@@ -9,6 +9,8 @@ import click
 from nkdna_kg.api.knowledge_base import KnowledgeBase
 from nkdna_kg.cli.common import format_option, print_table, with_kb
 from nkdna_kg.store.differences import Difference
+from nkdna_kg.store.log import Head
+from nkdna_kg.store.versions import head_key
 
 _NAMED_BY_THEIR_TEXT = ("rule", "expert rule", "function", "concept", "constraint", "triple")
 
@@ -20,10 +22,10 @@ _NAMED_BY_THEIR_TEXT = ("rule", "expert rule", "function", "concept", "constrain
 def log(kb: KnowledgeBase, domain: str | None, form: str) -> None:
     """List the commits, newest first, with the versions that they made."""
     rows = [
-        (commit.number, commit.time, key.partition("/")[2], (version or "")[:12], commit.message)
+        (commit.number, commit.time, key.partition("/")[2], _short(head), commit.message)
         for commit in kb.log(domain)
-        for key, version in commit.moves.items()
-        if domain is None or key == f"domain/{domain}"
+        for key, head in commit.moves.items()
+        if domain is None or key == head_key("domain", domain)
     ]
     print_table(form, ("commit", "time", "domain", "version", "message"), rows)
 
@@ -55,6 +57,9 @@ def revert(kb: KnowledgeBase, arguments: tuple[str, ...]) -> None:
     domain, versions = _split(kb, arguments, most=1)
     commit = kb.revert(domain, *versions)
     click.echo(f"Commit {commit.number}: {commit.message}." if commit else "Nothing changed.")
+    for key, head in commit.moves.items() if commit else ():
+        now = f"at {_short(head)}" if head else "gone; `nkdna revert` brings it back"
+        click.echo(f"The {key.replace('/', ' ', 1)} is now {now}.")
 
 
 def print_differences(differences: Sequence[Difference]) -> None:
@@ -65,16 +70,30 @@ def print_differences(differences: Sequence[Difference]) -> None:
         name = "" if each.part in _NAMED_BY_THEIR_TEXT or not each.name else f"{each.name}: "
         for sign, text in (("-", each.old), ("+", each.new)):
             if text is not None:
-                click.echo(f"{sign} {name}{text}")
+                line = f"{sign} {name}{text}"
+                # A name from someone else's file must not move the cursor or start a line.
+                click.echo(line if line.isprintable() else repr(line)[1:-1])
+
+
+def _short(head: Head | None) -> str:
+    return head.version[:12] if head else ""
 
 
 def _split(kb: KnowledgeBase, arguments: Sequence[str], most: int) -> tuple[str | None, list[str]]:
     versions = list(arguments)
-    named = versions and (versions[0] in kb or not re.fullmatch(r"\d+|[0-9a-f]{6,}", versions[0]))
-    domain = versions.pop(0) if named else None
+    domain = versions.pop(0) if versions and _names_domain(kb, versions[0]) else None
     if len(versions) > most:
         raise click.UsageError(f"Got {len(versions)} versions; give at most {most}.")
     return domain, versions
+
+
+def _names_domain(kb: KnowledgeBase, word: str) -> bool:
+    if word.isdecimal():
+        return False
+    if word in kb or not re.fullmatch(r"[0-9a-fA-F]{6,}", word):
+        return True
+    # A domain that has gone can have a name such as `facade`.
+    return any(head_key("domain", word) in commit.moves for commit in kb.log())
 
 
 COMMANDS = (log, diff, revert)

@@ -1,9 +1,11 @@
 """export and import."""
 
 from dataclasses import asdict
+from pathlib import Path
 
 import click
 
+from nkdna_kg.api.exporting import export_ontology
 from nkdna_kg.api.knowledge_base import KnowledgeBase
 from nkdna_kg.api.summary import headline
 from nkdna_kg.cli.common import format_option, print_json, with_kb
@@ -11,12 +13,17 @@ from nkdna_kg.cli.history import print_differences
 
 
 @click.command()
-@click.argument("names", metavar="(DOMAIN | --all) FILE", nargs=-1, required=True)
+@click.argument("names", metavar="(DOMAIN | --all | --ontology) FILE", nargs=-1, required=True)
 @click.option("--all", "everything", is_flag=True, help="Every domain, and your own graphs.")
+@click.option("--ontology", is_flag=True, help="The ontology, as plain RDF.")
 @click.option("--with-experience", is_flag=True, help="Include the recorded rows.")
 @with_kb
 def export(
-    kb: KnowledgeBase, names: tuple[str, ...], everything: bool, with_experience: bool
+    kb: KnowledgeBase,
+    names: tuple[str, ...],
+    everything: bool,
+    ontology: bool,
+    with_experience: bool,
 ) -> None:
     """Write knowledge to FILE, in the format that its extension picks.
 
@@ -27,16 +34,19 @@ def export(
     .onnx                         the network
     .parquet .csv                 the recorded rows
     """
-    if len(names) != 2 - everything:
-        raise click.UsageError("Give DOMAIN FILE, or --all FILE.")
-    kb.export(None if everything else names[0], names[-1], with_experience=with_experience)
+    if len(names) != 2 - everything - ontology:
+        raise click.UsageError("Give DOMAIN FILE, --all FILE or --ontology FILE.")
+    if ontology:
+        export_ontology(Path(names[0]))
+    else:
+        kb.export(None if everything else names[0], names[-1], with_experience=with_experience)
     click.echo(f"Wrote {names[-1]}.", err=True)
 
 
 @click.command("import")
 @click.argument("file")
 @click.option("--as", "name", metavar="DOMAIN", help="The domain to import as, or to add rules to.")
-@click.option("--replace", is_flag=True, help="Replace a version that the file has not seen.")
+@click.option("--replace", is_flag=True, help="Let the file win over changes it has not seen.")
 @click.option("--dry-run", is_flag=True, help="Say what would change, and change nothing.")
 @format_option()
 @with_kb
@@ -59,9 +69,12 @@ def import_file(
     for graph in imported.graphs:
         click.echo(f"{'Would import' if dry_run else 'Imported'} your graph <{graph}>.")
     if before.intersection(imported.domains):
-        counts = (
-            f"{imported.rules_changed} rules and {imported.decisions_changed:,} recorded decisions"
-        )
+        counts = f"{imported.rules_changed} rule{'s' * (imported.rules_changed != 1)}"
+        if imported.cases_compared:
+            counts += (
+                f" and {imported.decisions_changed:,} of {imported.cases_compared:,} "
+                "decisions on recorded cases"
+            )
         click.echo(f"{counts} {'would change' if dry_run else 'changed'}.")
 
 

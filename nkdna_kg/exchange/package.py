@@ -1,28 +1,32 @@
 """The .nkdna package: a zip of a manifest and content-addressed objects, with no code in it."""
 
 import json
+import re
 import zipfile
 import zlib
 from pathlib import Path
 from typing import Any
 
-from pyoxigraph import NamedNode
+from pyoxigraph import NamedNode, Triple
 
-from nkdna_kg.exchange.bundle import Bundle
+from nkdna_kg.exchange.bundle import Bundle, following
 from nkdna_kg.exchange.files import reading, replacing
-from nkdna_kg.exchange.rdf_files import check_users_triples
+from nkdna_kg.exchange.rdf_syntax import check_triple_nesting
 from nkdna_kg.model import limits
 from nkdna_kg.model.errors import InputError, NkdnaError, StoreError, ValidationError, located
+from nkdna_kg.model.experience import Experience
 from nkdna_kg.model.integrity import check_knowledge
-from nkdna_kg.rdf.codec import decode, encode
+from nkdna_kg.model.knowledge import Knowledge
+from nkdna_kg.rdf.codec import decode
 from nkdna_kg.rdf.triples import Source
 from nkdna_kg.rdf.validation import validate
 from nkdna_kg.rdf.vocabulary import domain_iri
 from nkdna_kg.store.changes import SetDomain, SetGraph
 from nkdna_kg.store.objects import FORMAT, canonical_json, check_format, digest
-from nkdna_kg.store.versions import Version, pack, unpack
+from nkdna_kg.store.versions import Version, unpack
 
 _MANIFEST = "manifest.json"
+_MEMBER = re.compile(r"manifest\.json|objects/([0-9a-f]{64})?")
 _ALWAYS_ALLOWED_BYTES = 64 * 2**20
 
 
@@ -30,27 +34,19 @@ def write_package(bundle: Bundle, path: Path) -> None:
     objects: dict[str, bytes] = {}
 
     def keep(data: bytes) -> str:
-        objects[digest(data)] = data
-        return digest(data)
+        objects[name := digest(data)] = data
+        return name
 
     entries = []
-    for domain in bundle.domains:
-        knowledge = domain.knowledge
-        version, content = pack(
-            "domain", knowledge.name, encode(knowledge), domain.lineage[0].parents
-        )
-        objects |= content
+    for entry in bundle.entries:
+        objects |= entry.packed()[1]
         rows = {}
-        for batch, experience in domain.rows.items():
+        if isinstance(entry, SetDomain) and entry.rows:
             from nkdna_kg.store.rows import to_parquet
 
-            rows[batch] = keep(to_parquet(knowledge, experience))
-        lineage = [keep(each.to_bytes()) for each in (version, *domain.lineage[1:])]
-        entries.append({"versions": lineage, "rows": rows})
-    for graph in bundle.graphs:
-        version, content = pack("graph", graph.iri, graph.triples)
-        objects |= content
-        entries.append({"versions": [keep(version.to_bytes())], "rows": {}})
+            # Written anew, so that columns which the domain has since left out do not travel.
+            rows = {key: keep(to_parquet(entry.knowledge, x)) for key, x in entry.rows.items()}
+        entries.append({"versions": [keep(v.to_bytes()) for v in entry.lineage], "rows": rows})
     members = {_MANIFEST: canonical_json({"format": FORMAT, "entries": entries})}
     members |= {f"objects/{name}": data for name, data in objects.items()}
     with replacing(path) as partial, zipfile.ZipFile(partial, "w") as archive:
@@ -63,55 +59,101 @@ def read_package(path: Path) -> Bundle:
     with reading(path), path.open("rb") as file, located(str(path)):
         try:
             with zipfile.ZipFile(file) as archive:
-                _check_sizes(archive, path.stat().st_size)
-                manifest = json.loads(archive.read(_MANIFEST))
-                check_format(manifest["format"], "the package")
-                changes = [_change(archive, entry) for entry in manifest["entries"]]
+                return _Reader(archive, path.stat().st_size).bundle()
         except StoreError as error:
             raise InputError(str(error)) from None
         except NkdnaError:
             raise
         except (
             zipfile.BadZipFile, zlib.error, EOFError, OSError, RuntimeError, SyntaxError,
-            LookupError, TypeError, ValueError, AttributeError,
+            ValueError, OverflowError,
         ) as error:  # fmt: skip
-            raise InputError(f"the package is damaged: {error}") from None
-    domains = [change for change in changes if isinstance(change, SetDomain)]
-    return Bundle(domains, [change for change in changes if isinstance(change, SetGraph)])
+            raise _damaged(str(error) or "it is cut short") from None
 
 
-def _check_sizes(archive: zipfile.ZipFile, packed: int) -> None:
-    members = archive.infolist()
-    most = min(limits.PACKAGE_BYTES, _ALWAYS_ALLOWED_BYTES + limits.PACKAGE_INFLATION * packed)
-    if (unpacked := sum(member.file_size for member in members)) > most:
-        raise InputError(f"the package would unpack to {unpacked:,} bytes; the limit is {most:,}")
-    if any(m.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED) for m in members):
-        raise InputError("the package is damaged: it uses an unknown compression")
+class _Reader:
+    def __init__(self, archive: zipfile.ZipFile, packed: int) -> None:
+        self._archive = archive
+        self._limit = min(
+            limits.PACKAGE_BYTES, _ALWAYS_ALLOWED_BYTES + limits.PACKAGE_INFLATION * packed
+        )
+        # Counted on every read, since a manifest can name one object many times.
+        self._unpacked = 0
+        self._row_bytes = 0
 
+    def bundle(self) -> Bundle:
+        manifest = json.loads(self._read(_MANIFEST))
+        check_format(manifest.get("format") if isinstance(manifest, dict) else None, "the package")
+        if stray := [name for name in self._archive.namelist() if not _MEMBER.fullmatch(name)]:
+            raise _damaged(f"{stray[0][:100]!r} is no part of a package")
+        listed = manifest.get("entries")
+        if not listed or not isinstance(listed, list) or not all(map(_is_entry, listed)):
+            raise _damaged(f"{_MANIFEST} does not list entries, each with its versions and rows")
+        entries = [self._entry(entry["versions"], entry["rows"]) for entry in listed]
+        domains = [entry for entry in entries if isinstance(entry, SetDomain)]
+        return Bundle(domains, [entry for entry in entries if isinstance(entry, SetGraph)])
 
-def _change(archive: zipfile.ZipFile, entry: dict[str, Any]) -> SetDomain | SetGraph:
-    def get(name: str) -> bytes:
-        with archive.open(member := archive.getinfo(f"objects/{name}")) as stream:
-            data = stream.read(member.file_size + 1)
+    def _entry(self, versions: list[str], rows: dict[str, str]) -> SetDomain | SetGraph:
+        lineage = [Version.from_bytes(self._object(name)) for name in versions]
+        newest = lineage[0]
+        check_triple_nesting(self._object(newest.triples).decode())
+        triples = unpack(newest, self._object)
+        if newest.kind == "graph":
+            return following(SetGraph(NamedNode(newest.name).value, triples), lineage)
+        with located(f"domain {newest.name}"):
+            knowledge = _knowledge(newest.name, triples)
+            batches = {key: self._rows(knowledge, key, name) for key, name in rows.items()}
+        return following(SetDomain(knowledge, batches), lineage)
+
+    def _rows(self, knowledge: Knowledge, batch_id: str, name: str) -> Experience:
+        from nkdna_kg.store.rows import from_table, parquet_width, table_of
+
+        source = f"batch {batch_id}"
+        size = next((batch.size for batch in knowledge.batches if batch.id == batch_id), None)
+        if size is None:
+            raise _damaged(f"it has rows for {source}, which the domain lacks")
+        data = self._object(name)
+        self._row_bytes += 8 * size * parquet_width(data, source)
+        if self._row_bytes > limits.PACKAGE_BYTES:
+            raise InputError(f"the rows would take more than {limits.PACKAGE_BYTES:,} bytes")
+        return from_table(knowledge, table_of(data, source, size))
+
+    def _object(self, name: str) -> bytes:
+        data = self._read(f"objects/{name}")
         if digest(data) != name:
-            raise InputError(f"the package is damaged: objects/{name} does not match its hash")
+            raise _damaged(f"objects/{name} does not match its hash")
         return data
 
-    lineage = [Version.from_bytes(get(name)) for name in entry["versions"]]
-    name, triples = lineage[0].name, unpack(lineage[0], get)
-    if lineage[0].kind == "graph":
-        check_users_triples(triples)
-        return SetGraph(NamedNode(name).value, triples)
+    def _read(self, name: str) -> bytes:
+        try:
+            member = self._archive.getinfo(name)
+        except KeyError:
+            raise _damaged(f"{name[:100]!r} is missing") from None
+        if member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
+            raise _damaged(f"{name} uses an unknown compression")
+        self._unpacked += member.file_size
+        if self._unpacked > self._limit:
+            raise InputError(f"the package would unpack to more than {self._limit:,} bytes")
+        with self._archive.open(member) as stream:
+            return stream.read(member.file_size + 1)
+
+
+def _knowledge(name: str, triples: list[Triple]) -> Knowledge:
     validate(triples).raise_if_broken()
     source = Source(triples)
     knowledge = decode(source, NamedNode(domain_iri(name)))
     if stray := next(source.remaining(), None):
-        raise ValidationError(f"this triple is no part of the domain {name}: {stray}")
+        raise ValidationError(f"this triple is no part of it: {str(stray)[:400]}")
     check_knowledge(knowledge)
-    sizes = {batch.id: batch.size for batch in knowledge.batches}
-    rows = {}
-    for batch, held in entry["rows"].items():
-        from nkdna_kg.store.rows import from_table, table_of
+    return knowledge
 
-        rows[batch] = from_table(knowledge, table_of(get(held), f"batch {batch}", sizes[batch]))
-    return SetDomain(knowledge, rows, lineage)
+
+def _is_entry(entry: Any) -> bool:
+    match entry:
+        case {"versions": [_, *_] as versions, "rows": dict() as rows}:
+            return all(isinstance(name, str) for name in (*versions, *rows.values()))
+    return False
+
+
+def _damaged(cause: str) -> InputError:
+    return InputError(f"the package is damaged: {cause}")

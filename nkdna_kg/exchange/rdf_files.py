@@ -1,182 +1,124 @@
-"""Plain RDF, complete in itself: it rebuilds each domain bit for bit."""
+"""Reading plain RDF: domains with their rows and history, and the user's own triples."""
 
-import hashlib
-from collections.abc import Iterable, Iterator
-from functools import cache
+import itertools
+from collections import defaultdict
+from collections.abc import Iterable
 from pathlib import Path
+from typing import Any
 
-from pyoxigraph import BlankNode, Literal, NamedNode, Quad, RdfFormat, Triple, parse, serialize
+from pyoxigraph import BlankNode, NamedNode, Quad, Triple
 
-from nkdna_kg.exchange.bundle import Bundle
-from nkdna_kg.exchange.files import read_text, replacing
-from nkdna_kg.model.errors import InputError, StoreError, ValidationError, located, unknown_name
+from nkdna_kg.exchange.bundle import Bundle, following
+from nkdna_kg.exchange.rdf_syntax import FORMATS, read_quads
+from nkdna_kg.model.errors import InputError, StoreError, located
 from nkdna_kg.model.integrity import check_knowledge
-from nkdna_kg.rdf.codec import decode, domain_nodes, encode
-from nkdna_kg.rdf.experience import BatchColumns, take_experience
+from nkdna_kg.rdf.codec import decode, domain_nodes
+from nkdna_kg.rdf.experience import take_experience
 from nkdna_kg.rdf.experience_shapes import experience_shape
 from nkdna_kg.rdf.literals import INTEGER, TEXT
-from nkdna_kg.rdf.resources import ontology
 from nkdna_kg.rdf.triples import Node, Source, Term
+from nkdna_kg.rdf.users_triples import check_terms, check_users_graph
 from nkdna_kg.rdf.validation import Finding, Report, validate
-from nkdna_kg.rdf.vocabulary import DOMAINS, GRAPHS, NK, PREFIXES, TYPE, domain_iri, segment, term
+from nkdna_kg.rdf.vocabulary import DOMAINS, GRAPHS, segment, term
 from nkdna_kg.store.changes import SetDomain, SetGraph
-from nkdna_kg.store.objects import FORMAT, check_format
+from nkdna_kg.store.objects import check_format, digest
+from nkdna_kg.store.versions import Version
 
-FORMATS = {
-    ".trig": RdfFormat.TRIG,
-    ".ttl": RdfFormat.TURTLE,
-    ".jsonld": RdfFormat.JSON_LD,
-    ".nq": RdfFormat.N_QUADS,
-    ".nt": RdfFormat.N_TRIPLES,
-}
-_VERSION, _FORMAT = term("nk:version"), term("nk:formatVersion")
+__all__ = ["FORMATS", "check_rdf", "read_rdf"]
 
-
-def write_rdf(bundle: Bundle, path: Path) -> None:
-    """Each domain is a named graph, in the formats that have them."""
-    graphs: list[tuple[str, Iterable[Triple]]] = [(g.iri, g.triples) for g in bundle.graphs]
-    graphs += [(domain_iri(d.knowledge.name), _domain_triples(d)) for d in bundle.domains]
-    write_graphs(graphs, path)
-
-
-def write_graphs(graphs: list[tuple[str, Iterable[Triple]]], path: Path) -> None:
-    syntax = FORMATS[path.suffix.lower()]
-    quads = (
-        Quad(t.subject, t.predicate, t.object, NamedNode(iri) if syntax.supports_datasets else None)
-        for iri, triples in graphs
-        for t in triples
-    )
-    with replacing(path) as partial:
-        # Prefixes would give JSON-LD a context, which some readers apply to plain strings too.
-        serialize(
-            quads, partial, syntax, prefixes=None if syntax == RdfFormat.JSON_LD else PREFIXES
-        )
+_FORMAT, _VERSION, _HISTORY = map(term, ("nk:formatVersion", "nk:version", "nk:history"))
 
 
 def read_rdf(path: Path) -> Bundle:
     """Triples that are no part of a domain become the user's own graphs."""
-    domains, graphs = [], []
-    for iri, triples in _graphs(path).items():
+    domains: list[SetDomain] = []
+    own: dict[str, list[Triple]] = {}
+    for iri, source in _sources(path).items():
         with located(str(path)):
-            source = Source(triples)
-            _check_formats(source)
-            validate(triples).raise_if_broken()
-            domains += [_domain(source, node) for node in domain_nodes(source)]
+            try:
+                domains += _take_domains(source)
+            except StoreError as error:
+                raise InputError(str(error)) from None
             if rest := list(source.remaining()):
-                check_users_triples(rest)
-                own = _file_graph(path) if iri.startswith(DOMAINS) else iri
-                graphs.append((own, rest))
-    merged: dict[str, list[Triple]] = {}
-    for iri, rest in graphs:
-        merged.setdefault(iri, []).extend(rest)
-    return Bundle(domains, [SetGraph(iri, _relabelled(iri, rest)) for iri, rest in merged.items()])
+                iri = _file_graph(path) if iri.startswith(DOMAINS) else iri
+                check_terms(rest)
+                check_users_graph(iri, rest)
+                own.setdefault(iri, []).extend(rest)
+    return Bundle(domains, [SetGraph(iri, _relabelled(iri, rest)) for iri, rest in own.items()])
 
 
 def check_rdf(path: Path, *, reference: bool) -> Report:
     """Every break of a shape in the file, those of its domains' own experience shapes included."""
     findings: list[Finding] = []
     checked = 0
-    for triples in _graphs(path).values():
+    for source in _sources(path).values():
+        triples = list(source.remaining())
         report = validate(triples, reference=reference)
         findings += report.findings
         checked += report.nodes_checked
-        source = Source(triples)
         for node in domain_nodes(source) if report.conforms else ():
             shape = experience_shape(decode(source, node))
             findings += validate(triples, shape, reference=reference).findings
     return Report(tuple(findings), checked)
 
 
-def check_users_triples(triples: Iterable[Triple]) -> None:
-    """They may say anything but what would misspell our terms or pass for part of a domain."""
-    for triple in triples:
-        used = triple.object if triple.predicate == TYPE else triple.predicate
-        if not isinstance(used, NamedNode):
-            continue
-        if used.value.startswith(NK) and used not in _our_terms():
-            known = (f"nk:{each.value.removeprefix(NK)}" for each in _our_terms())
-            name = f"nk:{used.value.removeprefix(NK)}"
-            raise ValidationError(str(unknown_name("term", name, known, f"at {triple.subject}")))
-        of_domain = isinstance(triple.subject, NamedNode) and triple.subject.value.startswith(
-            DOMAINS
-        )
-        if of_domain and used.value.startswith((NK, DOMAINS)):
-            raise ValidationError(f"this triple fits no part of a domain in the file: {triple}")
-
-
-def _domain_triples(domain: SetDomain) -> Iterator[Triple]:
-    knowledge = domain.knowledge
-    node = NamedNode(domain_iri(knowledge.name))
-    yield Triple(node, _FORMAT, INTEGER.write(FORMAT))
-    yield Triple(node, _VERSION, Literal(domain.lineage[0].hash))
-    by_subject: dict[object, list[Triple]] = {}
-    for triple in encode(knowledge):
-        by_subject.setdefault(triple.subject, []).append(triple)
-    for triples in by_subject.values():
-        yield from triples
-    for batch in knowledge.batches:
-        if batch.id in domain.rows:
-            for column in BatchColumns(knowledge, batch, lambda b=batch: domain.rows[b.id]):  # type: ignore[misc]
-                lines = column.lines(column.predicate, column.of_class)
-                yield from (quad.triple for quad in parse(lines, RdfFormat.N_TRIPLES, lenient=True))
-
-
-def _graphs(path: Path) -> dict[str, list[Triple]]:
-    graphs: dict[str, list[Triple]] = {}
+def _sources(path: Path) -> dict[str, Source]:
+    """The file's graphs by IRI. What is in none gets a graph named for the file."""
     unnamed = _file_graph(path)
-    try:
-        # pyoxigraph loads no remote JSON-LD context; it reports one as a syntax error.
-        for quad in parse(read_text(path), FORMATS[path.suffix.lower()], base_iri=unnamed):
-            name = quad.graph_name
-            iri = name.value if isinstance(name, NamedNode) else unnamed
-            graphs.setdefault(iri, []).append(quad.triple)
-    except SyntaxError as error:
-        raise InputError(f"{path}: {error.msg}") from None
-    if not graphs:
+    sources: dict[str, Source] = defaultdict(Source)
+    quads: Iterable[Quad] = read_quads(path, unnamed)
+    for name, run in itertools.groupby(quads, lambda quad: quad.graph_name):
+        sources[name.value if isinstance(name, NamedNode) else unnamed].extend(run)
+    if not sources:
         raise InputError(f"{path} holds no triples")
-    return graphs
+    return sources
 
 
 def _file_graph(path: Path) -> str:
     return GRAPHS + segment(path.stem)
 
 
-def _check_formats(source: Source) -> None:
+def _take_domains(source: Source) -> list[SetDomain]:
     for node in source.subjects_with(_FORMAT):
-        try:
-            check_format(INTEGER.read(source.take(node, _FORMAT)), str(node))
-        except StoreError as error:
-            raise InputError(str(error)) from None
+        check_format(INTEGER.read(source.take(node, _FORMAT)), str(node))
+    # Rows are checked as columns instead, which is many times as fast.
+    rows = set(source.subjects_with(term("nk:inBatch")))
+    triples = list(source.remaining(but=rows))
+    check_terms(triples)
+    validate(triples).raise_if_broken()
+    return [_take_domain(source, node) for node in domain_nodes(source)]
 
 
-def _domain(source: Source, node: Node) -> SetDomain:
-    version = source.take_optional(node, _VERSION)
+def _take_domain(source: Source, node: Node) -> SetDomain:
+    history = _take_history(source, node)
     knowledge = decode(source, node)
     with located(f"domain {knowledge.name}"):
         check_knowledge(knowledge)
         rows = take_experience(source, knowledge)
-    return SetDomain(knowledge, rows, parents=(TEXT.read(version),) if version else ())
+    return following(SetDomain(knowledge, rows), history)
+
+
+def _take_history(source: Source, node: Node) -> list[Version]:
+    """The versions that the file names, the exported one first; none if that one is absent."""
+    texts = (TEXT.read(text).encode() for text in source.take_all(node, _HISTORY))
+    versions = {version.hash: version for version in map(Version.from_bytes, texts)}
+    named = source.take_optional(node, _VERSION)
+    newest = None if named is None else versions.pop(TEXT.read(named), None)
+    return [newest, *versions.values()] if newest else []
 
 
 def _relabelled(graph: str, triples: list[Triple]) -> list[Triple]:
     """Blank nodes named for their graph, the same on every import of the same file."""
-    prefix = "g" + hashlib.sha256(graph.encode()).hexdigest()[:12]
-    labels: dict[Term, BlankNode] = {}
+    prefix = "g" + digest(graph.encode())[:12]
+    nodes = (node for triple in triples for node in (triple.subject, triple.object))
+    kept = {n for n in nodes if isinstance(n, BlankNode) and n.value.startswith(prefix)}
+    numbered = (BlankNode(f"{prefix}n{number}") for number in itertools.count())
+    fresh = (node for node in numbered if node not in kept)
+    labels: dict[Term, BlankNode] = defaultdict(lambda: next(fresh))
 
-    def named(node: Term) -> Term:
-        if not isinstance(node, BlankNode):
-            return node
-        fresh = (
-            node
-            if node.value.startswith(prefix)
-            else BlankNode(f"{prefix}x{len(triples)}n{len(labels)}")
-        )
-        return labels.setdefault(node, fresh)
+    def named(node: Term) -> Any:
+        if isinstance(node, Triple):
+            return Triple(named(node.subject), node.predicate, named(node.object))
+        return labels[node] if isinstance(node, BlankNode) and node not in kept else node
 
-    return [Triple(named(t.subject), t.predicate, named(t.object)) for t in triples]  # type: ignore[arg-type]
-
-
-@cache
-def _our_terms() -> frozenset[NamedNode]:
-    subjects = (triple.subject for triple in ontology())
-    return frozenset(s for s in subjects if isinstance(s, NamedNode) and s.value.startswith(NK))
+    return list(map(named, triples))

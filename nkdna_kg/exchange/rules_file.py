@@ -2,7 +2,9 @@
 
 import re
 from collections.abc import Iterator
+from typing import NamedTuple
 
+from nkdna_kg.model import limits
 from nkdna_kg.model.decision import shown
 from nkdna_kg.model.errors import InputError, located
 from nkdna_kg.model.knowledge import Knowledge
@@ -11,19 +13,26 @@ from nkdna_kg.model.printing import Statement, statement_text
 from nkdna_kg.model.rules import Evidence, Rule
 from nkdna_kg.store.objects import digest
 
-_HEADER = re.compile(r"^\W*nkdna\s+rules\s+of\s+(\S+?),\s*version\s+(\w+)", re.I | re.M)
+_HEADER_START = re.compile(r"\W*nkdna\s+rules\s+of\s+", re.IGNORECASE)
+_HEADER_REST = re.compile(r"([\w.-]+)\s*,?\s*\bversion\s+([0-9a-f]{12})\b", re.IGNORECASE)
 _LINE_BREAK = re.compile(r"\r\n|\r|\n")
 _NOTE_COLUMN = 72
 
 
+class Header(NamedTuple):
+    domain: str
+    version: str
+
+
 def rules_version(knowledge: Knowledge) -> str:
     """Names the statements alone, so it is the same in every copy of a domain."""
-    return digest("\n".join(map(statement_text, _statements(knowledge))).encode())[:12]
+    lines = [*map(statement_text, statements_of(knowledge)), str(len(knowledge.expert_rules))]
+    return digest("\n".join(lines).encode())[:12]
 
 
 def rules_text(knowledge: Knowledge) -> str:
     lines = [f"# nkdna rules of {knowledge.name}, version {rules_version(knowledge)}"]
-    lines += map(statement_text, _statements(knowledge)[: -len(knowledge.rules) or None])
+    lines += map(statement_text, statements_of(knowledge)[: -len(knowledge.rules) or None])
     if knowledge.expert_rules:
         lines += ["", "# Expert rules. The first match decides."]
         lines += _noted(knowledge.expert_rules)
@@ -33,14 +42,21 @@ def rules_text(knowledge: Knowledge) -> str:
     return "\n".join(lines) + "\n"
 
 
-def header_of(text: str) -> tuple[str, str] | None:
-    """The domain and the version that an exported text names."""
-    found = _HEADER.search(text)
-    return (found[1], found[2].lower()) if found else None
+def header_of(text: str, source: str) -> Header | None:
+    """A spoiled header is an error, since without one every line would become an expert's."""
+    header = None
+    for number, line in enumerate(_lines(text, source), 1):
+        if start := _HEADER_START.match(line):
+            found = _HEADER_REST.match(line[start.end() : start.end() + 200])
+            if header or not found:
+                fault = "a second header" if header else "a header without its domain and version"
+                raise InputError(f"{source}, line {number}: {fault}; export the rules again")
+            header = Header(found[1], found[2].lower())
+    return header
 
 
 def parse_rules(text: str, knowledge: Knowledge, source: str) -> list[Statement]:
-    lines = _LINE_BREAK.split(text)
+    lines = _lines(text, source)
     parser = Parser(knowledge, lines)
     statements = []
     seen: dict[tuple[type, str], int] = {}
@@ -55,7 +71,13 @@ def parse_rules(text: str, knowledge: Knowledge, source: str) -> list[Statement]
     return statements
 
 
-def _statements(knowledge: Knowledge) -> list[Statement]:
+def _lines(text: str, source: str) -> list[str]:
+    if len(text) > limits.RULES_CHARACTERS:
+        raise InputError(f"{source} is longer than {limits.RULES_CHARACTERS:,} characters")
+    return _LINE_BREAK.split(text)
+
+
+def statements_of(knowledge: Knowledge) -> list[Statement]:
     return [*knowledge.functions, *knowledge.concepts, *knowledge.constraints, *knowledge.rules]
 
 

@@ -16,6 +16,7 @@ from nkdna_kg.model.conditions import (
 from nkdna_kg.model.knowledge import Knowledge
 from nkdna_kg.model.printing import formula_text, statement_text
 from nkdna_kg.model.rules import Evidence, Rule
+from nkdna_kg.model.variables import json_value
 
 
 def rules_json(knowledge: Knowledge) -> dict[str, Any]:
@@ -55,8 +56,7 @@ def _all(condition: Condition) -> list[dict[str, Any]]:
 def _condition(condition: Condition) -> dict[str, Any]:
     match condition:
         case Comparison(variable, op, value):
-            given = list(value) if isinstance(value, tuple) else value
-            return {"variable": variable, "op": op, "value": given}
+            return {"variable": variable, "op": op, "value": json_value(value)}
         case ConceptUse(name):
             return {"variable": name, "op": "=", "value": True}
         case Not(ConceptUse(name)):

@@ -1,74 +1,113 @@
 """Applying a person's changes to a domain's rules."""
 
 import itertools
-from collections.abc import Iterable, Iterator, Sequence
+import json
+import re
+from collections.abc import Hashable, Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
-from typing import TypeVar
 
+from nkdna_kg.extract.merging import Item, key_of, merged, updated
 from nkdna_kg.extract.overlap import may_overlap
-from nkdna_kg.model.conditions import ConceptUse, Not, all_of, any_of
+from nkdna_kg.model.conditions import (
+    AtLeast,
+    Comparison,
+    ConceptUse,
+    Condition,
+    Not,
+    all_of,
+    any_of,
+)
 from nkdna_kg.model.errors import ConflictError, InputError
 from nkdna_kg.model.knowledge import Knowledge
+from nkdna_kg.model.notes import note
 from nkdna_kg.model.printing import Statement, statement_text
 from nkdna_kg.model.rules import DEFAULT_ID, Concept, Constraint, Function, Rule, RuleList
 
-Item = TypeVar("Item", bound=Statement)
+# The derivation's setting that lists, in JSON, the functions and concepts extracted with the rules.
+DEFINITIONS_SETTING = "definitions"
+_EXTRACTED_ID = re.compile(r"R[0-9]+")
+_AS_SET = {"=": "in", "!=": "not in"}
 
 
 def with_added(knowledge: Knowledge, statements: Sequence[Statement]) -> Knowledge:
     """Add statements as expert knowledge. One with the name of an expert's replaces it."""
-    named = _named(knowledge, statements)
+    named = _named(statements, knowledge, [*knowledge.expert_rules, *knowledge.constraints])
     rules = _of_type(named, Rule)
+    experts = {rule.id: rule for rule in knowledge.expert_rules}
+    for rule in rules:
+        if (old := experts.get(rule.id)) and _meaning(old) != _meaning(rule):
+            note(f"{rule.id} takes the place of the expert rule `{statement_text(old)}`.")
     added = replace(
         knowledge,
-        functions=_updated(knowledge.functions, _of_type(named, Function)),
-        concepts=_updated(knowledge.concepts, _of_type(named, Concept)),
-        constraints=_updated(knowledge.constraints, _of_type(named, Constraint)),
-        expert_rules=_updated(knowledge.expert_rules, [r for r in rules if r.id != DEFAULT_ID]),
+        functions=updated(knowledge.functions, _of_type(named, Function)),
+        concepts=updated(knowledge.concepts, _of_type(named, Concept)),
+        constraints=updated(knowledge.constraints, _of_type(named, Constraint)),
+        expert_rules=updated(knowledge.expert_rules, [r for r in rules if r.id != DEFAULT_ID]),
     )
     default = [rule for rule in rules if rule.id == DEFAULT_ID]
-    return _with_extracted(added, _updated(knowledge.extracted_rules, default))
+    return _with_extracted(knowledge, added, updated(knowledge.extracted_rules, default))
 
 
-def with_edits(current: Knowledge, base: Knowledge, statements: Sequence[Statement]) -> Knowledge:
+def with_edits(
+    current: Knowledge, base: Knowledge, statements: Sequence[Statement], *, overwrite: bool = False
+) -> Knowledge:
     """Apply to `current` the differences between the rules of `base` and their edited text.
 
     An extracted rule that was changed becomes an expert rule. Raises ConflictError where
-    `current` has changed the same thing in another way.
+    `current` has changed the same thing in another way, unless the text is to `overwrite` that.
     """
-    named = _named(current, statements)
+    known = [*current.expert_rules, *current.constraints, *base.rules, *base.constraints]
+    named = _named(statements, current, known)
     extracted = {rule.id: rule for rule in base.extracted_rules}
     concepts = _of_type(named, Concept)
     experts: list[Rule] = []
     untouched: list[Rule] = []
     for rule in _of_type(named, Rule):
         original = extracted.get(rule.id)
-        if rule.id == DEFAULT_ID or (original and original.says_the_same_as(rule)):
+        if original and _meaning(original) == _meaning(rule):
+            untouched.append(original)
+        elif rule.id == DEFAULT_ID:
             untouched.append(rule)
-        elif original:
-            experts.append(_promoted(current, rule, untouched, concepts))
         else:
-            experts.append(rule)
+            experts.append(_promoted(current, rule, untouched, concepts) if original else rule)
+    functions = _of_type(named, Function)
+
+    def merge(now: Sequence[Item], was: Sequence[Item], text: Sequence[Item]) -> tuple[Item, ...]:
+        return merged(now, was, text, overwrite=overwrite)
+
     edited = replace(
         current,
-        functions=_merged(current.functions, base.functions, _of_type(named, Function)),
-        concepts=_merged(current.concepts, base.concepts, concepts),
-        constraints=_merged(current.constraints, base.constraints, _of_type(named, Constraint)),
-        expert_rules=_merged(current.expert_rules, base.expert_rules, experts),
+        functions=merge(current.functions, base.functions, functions),
+        concepts=merge(current.concepts, base.concepts, concepts),
+        constraints=merge(current.constraints, base.constraints, _of_type(named, Constraint)),
+        expert_rules=merge(current.expert_rules, base.expert_rules, experts),
     )
-    if extracted and [rule.id for rule in untouched[-1:]] != [DEFAULT_ID]:
-        raise InputError(f"the extracted rules must end with their {DEFAULT_ID} line")
-    if _texts(current.extracted_rules) == _texts(base.extracted_rules):
-        return _with_extracted(edited, untouched)
-    # The list has moved on, so only what it still has of the changed rules can go.
-    kept = {rule.id for rule in untouched}
-    gone = [rule for rule in base.extracted_rules if rule.id not in kept]
-    reordered = [rule.id for rule in untouched] != [name for name in extracted if name in kept]
-    if reordered and _texts(current.extracted_rules) != _texts(untouched):
-        raise ConflictError("the extracted rules have changed since; export them again")
-    remaining = [r for r in current.extracted_rules if not any(map(r.says_the_same_as, gone))]
-    default = [r for r in untouched[-1:] if _texts([r]) != _texts(base.extracted_rules[-1:])]
-    return _with_extracted(edited, _updated(remaining, default))
+    as_written = replace(base, functions=tuple(functions), concepts=tuple(concepts))
+    edited = _with_definitions_meant(current, edited, as_written)
+    return _with_extracted(current, edited, _extracted_after(current, base, untouched, overwrite))
+
+
+def as_reached(before: Knowledge, after: Knowledge) -> Knowledge:
+    """`before`, with the extracted list to compare with that of `after` for which cases get where.
+
+    A rule that joins the experts with its condition intact still takes its cases, so the rules
+    below it keep their trust. Once it changes or goes there, they have to earn it again.
+    """
+    if before.extracted is None:
+        return before
+    was, now = ({rule.id: rule.condition for rule in k.expert_rules} for k in (before, after))
+    released = [
+        rule
+        for rule in before.expert_rules
+        if _EXTRACTED_ID.fullmatch(rule.id) and now.get(rule.id) != rule.condition
+    ]
+    staying = [
+        rule
+        for rule in before.extracted_rules
+        if rule.id in was or not _takes_same_cases(rule, now.get(rule.id))
+    ]
+    return replace(before, extracted=replace(before.extracted, rules=(*released, *staying)))
 
 
 def unused_names(stem: str, taken: Iterable[str]) -> Iterator[str]:
@@ -77,80 +116,186 @@ def unused_names(stem: str, taken: Iterable[str]) -> Iterator[str]:
     return (name for number in itertools.count(1) if (name := f"{stem}{number}") not in used)
 
 
+def is_exception_of(concept: str, rule_id: str) -> bool:
+    return concept.rstrip("0123456789") == f"{rule_id}_exception"
+
+
+def extracted_definitions(knowledge: Knowledge) -> list[str]:
+    """The names of the functions and concepts that came with the extracted rules."""
+    derivation = knowledge.extracted.derivation if knowledge.extracted else None
+    listed = derivation.setting(DEFINITIONS_SETTING) if derivation else None
+    # An imported setting can be any text.
+    with suppress(ValueError, TypeError, RecursionError):
+        return list(map(str, json.loads(listed or "[]")))
+    return []
+
+
 def _promoted(
     knowledge: Knowledge, rule: Rule, earlier: Sequence[Rule], concepts: list[Concept]
 ) -> Rule:
-    """The rule, kept off the cases that earlier extracted rules decide otherwise."""
+    """The rule, kept off the cases that earlier extracted rules may have decided otherwise."""
+
+    def concludes_otherwise(other: Rule) -> bool:
+        # The cases of a rule that is not trusted go to the network, which may answer anything.
+        return other.conclusion != rule.conclusion or bool(knowledge.network and not other.trusted)
+
     overlapping = [
         other.condition
         for other in earlier
-        if other.conclusion != rule.conclusion
-        and other.id != DEFAULT_ID
+        if other.id != DEFAULT_ID
+        and concludes_otherwise(other)
         and may_overlap(knowledge, other.condition, rule.condition)
     ]
     if not overlapping:
         return rule
     name = f"{rule.id}_exception"
-    taken = {*knowledge.variables, *(concept.name for concept in concepts)}
+    taken = {*knowledge.variables, *(d.name for d in (*knowledge.functions, *concepts))}
     if name in taken:
         name = next(unused_names(name, taken))
     concepts.append(Concept(name, any_of(overlapping)))
     return replace(rule, condition=all_of([rule.condition, Not(ConceptUse(name))]))
 
 
-def _with_extracted(knowledge: Knowledge, rules: Sequence[Rule]) -> Knowledge:
-    """Set the extracted list. An id that an expert has used stays the expert's."""
+def _takes_same_cases(extracted: Rule, expert: Condition | None) -> bool:
+    match getattr(expert, "parts", ()):
+        case (*own, Not(ConceptUse(name))) if is_exception_of(name, extracted.id):
+            expert = all_of(own)
+    return expert is not None and _tested(expert) == _tested(extracted.condition)
+
+
+def _with_definitions_meant(current: Knowledge, edited: Knowledge, written: Knowledge) -> Knowledge:
+    """New lines keep the definitions that their author saw, even if extraction has run since."""
+    here = {statement_text(line) for line in _conditional(current)}
+    new = [line.condition for line in _conditional(edited) if statement_text(line) not in here]
+    present = {definition.name: definition for definition in _definitions(edited)}
+    used = written.definitions_used_by(new)
+    lost: list[Statement] = []
+    for definition in (each for each in _definitions(written) if each in used):
+        name, now = definition.name, present.get(definition.name)
+        if now is None:
+            lost.append(definition)
+        elif name in extracted_definitions(written) and _texts([now]) != _texts([definition]):
+            raise ConflictError(
+                f"the changed lines use {name}, which was extracted again since and is now "
+                f"`{statement_text(now)}`; rename it in the file, or export the rules again"
+            )
+    return replace(
+        edited,
+        functions=updated(edited.functions, _of_type(lost, Function)),
+        concepts=updated(edited.concepts, _of_type(lost, Concept)),
+    )
+
+
+def _extracted_after(
+    current: Knowledge, base: Knowledge, untouched: list[Rule], overwrite: bool
+) -> Sequence[Rule]:
+    """The extracted list of `current`, with the text's removals, order and default."""
+    was, now = base.extracted_rules, current.extracted_rules
+    # A default that a person set alone can go again.
+    if (untouched or len(was) > 1) and [rule.id for rule in untouched[-1:]] != [DEFAULT_ID]:
+        raise InputError(f"the extracted rules must end with their {DEFAULT_ID} line")
+    if _texts(now) == _texts(was):
+        return untouched
+    # The list has moved on, and its ids may be other rules' by now.
+    rank = {_meaning(rule): place for place, rule in enumerate(untouched[:-1])}
+    gone = {_meaning(rule) for rule in was[:-1]}.difference(rank)
+    rules = [rule for rule in now[:-1] if _meaning(rule) not in gone]
+    if list(rank) != [_meaning(rule) for rule in was if _meaning(rule) in rank]:
+        if all(_meaning(rule) in rank for rule in rules):
+            rules.sort(key=lambda rule: rank[_meaning(rule)])
+        elif overwrite:
+            note("The file's order was left out, since other rules have been extracted since.")
+        else:
+            raise ConflictError(
+                "the file reorders the extracted rules, but others have been extracted since; "
+                "export the rules again"
+            )
+    default = merged(now[-1:], was[-1:], untouched[-1:], overwrite=overwrite)
+    return [*rules, *(default or now[-1:])] if rules else default
+
+
+def _with_extracted(before: Knowledge, after: Knowledge, rules: Sequence[Rule]) -> Knowledge:
+    """Set the extracted list. An id or a definition that an expert has used is the expert's."""
     if not rules:
-        return knowledge
-    experts = {rule.id for rule in knowledge.expert_rules}
+        return replace(after, extracted=None)
+    experts = {rule.id for rule in after.expert_rules}
     fresh = unused_names("R", [*experts, *(rule.id for rule in rules)])
     renamed = tuple(replace(r, id=next(fresh)) if r.id in experts else r for r in rules)
-    derivation = knowledge.extracted.derivation if knowledge.extracted else None
-    return replace(knowledge, extracted=RuleList(renamed, derivation))
+    derivation = before.extracted.derivation if before.extracted else None
+    unchanged = {d.name for d in set(_definitions(before)).intersection(_definitions(after))}
+    listed = extracted_definitions(before)
+    if derivation and not unchanged.issuperset(listed):
+        left = json.dumps([name for name in listed if name in unchanged])
+        settings = (
+            replace(setting, value=left) if setting.name == DEFINITIONS_SETTING else setting
+            for setting in derivation.settings
+        )
+        derivation = replace(derivation, settings=tuple(settings))
+    return replace(after, extracted=RuleList(renamed, derivation))
 
 
-def _named(knowledge: Knowledge, statements: Sequence[Statement]) -> list[Statement]:
-    """Name the rules and constraints that have no id; one that is already there keeps its own."""
-    present: list[Statement] = [*knowledge.expert_rules, *knowledge.constraints]
-    given = {_key(statement) for statement in statements}
-    known = {statement_text(_renamed(s, "")): _key(s) for s in present if _key(s) not in given}
-    taken = [*given, *map(_key, present), *(rule.id for rule in knowledge.extracted_rules)]
+def _named(
+    statements: Sequence[Statement], knowledge: Knowledge, known: Sequence[Rule | Constraint]
+) -> list[Statement]:
+    """Name the rules and constraints that have no id: as in `known` if there, or else anew."""
+    spelled = {key.casefold(): key for key in map(key_of, known)} | {
+        key_of(x): key_of(x) for x in known
+    }
+    typed = set(map(key_of, statements))
+
+    def respelled(line: Statement) -> Statement:
+        name = spelled.get(key_of(line)) or spelled.get(key_of(line).casefold())
+        return line if name is None or name in typed else _renamed(line, name)
+
+    statements = list(map(respelled, statements))
+    given = set(map(key_of, statements))
+    names = {_meaning(line): key_of(line) for line in known if key_of(line) not in given}
+    taken = [*given, *map(key_of, (*known, *knowledge.rules))]
     fresh = {Rule: unused_names("E", taken), Constraint: unused_names("C", taken)}
     named = []
-    for statement in statements:
-        if not _key(statement):
-            name = known.pop(statement_text(statement), None) or next(fresh[type(statement)])
-            statement = _renamed(statement, name)
-        named.append(statement)
+    seen = set()
+    for line in statements:
+        if key_of(line) or not isinstance(line, Rule | Constraint):
+            named.append(line)
+        elif (meaning := _meaning(line)) not in seen:
+            seen.add(meaning)
+            name = names.get(meaning)
+            given.add(name := name if name and name not in given else next(fresh[type(line)]))
+            named.append(_renamed(line, name))
     return named
 
 
-def _merged(
-    current: Sequence[Item], base: Sequence[Item], edited: Sequence[Item]
-) -> tuple[Item, ...]:
-    """A three-way merge by name: the edit's order, with what only `current` has kept in place."""
-    now, before, after = ({_key(item): item for item in side} for side in (current, base, edited))
-    chosen: dict[str, Item | None] = {}
-    for key in {**after, **now}:
-        was, mine, theirs = (
-            statement_text(side[key]) if key in side else None for side in (before, after, now)
-        )
-        if was != mine and theirs not in (was, mine):
-            raise ConflictError(
-                f"{key} was changed both in the file and in the domain, which now has: "
-                f"{theirs or 'no such line'}"
-            )
-        chosen[key] = now.get(key) if mine in (was, theirs) else after.get(key)
-    reordered = [key for key in after if key in before] != [key for key in before if key in after]
-    leading, following = (list(after), list(now)) if reordered else (list(now), list(after))
-    for place, key in enumerate(following):
-        if key not in leading:
-            leading.insert(leading.index(following[place - 1]) + 1 if place else 0, key)
-    return tuple(item for key in leading if (item := chosen[key]))
+def _renamed(line: Statement, name: str) -> Statement:
+    if isinstance(line, Rule):
+        return replace(line, id=name)
+    return replace(line, name=name) if isinstance(line, Constraint) else line
 
 
-def _updated(items: Sequence[Item], changes: Sequence[Item]) -> tuple[Item, ...]:
-    return tuple({_key(item): item for item in (*items, *changes)}.values())
+def _meaning(line: Rule | Constraint) -> Hashable:
+    """What a line says, whatever its id and the order of its conditions and values."""
+    outcome = line.conclusion if isinstance(line, Rule) else line.forbids
+    return type(line), outcome, _tested(line.condition)
+
+
+def _tested(condition: Condition) -> Hashable:
+    match condition:
+        case Comparison(variable, op):
+            return variable, _AS_SET.get(op, op), frozenset(condition.values)
+        case ConceptUse():
+            return condition
+        case Not(part):
+            return Not, _tested(part)
+        case AtLeast(count, parts):
+            return count, tuple(map(_tested, parts))
+    return type(condition), frozenset(map(_tested, condition.parts))
+
+
+def _definitions(knowledge: Knowledge) -> list[Function | Concept]:
+    return [*knowledge.functions, *knowledge.concepts]
+
+
+def _conditional(knowledge: Knowledge) -> list[Rule | Concept | Constraint]:
+    return [*knowledge.expert_rules, *knowledge.concepts, *knowledge.constraints]
 
 
 def _of_type(statements: Iterable[Statement], kind: type[Item]) -> list[Item]:
@@ -159,13 +304,3 @@ def _of_type(statements: Iterable[Statement], kind: type[Item]) -> list[Item]:
 
 def _texts(statements: Iterable[Statement]) -> list[str]:
     return list(map(statement_text, statements))
-
-
-def _key(statement: Statement) -> str:
-    return statement.id if isinstance(statement, Rule) else statement.name
-
-
-def _renamed(statement: Statement, name: str) -> Statement:
-    if isinstance(statement, Rule):
-        return replace(statement, id=name)
-    return replace(statement, name=name)

@@ -1,13 +1,15 @@
 """Where the codec puts triples, and where it takes them from."""
 
 import hashlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Container, Iterable, Iterator
+from itertools import groupby
+from operator import attrgetter
 from typing import Any, TypeAlias
 
 from pyoxigraph import BlankNode, Literal, NamedNode, Quad, Triple
 
 from nkdna_kg.model.errors import ValidationError
-from nkdna_kg.rdf.vocabulary import shortened, term
+from nkdna_kg.rdf.vocabulary import LABEL, shortened, term
 
 Node: TypeAlias = NamedNode | BlankNode
 Term: TypeAlias = NamedNode | BlankNode | Literal | Triple
@@ -43,16 +45,25 @@ class Sink:
 class Source:
     """Triples by subject. Reading takes them out, so what is left was not understood."""
 
-    def __init__(self, triples: Iterable[Triple | Quad]) -> None:
+    def __init__(self, triples: Iterable[Triple | Quad] = ()) -> None:
         # The innermost dictionary is an ordered set.
         self._subjects: dict[Any, dict[NamedNode, dict[Term, None]]] = {}
+        self._predicates: dict[NamedNode, NamedNode] = {}
         self._labels: dict[Term, str] = {}
-        label = term("rdfs:label")
-        for triple in triples:
-            subject, predicate, value = triple.subject, triple.predicate, triple.object
-            self._subjects.setdefault(subject, {}).setdefault(predicate, {})[value] = None
-            if predicate == label and isinstance(value, Literal) and not value.language:
-                self._labels[subject] = value.value
+        self.extend(triples)
+
+    def extend(self, triples: Iterable[Triple | Quad]) -> None:
+        # Every access to a term copies it, so one copy of each predicate is kept.
+        shared = self._predicates.setdefault
+        label = shared(LABEL, LABEL)
+        for subject, run in groupby(triples, attrgetter("subject")):
+            about = self._subjects.setdefault(subject, {})
+            for triple in run:
+                predicate, value = triple.predicate, triple.object
+                predicate = shared(predicate, predicate)
+                about.setdefault(predicate, {})[value] = None
+                if predicate is label and isinstance(value, Literal) and not value.language:
+                    self._labels[subject] = value.value
 
     def subjects_with(self, predicate: NamedNode, value: Term | None = None) -> list[Node]:
         return [
@@ -106,9 +117,10 @@ class Source:
     def has(self, subject: Term, predicate: NamedNode, value: Term) -> bool:
         return value in self._subjects.get(subject, {}).get(predicate, ())
 
-    def remaining(self) -> Iterator[Triple]:
+    def remaining(self, but: Container[Term] = ()) -> Iterator[Triple]:
+        """The triples that have not been taken, `but` for those of some subjects."""
         for subject, about in self._subjects.items():
-            for predicate, values in about.items():
+            for predicate, values in () if subject in but else about.items():
                 for value in values:
                     yield Triple(subject, predicate, value)
 

@@ -5,39 +5,97 @@ from contextlib import contextmanager
 
 from nkdna_kg.model.errors import NkdnaError
 from nkdna_kg.rdf.validation import Finding, Report, validate
-from nkdna_kg.store.changes import SetDomain
+from nkdna_kg.store.changes import SetDomain, SetGraph
+from nkdna_kg.store.log import Head, moved
+from nkdna_kg.store.objects import NewerFormatError, Objects
 from nkdna_kg.store.repository import Repository
+from nkdna_kg.store.snapshot import Snapshot
 
 
 def audit(repository: Repository, *, reference: bool = False) -> Report:
-    """With `reference`, pySHACL runs the shapes."""
-    findings: list[Finding] = []
-    checked = 0
+    """Each fault is reported once, at the first place that needs the part.
+
+    With `reference`, pySHACL runs the shapes. Raises StoreError for a newer format.
+    """
+    # Opened again, since what is cached says nothing of what is on the disk.
+    return _Audit(Repository(repository.folder.root), reference).run()
+
+
+class _Audit:
+    def __init__(self, repository: Repository, reference: bool) -> None:
+        self._repository, self._contents = repository, repository.contents
+        self._reference = reference
+        self._findings: dict[object, Finding] = {}
+        self._seen: set[str] = set()
+        self._checked = 0
+
+    def run(self) -> Report:
+        self._check_log()
+        with self._noting("the log"):
+            snapshot = self._repository.current()
+            for key in snapshot.heads:
+                with self._noting(key.replace("/", " ", 1)):
+                    self._check_current(snapshot, key)
+        return Report(tuple(self._findings.values()), self._checked)
+
+    def _check_log(self) -> None:
+        log = self._repository.log
+        # None after an entry that is lost, until the next checkpoint.
+        heads: dict[str, Head] | None = {}
+        expected = 1
+        for number in sorted(log.numbers()):
+            if number > expected:
+                span = f"commit {expected}" + f" to {number - 1}" * (number > expected + 1)
+                self._findings[span] = Finding(span, None, "missing from the log")
+                heads = None
+            before, heads, expected = heads, None, number + 1
+            with self._noting(place := f"commit {number}"):
+                commit = log.read(number)
+                heads = None if before is None else moved(before, commit.moves)
+                if commit.checkpoint is not None:
+                    if heads not in (None, commit.checkpoint):
+                        message = "its list of heads differs from what the log adds up to"
+                        self._findings[place] = Finding(place, None, message)
+                    heads = moved(commit.checkpoint, {})
+                for head in filter(None, commit.moves.values()):
+                    self._check_head(place, head)
+
+    def _check_head(self, place: str, head: Head) -> None:
+        contents = self._contents
+        with self._noting(place):
+            version = contents.version(head.version)
+            for name in (version.triples, *version.tensors):
+                self._check_object(place, contents.objects, name)
+        with self._noting(place):
+            for name in contents.batches.holdings(head.rows).values():
+                self._check_object(place, contents.batches.objects, name)
+
+    def _check_object(self, place: str, objects: Objects, name: str) -> None:
+        if name not in self._seen:
+            self._seen.add(name)
+            with self._noting(place):
+                objects.get(name)
+
+    def _check_current(self, snapshot: Snapshot, key: str) -> None:
+        kind, _, name = key.partition("/")
+        version = snapshot.heads[key].version
+        triples = self._contents.triples(version)
+        report = validate(triples, reference=self._reference)
+        self._findings.update((finding, finding) for finding in report.findings)
+        self._checked += report.nodes_checked
+        if report.conforms and kind == "domain":
+            rows = snapshot.present_rows(name)
+            SetDomain(snapshot.knowledge(name), rows).validated()
+            self._checked += sum(map(len, rows.values()))
+        elif report.conforms:
+            SetGraph(name, triples).validated()
+        self._contents.ancestry(version)
 
     @contextmanager
-    def noting(place: str) -> Iterator[None]:
+    def _noting(self, place: str) -> Iterator[None]:
         try:
             yield
+        except NewerFormatError:
+            raise
         except NkdnaError as error:
-            findings.append(Finding(place, None, str(error)))
-
-    contents = repository.contents
-    for number in range(1, len(repository.folder.names("log")) + 1):
-        with noting(f"commit {number}"):
-            for name in filter(None, repository.log.read(number).moves.values()):
-                version = contents.version(name)
-                for held in (version.triples, *version.tensors):
-                    contents.objects.get(held)
-    with noting("the log"):
-        snapshot = repository.current()
-        for key, head in snapshot.heads.items():
-            with noting(key.replace("/", " ", 1)):
-                report = validate(contents.triples(head), reference=reference)
-                findings += report.findings
-                checked += report.nodes_checked
-                if key.startswith("domain/") and report.conforms:
-                    knowledge = contents.knowledge(head)
-                    rows = snapshot.present_rows(knowledge.name)
-                    SetDomain(knowledge, rows).validated()
-                    checked += sum(map(len, rows.values()))
-    return Report(tuple(findings), checked)
+            self._findings.setdefault(str(error), Finding(place, None, str(error)))

@@ -1,48 +1,31 @@
 """Which rows a batch's id stands for.
 
-This mapping lies outside the hashed history, so that a batch can be present, withheld or
-forgotten without changing any version.
+A domain's holdings map the ids of its batches to row objects. A commit names them beside the
+version, outside the hashed history, so that a batch can be present, withheld or forgotten
+without changing any version.
 """
 
-from typing import TYPE_CHECKING
+import json
+from collections.abc import Mapping
 
-from nkdna_kg.model.experience import Batch, Experience
+from nkdna_kg.model.experience import Experience
 from nkdna_kg.model.knowledge import Knowledge
 from nkdna_kg.store.folder import Folder
-from nkdna_kg.store.objects import Objects, digest
-
-if TYPE_CHECKING:
-    from nkdna_kg.runtime.table import Table
+from nkdna_kg.store.objects import Objects, canonical_json
 
 
 class Batches:
-    """Imports the table library on first use, since most commands touch no rows."""
-
     def __init__(self, folder: Folder) -> None:
-        self._folder = folder
-        self._rows = Objects(folder, "rows")
+        self.objects = Objects(folder, "rows")
 
-    def has(self, domain: str, batch: Batch) -> bool:
-        return self._folder.exists(_key(domain, batch.id))
+    def holdings(self, name: str | None) -> dict[str, str]:
+        return dict(json.loads(self.objects.get(name))) if name else {}
 
-    def table(self, domain: str, batch: Batch) -> "Table":
-        from nkdna_kg.store.rows import table_of
+    def write_holdings(self, holdings: Mapping[str, str]) -> str | None:
+        return self.objects.put(canonical_json(holdings)) if holdings else None
 
-        name = self._folder.read(_key(domain, batch.id)).decode(errors="replace")
-        return table_of(self._rows.get(name), f"batch {batch.id} of {domain}", batch.size)
-
-    def read(self, knowledge: Knowledge, batch: Batch) -> Experience:
-        from nkdna_kg.store.rows import from_table
-
-        return from_table(knowledge, self.table(knowledge.name, batch))
-
-    def write(self, knowledge: Knowledge, batch_id: str, rows: Experience) -> None:
+    def write_rows(self, knowledge: Knowledge, rows: Experience) -> str:
+        # Imported here, since most commands touch no rows.
         from nkdna_kg.store.rows import to_parquet
 
-        name = self._rows.put(to_parquet(knowledge, rows))
-        self._folder.create(_key(knowledge.name, batch_id), name.encode())
-
-
-def _key(domain: str, batch_id: str) -> str:
-    # Hashed, since some file systems ignore letter case and an imported id can be any text.
-    return f"batches/{digest(domain.encode())[:16]}/{digest(batch_id.encode())[:32]}"
+        return self.objects.put(to_parquet(knowledge, rows))

@@ -4,30 +4,33 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
-from pyoxigraph import Triple
+from pyoxigraph import NamedNode, Triple
 
 from nkdna_kg.model.errors import ValidationError, located
 from nkdna_kg.model.experience import Experience
 from nkdna_kg.model.integrity import check_experience, check_knowledge
 from nkdna_kg.model.knowledge import Knowledge
-from nkdna_kg.rdf.codec import encode
+from nkdna_kg.rdf.codec import decode, encode
+from nkdna_kg.rdf.triples import Source
+from nkdna_kg.rdf.users_triples import check_terms, check_users_graph
 from nkdna_kg.rdf.validation import validate
+from nkdna_kg.rdf.vocabulary import domain_iri
 from nkdna_kg.runtime.network import NetworkRunner
-from nkdna_kg.store.versions import Version, head_key
+from nkdna_kg.store.versions import Version, head_key, pack
 
 
 @dataclass(frozen=True)
 class SetDomain:
     """`rows` holds, by batch id, rows that the store may not have yet.
 
-    `lineage` is for a domain made elsewhere: its own version first, then earlier ones. `parents`
-    names further versions that this one follows from, beside the head that it replaces.
+    `lineage` is for content that was made elsewhere or earlier: its own version first, then those
+    before it. `holdings` names the stored rows to keep, where they are not those of the head.
     """
 
     knowledge: Knowledge
     rows: Mapping[str, Experience] = field(default_factory=dict)
     lineage: Sequence[Version] = ()
-    parents: tuple[str, ...] = ()
+    holdings: Mapping[str, str] | None = None
 
     @property
     def key(self) -> str:
@@ -35,6 +38,9 @@ class SetDomain:
 
     def validated(self) -> Sequence[Triple]:
         return self._checked_triples
+
+    def packed(self) -> tuple[Version, dict[str, bytes]]:
+        return pack("domain", self.knowledge.name, self.validated())
 
     @cached_property
     def _checked_triples(self) -> Sequence[Triple]:
@@ -46,7 +52,9 @@ class SetDomain:
             if knowledge.network:
                 NetworkRunner(knowledge, knowledge.network)
             self.check_rows()
-        return triples
+            # Nothing is stored that cannot be read again, and in one spelling of a condition only.
+            read = decode(Source(triples), NamedNode(domain_iri(knowledge.name)))
+        return triples if read == knowledge else encode(read)
 
     def check_rows(self) -> None:
         sizes = {batch.id: batch.size for batch in self.knowledge.batches}
@@ -59,17 +67,27 @@ class SetDomain:
 
 @dataclass(frozen=True)
 class SetGraph:
-    """One of the user's own graphs."""
+    """One of the user's own graphs, with a `lineage` like a domain's."""
 
     iri: str
     triples: Sequence[Triple]
+    lineage: Sequence[Version] = ()
 
     @property
     def key(self) -> str:
         return head_key("graph", self.iri)
 
     def validated(self) -> Sequence[Triple]:
+        return self._checked_triples
+
+    def packed(self) -> tuple[Version, dict[str, bytes]]:
+        return pack("graph", self.iri, self.validated())
+
+    @cached_property
+    def _checked_triples(self) -> Sequence[Triple]:
         with located(f"graph <{self.iri}>"):
+            check_terms(self.triples)
+            check_users_graph(self.iri, self.triples)
             validate(self.triples).raise_if_broken()
         return self.triples
 

@@ -1,7 +1,10 @@
 """What differs between two snapshots, in the terms that users know."""
 
-from collections.abc import Iterator
+from collections.abc import Container, Iterable, Iterator
 from dataclasses import dataclass
+from typing import TypeAlias
+
+from pyoxigraph import Triple
 
 from nkdna_kg.model.knowledge import Knowledge
 from nkdna_kg.model.layers import layer_sizes
@@ -11,6 +14,9 @@ from nkdna_kg.model.variables import variable_text
 from nkdna_kg.store.history import differing_keys
 from nkdna_kg.store.objects import digest
 from nkdna_kg.store.snapshot import Snapshot
+
+# A description of each part, by its kind and name.
+Parts: TypeAlias = dict[tuple[str, str], str]
 
 
 @dataclass(frozen=True)
@@ -26,12 +32,10 @@ class Difference:
 
 def differences(old: Snapshot, new: Snapshot, domain: str | None) -> Iterator[Difference]:
     for key in differing_keys(old, new, domain):
-        yield from compare(key.partition("/")[2], _parts_at(old, key), _parts_at(new, key))
+        yield from compare(key.partition("/")[2], parts_at(old, key), parts_at(new, key))
 
 
-def compare(
-    owner: str, old: dict[tuple[str, str], str], new: dict[tuple[str, str], str]
-) -> Iterator[Difference]:
+def compare(owner: str, old: Parts, new: Parts) -> Iterator[Difference]:
     for key in {**old, **new}:
         if old.get(key) != new.get(key):
             yield Difference(owner, *key, old.get(key), new.get(key))
@@ -44,31 +48,37 @@ def compare(
             yield Difference(owner, "order", f"{part}s", ", ".join(before), ", ".join(after))
 
 
-def parts_of(knowledge: Knowledge) -> dict[tuple[str, str], str]:
-    """A description of each part, by its kind and name."""
+def parts_of(knowledge: Knowledge, present: Container[str]) -> Parts:
+    """`present` has the ids of the batches whose rows are here."""
     parts = {("variable", v.name): variable_text(v) for v in knowledge.inputs}
     parts["outcome", knowledge.outcome.name] = variable_text(knowledge.outcome)
-    parts |= {("batch", b.id): f"{b.size} experiences" for b in knowledge.batches}
+    for batch in knowledge.batches:
+        withheld = "" if batch.id in present else ", withheld"
+        parts["batch", batch.id] = f"{batch.size} experiences{withheld}"
     for state in knowledge.states:
         parts["state", state.name] = f"actions: {', '.join(sorted(state.available)) or 'none'}"
     parts |= {("function", f.name): statement_text(f) for f in knowledge.functions}
     parts |= {("concept", c.name): statement_text(c) for c in knowledge.concepts}
     parts |= {("constraint", c.name): statement_text(c) for c in knowledge.constraints}
     parts |= {("expert rule", r.id): statement_text(r) for r in knowledge.expert_rules}
-    for rule in knowledge.extracted_rules:
-        parts["rule", rule.id] = statement_text(rule) + ("  # trusted" if rule.trusted else "")
+    parts |= {("rule", r.id): statement_text(r) for r in knowledge.extracted_rules}
+    parts |= {("trust", r.id): "trusted" for r in knowledge.extracted_rules if r.trusted}
     if knowledge.network:
         parts["network", ""] = _network_text(knowledge.network)
     return parts
 
 
-def _parts_at(snapshot: Snapshot, key: str) -> dict[tuple[str, str], str]:
+def parts_at(snapshot: Snapshot, key: str) -> Parts:
     kind, _, name = key.partition("/")
     if key not in snapshot.heads:
         return {}
     if kind == "domain":
-        return parts_of(snapshot.knowledge(name))
-    return {("triple", str(triple)): str(triple) for triple in snapshot.user_graph(name)}
+        return parts_of(snapshot.knowledge(name), snapshot.holdings(name))
+    return graph_parts(snapshot.user_graph(name))
+
+
+def graph_parts(triples: Iterable[Triple]) -> Parts:
+    return {("triple", text): text for text in map(str, triples)}
 
 
 def _network_text(network: Network) -> str:

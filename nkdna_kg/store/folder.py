@@ -3,12 +3,8 @@
 import os
 import secrets
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
-
-import obstore
-from obstore.exceptions import AlreadyExistsError, BaseError
-from obstore.store import LocalStore
 
 from nkdna_kg.model.errors import StoreError
 
@@ -26,38 +22,56 @@ class Folder:
 
     def read(self, key: str) -> bytes:
         with self._failures(f"read {key}"):
-            return Path(self._prefix + key).read_bytes()
-
-    def create(self, key: str, data: bytes) -> bool:
-        """Write a file unless it exists, and say whether this call wrote it."""
-        staged = f"staging/{secrets.token_hex(8)}"
-        root = Path(self._prefix)
-        with self._failures(f"write {key}"):
-            store = LocalStore(root, mkdir=True)
             try:
-                obstore.put(store, staged, data, use_multipart=False)
-                # obstore does not flush, and a name must never outlive its content.
-                _flush(root / staged, os.O_RDWR)
-                obstore.rename(store, staged, key, overwrite=False)
-            except (AlreadyExistsError, FileExistsError):
-                return False
-            finally:
-                (root / staged).unlink(missing_ok=True)
-            if os.name == "posix":
-                for parent in Path(key).parents:
-                    _flush(root / parent, os.O_RDONLY)
-        return True
+                return Path(self._prefix + key).read_bytes()
+            except FileNotFoundError:
+                raise self.damaged(key, "is missing") from None
 
     def names(self, key: str) -> list[str]:
         with self._failures(f"list {key}"):
-            return sorted(path.name for path in Path(self._prefix + key).glob("*"))
+            try:
+                return os.listdir(self._prefix + key)  # noqa: PTH208
+            except FileNotFoundError:
+                return []
+
+    def create(self, key: str, data: bytes, *, overwrite: bool = False) -> bool:
+        """Write a file unless it exists, and say whether this call wrote it."""
+        # Imported here, since most commands only read.
+        import obstore
+        from obstore.exceptions import AlreadyExistsError, BaseError
+        from obstore.store import LocalStore
+
+        staged = f"staging/{secrets.token_hex(8)}"
+        root = Path(self._prefix)
+        with self._failures(f"write {key}", BaseError):
+            made = [folder for folder in (root, *root.parents) if not folder.exists()]
+            (root / "staging").mkdir(parents=True, exist_ok=True)
+            try:
+                (root / staged).write_bytes(data)
+                # A name must never outlive its content.
+                _flush(root / staged, os.O_RDWR)
+                try:
+                    obstore.rename(LocalStore(root), staged, key, overwrite=overwrite)
+                except (AlreadyExistsError, FileExistsError):
+                    return False
+            finally:
+                with suppress(OSError):
+                    (root / staged).unlink()
+            if os.name == "posix":
+                changed = [root / parent for parent in Path(key).parents]
+                for folder in (*changed, *(new.parent for new in made)):
+                    _flush(folder, os.O_RDONLY)
+        return True
+
+    def damaged(self, key: str, fault: str) -> StoreError:
+        return StoreError(f"the knowledge base {self.root} is damaged: {key} {fault}")
 
     @contextmanager
-    def _failures(self, action: str) -> Iterator[None]:
+    def _failures(self, action: str, other: type[Exception] = OSError) -> Iterator[None]:
         try:
             yield
-        except (OSError, BaseError) as error:
-            cause = getattr(error, "strerror", None) or str(error).splitlines()[0]
+        except (OSError, other) as error:
+            cause = getattr(error, "strerror", None) or str(error).partition("\n")[0]
             raise StoreError(
                 f"cannot {action} in the knowledge base {self.root}: {cause}"
             ) from None

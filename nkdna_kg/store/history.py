@@ -22,20 +22,20 @@ def commits(repository: Repository, domain: str | None = None) -> Iterator[Commi
 
 def resolve(repository: Repository, version: int | str) -> Snapshot:
     """The snapshot for a commit's number, or for the start of the hash of a version it made."""
-    text = str(version).lower()
+    text = str(version).strip().lower()
     last = repository.current().number
     if text.isdecimal() and len(text) < 12 and int(text) <= last:
         return repository.at(int(text))
     found = {
-        made: commit.number
-        for commit in commits(repository)
-        for made in commit.moves.values()
-        if made and made.startswith(text) and len(text) >= _SHORTEST_PREFIX
+        head.version: commit.number
+        for commit in (commits(repository) if len(text) >= _SHORTEST_PREFIX else ())
+        for head in commit.moves.values()
+        if head and head.version.startswith(text)
     }
     if len(found) != 1:
         raise InputError(
             f"{'ambiguous' if found else 'unknown'} version {text!r}; give a commit number up to "
-            f"{last}, or a version as `nkdna log` shows it"
+            f"{last}, or at least {_SHORTEST_PREFIX} digits of a version as `nkdna log` shows it"
         )
     return repository.at(*found.values())
 
@@ -59,9 +59,12 @@ def changes_back_to(earlier: Snapshot, current: Snapshot, domain: str | None) ->
         kind, _, name = key.partition("/")
         if key not in earlier.heads:
             changes.append(Drop(key))
-        elif kind == "domain":
-            parents = () if key in current.heads else (earlier.heads[key],)
-            changes.append(SetDomain(earlier.knowledge(name), parents=parents))
+            continue
+        # What comes back after it was dropped goes on from its old history.
+        old = earlier.contents.version(earlier.heads[key].version)
+        lineage = [] if key in current.heads else [old]
+        if kind == "domain":
+            changes.append(SetDomain(earlier.knowledge(name), {}, lineage, earlier.holdings(name)))
         else:
-            changes.append(SetGraph(name, earlier.user_graph(name)))
+            changes.append(SetGraph(name, earlier.user_graph(name), lineage))
     return changes

@@ -1,35 +1,46 @@
 """The numbered commit log. An entry only moves heads, and creating it is the commit."""
 
 import json
-from collections.abc import Mapping
+import re
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from typing import Any, NamedTuple
 
-from nkdna_kg.model.errors import StoreError
 from nkdna_kg.store.folder import Folder
-from nkdna_kg.store.objects import FORMAT, canonical_json, check_format
+from nkdna_kg.store.objects import FORMAT, canonical_json, check_format, digest
 
 # Every so many entries also list all heads, which bounds what opening has to read.
 CHECKPOINT_EVERY = 32
+# Entries are filed by the thousand, so that two short listings find the newest.
+_PER_SHELF = 1000
+_SHELF, _ENTRY = re.compile("([0-9]{9})"), re.compile(r"([0-9]{3})\.json")
+
+
+class Head(NamedTuple):
+    """A version's hash, and that of the list of its batches whose rows are here, if any are."""
+
+    version: str
+    rows: str | None = None
 
 
 @dataclass(frozen=True)
 class Commit:
-    """`moves` maps `domain/NAME` or `graph/IRI` to its new version, or to None if it went."""
+    """`moves` maps `domain/NAME` or `graph/IRI` to its new head, or to None if it went."""
 
     number: int
     time: str
     message: str
-    moves: Mapping[str, str | None]
-    heads: Mapping[str, str] | None = None
+    moves: Mapping[str, Head | None]
+    checkpoint: Mapping[str, Head | None] | None = None
 
 
 def now() -> str:
     return datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
 
 
-def moved(heads: Mapping[str, str], moves: Mapping[str, str | None]) -> dict[str, str]:
-    return {key: version for key, version in {**heads, **moves}.items() if version}
+def moved(heads: Mapping[str, Head | None], moves: Mapping[str, Head | None]) -> dict[str, Head]:
+    return {key: head for key, head in {**heads, **moves}.items() if head}
 
 
 class Log:
@@ -39,46 +50,60 @@ class Log:
     def has(self, number: int) -> bool:
         return self._folder.exists(_key(number))
 
-    def last(self, known: int = 0) -> int:
-        """The newest number, found from a `known` one in logarithmically many looks."""
-        step = 1
-        while self.has(known + step):
-            known += step
-            step *= 2
-        while step := step // 2:
-            known += step * self.has(known + step)
-        # A lost entry must not pass for the end of the log.
-        if self.has(known + 2) and not self.has(known + 1):
-            raise StoreError(f"{self._folder.root} is damaged: {_key(known + 1)} is missing")
-        return known
+    def numbers(self) -> Iterator[int]:
+        """Those of the entries that are here, newest first."""
+        for shelf in self._numbered("log", _SHELF):
+            for place in self._numbered(f"log/{shelf:09d}", _ENTRY):
+                yield shelf * _PER_SHELF + place
+
+    def last(self) -> int:
+        return next(self.numbers(), 0)
 
     def read(self, number: int) -> Commit:
-        what = f"{_key(number)} in {self._folder.root}"
+        key = _key(number)
         try:
-            entry = json.loads(self._folder.read(_key(number)))
-            check_format(entry["format"], what)
-            moves = dict(entry["moves"])
-            return Commit(number, entry["time"], entry["message"], moves, entry.get("heads"))
-        except (ValueError, KeyError, TypeError):
-            raise StoreError(f"{what} is damaged") from None
+            entry = json.loads(self._folder.read(key))
+            check_format(entry["format"], f"{key} in the knowledge base {self._folder.root}")
+            if entry.pop("hash") == digest(canonical_json(entry)) and entry["number"] == number:
+                checkpoint = None if number % CHECKPOINT_EVERY else _heads_from(entry["heads"])
+                moves = _heads_from(entry["moves"])
+                return Commit(number, entry["time"], entry["message"], moves, checkpoint)
+        except (ValueError, KeyError, TypeError, AttributeError, RecursionError):
+            pass
+        raise self._folder.damaged(key, "is not the entry that was written")
 
-    def heads(self, number: int) -> dict[str, str]:
-        heads: dict[str, str] = {}
+    def heads(self, number: int) -> dict[str, Head]:
+        heads: dict[str, Head | None] = {}
         for at in range(max(number - number % CHECKPOINT_EVERY, 1), number + 1):
             commit = self.read(at)
-            heads = moved(commit.heads or heads, commit.moves)
-        return heads
+            heads |= commit.checkpoint or commit.moves
+        return moved(heads, {})
 
     def append(
-        self, number: int, message: str, heads: Mapping[str, str], moves: Mapping[str, str | None]
+        self, number: int, message: str, heads: Mapping[str, Head], moves: Mapping[str, Head | None]
     ) -> Commit | None:
         """Create entry `number`, which applies `moves` to `heads`; None if another writer did."""
-        commit = Commit(number, now(), message, moves)
-        entry = {"format": FORMAT, "time": commit.time, "message": message, "moves": moves}
-        if number % CHECKPOINT_EVERY == 0:
-            entry["heads"] = moved(heads, moves)
+        checkpoint = None if number % CHECKPOINT_EVERY else moved(heads, moves)
+        commit = Commit(number, now(), message, moves, checkpoint)
+        entry = {"format": FORMAT, "number": number, "time": commit.time, "message": message}
+        entry["moves"] = _heads_json(moves)
+        if checkpoint is not None:
+            entry["heads"] = _heads_json(checkpoint)
+        entry["hash"] = digest(canonical_json(entry))
         return commit if self._folder.create(_key(number), canonical_json(entry)) else None
+
+    def _numbered(self, key: str, pattern: re.Pattern[str]) -> Iterator[int]:
+        found = map(pattern.fullmatch, sorted(self._folder.names(key), reverse=True))
+        return (int(name[1]) for name in found if name)
 
 
 def _key(number: int) -> str:
-    return f"log/{number:012d}.json"
+    return f"log/{number // _PER_SHELF:09d}/{number % _PER_SHELF:03d}.json"
+
+
+def _heads_json(heads: Mapping[str, Head | None]) -> dict[str, Any]:
+    return {key: head and head._asdict() for key, head in heads.items()}
+
+
+def _heads_from(fields: dict[str, Any]) -> dict[str, Head | None]:
+    return {key: head and Head(head["version"], head["rows"]) for key, head in fields.items()}

@@ -10,6 +10,10 @@ from nkdna_kg.store.folder import Folder
 FORMAT = 1
 
 
+class NewerFormatError(StoreError):
+    """Something that a later release wrote."""
+
+
 def digest(data: bytes) -> str:
     return hashlib.sha256(data).hexdigest()
 
@@ -20,7 +24,7 @@ def canonical_json(value: Any) -> bytes:
 
 def check_format(found: object, what: str) -> None:
     if isinstance(found, int) and found > FORMAT:
-        raise StoreError(
+        raise NewerFormatError(
             f"{what} has format {found}, and this release reads up to {FORMAT}; upgrade nkdna_kg"
         )
     if found != FORMAT:
@@ -37,14 +41,16 @@ class Objects:
 
     def put(self, data: bytes) -> str:
         name = digest(data)
-        if name not in self:
-            self._folder.create(self._key(name), data)
+        key, present = self._key(name), name in self
+        # A new commit must not come to rest on a copy that has been damaged.
+        if not present or self._folder.read(key) != data:
+            self._folder.create(key, data, overwrite=present)
         return name
 
     def get(self, name: str) -> bytes:
         data = self._folder.read(self._key(name))
         if digest(data) != name:
-            raise StoreError(f"{self._key(name)} in {self._folder.root} is damaged: wrong hash")
+            raise self._folder.damaged(self._key(name), "does not match its hash")
         return data
 
     def _key(self, name: str) -> str:

@@ -1,17 +1,23 @@
 """The one path of every write: validate, then commit."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
-
-from pyoxigraph import Triple
+from typing import TypeVar
 
 from nkdna_kg.model.errors import ConflictError, InputError
 from nkdna_kg.store.changes import Change, Drop, SetDomain, SetGraph
 from nkdna_kg.store.folder import Folder
-from nkdna_kg.store.log import Commit, Log
+from nkdna_kg.store.log import Commit, Head, Log
 from nkdna_kg.store.snapshot import Contents, Snapshot
-from nkdna_kg.store.versions import pack
+from nkdna_kg.store.versions import known_hashes
+
+Result = TypeVar("Result")
+_ATTEMPTS = 50
+
+
+class OvertakenError(ConflictError):
+    """Another writer changed the same domain or graph first."""
 
 
 class Repository:
@@ -28,9 +34,7 @@ class Repository:
     def current(self) -> Snapshot:
         """The newest snapshot, whichever process committed it."""
         known = self._current
-        if known is None or self.log.has(known.number + 1):
-            known = self._current = self.at(self.log.last(known.number if known else 0))
-        return known
+        return self._newest() if known is None or self.log.has(known.number + 1) else known
 
     def at(self, number: int) -> Snapshot:
         return Snapshot(self.contents, number, self.log.heads(number))
@@ -41,61 +45,75 @@ class Repository:
         Raises ValidationError before anything is written, and ConflictError if another writer
         has changed one of the same domains or graphs since `base`.
         """
-        validated = [(c, c.validated()) for c in changes if not isinstance(c, Drop)]
-        moves: dict[str, str | None] = {c.key: None for c in changes if isinstance(c, Drop)}
-        self._check_unmoved(base, self.current(), changes)
-        new_rows = False
-        for change, triples in validated:
-            moves[change.key] = self._write_version(base, change, triples)
-            if isinstance(change, SetDomain):
-                new_rows |= self._write_rows(change)
-        moves = {key: to for key, to in moves.items() if to != base.heads.get(key) or new_rows}
+        for change in changes:
+            if not isinstance(change, Drop):
+                change.validated()
+        _check_unmoved(base, self._newest(), changes)
+        heads = {change.key: self._write(base, change) for change in changes}
+        moves = {key: head for key, head in heads.items() if head != base.heads.get(key)}
         while moves:
-            latest = self.current()
-            self._check_unmoved(base, latest, changes)
+            latest = self._newest()
+            _check_unmoved(base, latest, changes)
             if commit := self.log.append(latest.number + 1, message, latest.heads, moves):
                 return commit
         return None
 
-    def _write_version(
-        self, base: Snapshot, change: SetDomain | SetGraph, triples: Sequence[Triple]
-    ) -> str:
-        head = base.heads.get(change.key)
-        if isinstance(change, SetGraph):
-            version, objects = pack("graph", change.iri, triples, (head,) if head else ())
-            lineage = []
-        else:
-            lineage = list(change.lineage)
-            parents = [head, *change.parents, *(earlier.hash for earlier in lineage[:1])]
-            distinct = tuple(dict.fromkeys(filter(None, parents)))
-            version, objects = pack("domain", change.knowledge.name, triples, distinct)
-        if head and self.contents.version(head).triples == version.triples:
-            return head
-        # A version that arrives unchanged, and follows from ours, keeps its hash.
-        follows = head is None or any(head in earlier.parents for earlier in lineage)
-        if lineage and follows and replace(version, parents=lineage[0].parents) == lineage[0]:
-            version = lineage[0]
-        for data in [*objects.values(), *(earlier.to_bytes() for earlier in lineage)]:
+    @staticmethod
+    def retrying(write: Callable[[], Result]) -> Result:
+        """Run a write that starts from `current()`, and again if another writer overtakes it."""
+        for _ in range(_ATTEMPTS - 1):
+            try:
+                return write()
+            except OvertakenError:
+                continue
+        return write()
+
+    def _newest(self) -> Snapshot:
+        # By listing the log, so that a lost entry cannot pass for its end.
+        known, number = self._current, self.log.last()
+        if known is None or known.number != number:
+            known = self._current = self.at(number)
+        return known
+
+    def _write(self, base: Snapshot, change: Change) -> Head | None:
+        if isinstance(change, Drop):
+            return None
+        rows = self._write_rows(base, change) if isinstance(change, SetDomain) else None
+        return Head(self._write_version(base, change), rows)
+
+    def _write_version(self, base: Snapshot, change: SetDomain | SetGraph) -> str:
+        (version, objects), lineage = change.packed(), change.lineage
+        ours = [base.heads[change.key].version] if change.key in base.heads else []
+        for data in objects.values():
             self.contents.objects.put(data)
+        follows = known_hashes(lineage).issuperset(ours)
+        if lineage and follows and lineage[0].has_content_of(version):
+            # A version that arrives unchanged, and follows from ours, keeps its hash.
+            version = lineage[0]
+        elif ours and self.contents.version(ours[0]).has_content_of(version):
+            return ours[0]
+        else:
+            parents = dict.fromkeys([*ours, *(theirs.hash for theirs in lineage[:1])])
+            version = replace(version, parents=tuple(parents))
+        for earlier in lineage:
+            self.contents.objects.put(earlier.to_bytes())
         return self.contents.objects.put(version.to_bytes())
 
-    def _write_rows(self, change: SetDomain) -> bool:
+    def _write_rows(self, base: Snapshot, change: SetDomain) -> str | None:
         knowledge, batches = change.knowledge, self.contents.batches
-        absent = [
-            batch.id
+        kept = base.holdings(knowledge.name) if change.holdings is None else change.holdings
+        holdings = {
+            batch.id: kept.get(batch.id) or batches.write_rows(knowledge, change.rows[batch.id])
             for batch in knowledge.batches
-            if batch.id in change.rows and not batches.has(knowledge.name, batch)
-        ]
-        for batch_id in absent:
-            batches.write(knowledge, batch_id, change.rows[batch_id])
-        return bool(absent)
+            if batch.id in kept or batch.id in change.rows
+        }
+        return batches.write_holdings(holdings)
 
-    @staticmethod
-    def _check_unmoved(base: Snapshot, latest: Snapshot, changes: Sequence[Change]) -> None:
-        for change in changes:
-            if latest.heads.get(change.key) != base.heads.get(change.key):
-                what = change.key.replace("/", " ", 1)
-                raise ConflictError(
-                    f"another writer changed the {what} meanwhile; nothing was committed, "
-                    "so run this again"
-                )
+
+def _check_unmoved(base: Snapshot, latest: Snapshot, changes: Sequence[Change]) -> None:
+    for change in changes:
+        if latest.heads.get(change.key) != base.heads.get(change.key):
+            raise OvertakenError(
+                f"another writer changed the {change.key.replace('/', ' ', 1)} meanwhile; "
+                "nothing was committed, so run this again"
+            )

@@ -1,6 +1,9 @@
 """Experience as Parquet, with labels spelled out so that the file describes itself."""
 
 import io
+import secrets
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 import numpy as np
 import polars as pl
@@ -9,8 +12,8 @@ from nkdna_kg.model.errors import ValidationError
 from nkdna_kg.model.experience import SPLITS, Experience, Feedback
 from nkdna_kg.model.integrity import RESERVED_PREFIX
 from nkdna_kg.model.knowledge import Knowledge
-from nkdna_kg.model.variables import CategoryVariable, NumberVariable, Variable
-from nkdna_kg.runtime.table import Table
+from nkdna_kg.model.variables import CategoryVariable, NumberVariable
+from nkdna_kg.runtime.table import Table, column_of
 
 _SPLIT = CategoryVariable(f"{RESERVED_PREFIX}split", SPLITS)
 _REWARD = NumberVariable(f"{RESERVED_PREFIX}reward", -np.inf, np.inf)
@@ -20,32 +23,37 @@ _NEXT = f"{RESERVED_PREFIX}next:"
 
 def to_frame(knowledge: Knowledge, rows: Experience) -> pl.DataFrame:
     columns = [
-        _series(v, column) for v, column in zip(knowledge.inputs, rows.inputs.T, strict=True)
+        column_of(v, column) for v, column in zip(knowledge.inputs, rows.inputs.T, strict=True)
     ]
-    columns += [_series(knowledge.outcome, rows.outcomes), _series(_SPLIT, rows.splits * 1.0)]
+    columns += [column_of(knowledge.outcome, rows.outcomes), column_of(_SPLIT, rows.splits * 1.0)]
     if then := rows.feedback:
-        columns += [_series(_REWARD, then.rewards), _series(_TERMINAL, then.terminal * 1.0)]
+        columns += [column_of(_REWARD, then.rewards), column_of(_TERMINAL, then.terminal * 1.0)]
         for variable, column in zip(knowledge.inputs, then.next_inputs.T, strict=True):
-            columns.append(_series(variable, column).alias(_NEXT + variable.name))
+            columns.append(column_of(variable, column).alias(_NEXT + variable.name))
     return pl.DataFrame(columns)
 
 
 def to_parquet(knowledge: Knowledge, rows: Experience) -> bytes:
+    """Salted, so that the file's hash cannot confirm a guess at rows that have been deleted."""
     buffer = io.BytesIO()
-    to_frame(knowledge, rows).write_parquet(buffer)
+    salt = {f"{RESERVED_PREFIX}salt": secrets.token_hex(16)}
+    to_frame(knowledge, rows).write_parquet(buffer, metadata=salt)
     return buffer.getvalue()
 
 
 def table_of(data: bytes, source: str, size: int) -> Table:
     """The rows of a batch that should have `size` of them."""
-    try:
+    with _unreadable(source):
         # The footer gives the count, before anything is unpacked.
         found = pl.scan_parquet(io.BytesIO(data)).select(pl.len()).collect().item()
         if found != size:
             raise ValidationError(f"{source} has {found} rows, but should have {size}")
         return Table(pl.read_parquet(data), source)
-    except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError) as error:
-        raise ValidationError(f"{source} is not readable Parquet: {error}") from None
+
+
+def parquet_width(data: bytes, source: str) -> int:
+    with _unreadable(source):
+        return len(pl.read_parquet_schema(io.BytesIO(data)))
 
 
 def from_table(knowledge: Knowledge, table: Table) -> Experience:
@@ -60,8 +68,9 @@ def from_table(knowledge: Knowledge, table: Table) -> Experience:
     return Experience(inputs, outcomes, splits.astype(np.uint8), feedback)
 
 
-def _series(variable: Variable, codes: np.ndarray) -> pl.Series:
-    values = pl.Series(variable.name, codes, pl.Float64, nan_to_null=True)
-    if isinstance(variable, NumberVariable):
-        return values
-    return pl.Series(variable.name, variable.categories, pl.String).gather(values.cast(pl.UInt32))
+@contextmanager
+def _unreadable(source: str) -> Iterator[None]:
+    try:
+        yield
+    except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError) as error:
+        raise ValidationError(f"{source} is not readable Parquet: {error}") from None

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from functools import lru_cache
+from typing import TYPE_CHECKING
 
 from pyoxigraph import NamedNode, Triple
 
@@ -15,8 +16,12 @@ from nkdna_kg.runtime.decider import Decider
 from nkdna_kg.runtime.memory import Memory
 from nkdna_kg.store.batches import Batches
 from nkdna_kg.store.folder import Folder
+from nkdna_kg.store.log import Head
 from nkdna_kg.store.objects import Objects
 from nkdna_kg.store.versions import Kind, Version, head_key, unpack
+
+if TYPE_CHECKING:
+    from nkdna_kg.runtime.table import Table
 
 
 class Contents:
@@ -30,16 +35,15 @@ class Contents:
     def version(self, name: str) -> Version:
         return Version.from_bytes(self.objects.get(name))
 
-    def ancestry(self, name: str) -> dict[str, Version | None]:
-        """A version and all before it, nearest first; None for one that is not held here."""
-        found: dict[str, Version | None] = {}
-        waiting = [name]
-        for current in waiting:
-            if current not in found:
-                version = self.version(current) if current in self.objects else None
-                found[current] = version
-                waiting += version.parents if version else ()
-        return found
+    def ancestry(self, name: str) -> list[Version]:
+        """A version and those before it that are held here, nearest first."""
+        found = {name: self.version(name)}
+        waiting = list(found[name].parents)
+        for earlier in waiting:
+            if earlier not in found and earlier in self.objects:
+                found[earlier] = self.version(earlier)
+                waiting += found[earlier].parents
+        return list(found.values())
 
     def triples(self, name: str) -> list[Triple]:
         return unpack(self.version(name), self.objects.get)
@@ -50,11 +54,12 @@ class Contents:
 
 
 class Snapshot:
-    def __init__(self, contents: Contents, number: int, heads: Mapping[str, str]) -> None:
+    def __init__(self, contents: Contents, number: int, heads: Mapping[str, Head]) -> None:
         self.contents = contents
         self.number = number
         self.heads = heads
         self._deciders: dict[str, Decider] = {}
+        self._holdings: dict[str, dict[str, str]] = {}
         self._rows: dict[tuple[str, Batch], Experience] = {}
 
     def names(self, kind: Kind) -> list[str]:
@@ -62,7 +67,8 @@ class Snapshot:
         return sorted(key.removeprefix(prefix) for key in self.heads if key.startswith(prefix))
 
     def head(self, domain: str) -> str | None:
-        return self.heads.get(head_key("domain", domain))
+        head = self.heads.get(head_key("domain", domain))
+        return head.version if head else None
 
     def version_of(self, domain: str) -> str:
         version = self.head(domain)
@@ -81,18 +87,39 @@ class Snapshot:
             )
         return self._deciders[domain]
 
+    def holdings(self, domain: str) -> Mapping[str, str]:
+        """The row objects of a domain by batch id; none for a domain that is not here."""
+        if domain not in self._holdings:
+            head = self.heads.get(head_key("domain", domain))
+            self._holdings[domain] = self.contents.batches.holdings(head.rows if head else None)
+        return self._holdings[domain]
+
     def present_batches(self, domain: str) -> list[Batch]:
         """Those of a domain's batches whose rows are here, and not withheld."""
-        held = self.contents.batches
-        return [batch for batch in self.knowledge(domain).batches if held.has(domain, batch)]
+        held = self.holdings(domain)
+        return [batch for batch in self.knowledge(domain).batches if batch.id in held]
+
+    def table(self, domain: str, batch: Batch) -> "Table":
+        """A batch with the columns that it was recorded with."""
+        # Imported here, since most commands touch no rows.
+        from nkdna_kg.store.rows import table_of
+
+        data = self.contents.batches.objects.get(self.holdings(domain)[batch.id])
+        return table_of(data, f"batch {batch.id} of {domain}", batch.size)
 
     def rows(self, domain: str, batch: Batch) -> Experience:
         if (domain, batch) not in self._rows:
-            self._rows[domain, batch] = self.contents.batches.read(self.knowledge(domain), batch)
+            self._rows[domain, batch] = self.rows_as(self.knowledge(domain), batch)
         return self._rows[domain, batch]
+
+    def rows_as(self, knowledge: Knowledge, batch: Batch) -> Experience:
+        """A batch that is here, in the variables of another version of its domain."""
+        from nkdna_kg.store.rows import from_table
+
+        return from_table(knowledge, self.table(knowledge.name, batch))
 
     def present_rows(self, domain: str) -> dict[str, Experience]:
         return {batch.id: self.rows(domain, batch) for batch in self.present_batches(domain)}
 
     def user_graph(self, iri: str) -> list[Triple]:
-        return self.contents.triples(self.heads[head_key("graph", iri)])
+        return self.contents.triples(self.heads[head_key("graph", iri)].version)

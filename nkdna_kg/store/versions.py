@@ -2,14 +2,15 @@
 
 import json
 import re
-from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Literal as Exactly
 from typing import TypeAlias
 
 from pyoxigraph import Literal, RdfFormat, Triple, parse, serialize
 
+from nkdna_kg.model import limits
 from nkdna_kg.model.errors import StoreError
 from nkdna_kg.rdf.literals import BYTES
 from nkdna_kg.rdf.vocabulary import term
@@ -44,6 +45,9 @@ class Version:
     def hash(self) -> str:
         return digest(self.to_bytes())
 
+    def has_content_of(self, other: "Version") -> bool:
+        return (self.key, self.triples) == (other.key, other.triples)
+
     def to_bytes(self) -> bytes:
         fields = ("kind", "name", "triples", "tensors", "parents")
         return canonical_json({"format": FORMAT} | {name: getattr(self, name) for name in fields})
@@ -56,7 +60,8 @@ class Version:
             hashes = fields["triples"], tuple(fields["tensors"]), tuple(fields["parents"])
             version = cls(fields["kind"], str(fields["name"]), *hashes)
             named = (version.triples, *version.tensors, *version.parents)
-            if version.kind in ("domain", "graph") and all(map(HASH.fullmatch, named)):
+            well_named = version.kind in ("domain", "graph") and all(map(HASH.fullmatch, named))
+            if well_named and version.to_bytes() == data:
                 return version
         except (ValueError, KeyError, TypeError, RecursionError):
             pass
@@ -87,12 +92,26 @@ def unpack(version: Version, get: Callable[[str], bytes]) -> list[Triple]:
     triples = [quad.triple for quad in parse(get(version.triples), RdfFormat.N_TRIPLES)]
     if not version.tensors:
         return triples
-    apart = {Literal(name): BYTES.write(get(name)) for name in version.tensors}
-    return [
-        Triple(triple.subject, _DATA, apart[triple.object])
-        if triple.predicate == _OBJECT
-        and isinstance(triple.object, Literal)
-        and triple.object in apart
-        else triple
-        for triple in triples
-    ]
+    size = 0
+    for place, triple in enumerate(triples):
+        name = triple.object
+        if triple.predicate == _OBJECT and isinstance(name, Literal):
+            if name.value not in version.tensors:
+                raise StoreError(f"the version {version.hash[:12]} does not list all its tensors")
+            size += len(data := get(name.value))
+            if size > limits.PACKAGE_BYTES:
+                raise StoreError(f"the tensors take more than {limits.PACKAGE_BYTES:,} bytes")
+            triples[place] = Triple(triple.subject, _DATA, BYTES.write(data))
+    return triples
+
+
+def continued(content: Version, history: Sequence[Version]) -> list[Version]:
+    """`history`, newest first, led by a new version if its newest has other content."""
+    if history and history[0].has_content_of(content):
+        return list(history)
+    return [replace(content, parents=(history[0].hash,)) if history else content, *history]
+
+
+def known_hashes(lineage: Iterable[Version]) -> set[str]:
+    """The versions that a lineage has seen: its own, and their parents."""
+    return {name for version in lineage for name in (version.hash, *version.parents)}

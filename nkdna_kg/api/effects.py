@@ -1,0 +1,105 @@
+"""What an import changes, counted before it is committed."""
+
+import difflib
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from nkdna_kg.exchange.rules_file import statements_of
+from nkdna_kg.extract.editing import is_exception_of
+from nkdna_kg.extract.merging import key_of
+from nkdna_kg.model.experience import join
+from nkdna_kg.model.knowledge import Knowledge
+from nkdna_kg.model.printing import statement_text
+from nkdna_kg.model.rules import Concept, Rule
+from nkdna_kg.runtime.decider import Decider
+from nkdna_kg.runtime.memory import Memory
+from nkdna_kg.store.changes import SetDomain, SetGraph
+from nkdna_kg.store.differences import Difference, compare, graph_parts, parts_at, parts_of
+from nkdna_kg.store.snapshot import Snapshot
+
+# Without a network, each decision may search all recorded rows.
+_CASES_WITHOUT_NETWORK = 5000
+
+
+@dataclass(frozen=True)
+class Imported:
+    """What an import changed, or would change. `commit` is None if nothing was written.
+
+    `domains` and `graphs` are those in the file. `rules_changed` counts the lines of .rules text
+    that were added, edited, moved or removed. `decisions_changed` is out of `cases_compared`:
+    recorded cases of the changed domains that were here before.
+    """
+
+    domains: tuple[str, ...]
+    graphs: tuple[str, ...]
+    differences: tuple[Difference, ...]
+    rules_changed: int
+    decisions_changed: int
+    cases_compared: int
+    commit: int | None = None
+
+
+def effects(base: Snapshot, changes: Sequence[SetDomain | SetGraph]) -> Imported:
+    domains, graphs = [], []
+    differences: list[Difference] = []
+    rules = 0
+    changed: list[bool] = []
+    for change in changes:
+        before = parts_at(base, change.key)
+        if isinstance(change, SetGraph):
+            graphs.append(change.iri)
+            differences += compare(change.iri, before, graph_parts(change.triples))
+            continue
+        knowledge, name = change.knowledge, change.knowledge.name
+        domains.append(name)
+        present = {*base.holdings(name), *change.rows}
+        differences += compare(name, before, parts_of(knowledge, present))
+        here = base.knowledge(name) if base.head(name) else None
+        rules += _rules_changed(here, knowledge) if here else len(_lines(knowledge))
+        if here and here != knowledge:
+            changed += _decided_otherwise(base, change)
+    return Imported(
+        tuple(domains), tuple(graphs), tuple(differences), rules, sum(changed), len(changed)
+    )
+
+
+def _lines(knowledge: Knowledge) -> dict[tuple[type, str], str]:
+    lines = statements_of(knowledge)
+    return {(type(line), key_of(line)): statement_text(line) for line in lines}
+
+
+def _rules_changed(old: Knowledge, new: Knowledge) -> int:
+    before, after = _lines(old), _lines(new)
+    changed = {key for key in {*before, *after} if before.get(key) != after.get(key)}
+    added = changed.difference(before)
+    edited = [name for kind, name in changed - added if kind is Rule]
+    # An edited rule's exception is part of that edit, and so is a new id for the rule it displaces.
+    implied = sum(
+        kind is Concept and any(is_exception_of(name, rule) for rule in edited)
+        for kind, name in added
+    ) + sum(
+        (Rule, rule.id) in added and any(map(rule.says_the_same_as, old.extracted_rules))
+        for rule in new.extracted_rules
+    )
+    was, now = ([r.id for r in k.rules if (Rule, r.id) not in changed] for k in (old, new))
+    in_place = difflib.SequenceMatcher(None, was, now, autojunk=False).get_matching_blocks()
+    return len(changed) - implied + len(now) - sum(block.size for block in in_place)
+
+
+def _decided_otherwise(base: Snapshot, change: SetDomain) -> list[bool]:
+    """For each recorded case that both versions have, whether they answer differently."""
+    knowledge, held = change.knowledge, base.holdings(change.knowledge.name)
+    before = base.decider(knowledge.name)
+    kept = held if change.holdings is None else change.holdings
+    shared = [batch for batch in knowledge.batches if batch.id in kept]
+    ours = {batch.id: base.rows_as(before.knowledge, batch) for batch in shared}
+    theirs = {batch.id: base.rows_as(knowledge, batch) for batch in shared}
+    after = Decider(knowledge, lambda: Memory(knowledge, {**theirs, **change.rows}))
+    most = None if knowledge.network and before.knowledge.network else _CASES_WITHOUT_NETWORK
+    old, new = (
+        decider.decide(
+            join(list(rows.values()), len(decider.knowledge.inputs)).inputs[:most]
+        ).values
+        for decider, rows in ((before, ours), (after, theirs))
+    )
+    return [one != other for one, other in zip(old, new, strict=True)]

@@ -1,0 +1,78 @@
+"""Three-way merges of named statements."""
+
+from collections.abc import Sequence
+from typing import TypeVar
+
+from nkdna_kg.model.errors import ConflictError
+from nkdna_kg.model.printing import Statement, statement_text
+from nkdna_kg.model.rules import Rule
+
+Item = TypeVar("Item", bound=Statement)
+_WAYS_OUT = "export the rules again, or import with --replace to let the file win"
+
+
+def key_of(statement: Statement) -> str:
+    return statement.id if isinstance(statement, Rule) else statement.name
+
+
+def merged(
+    current: Sequence[Item], base: Sequence[Item], edited: Sequence[Item], *, overwrite: bool
+) -> tuple[Item, ...]:
+    """`current` with what `edited` changed in `base`, by name.
+
+    Where both changed one thing differently, `edited` wins with `overwrite`, and otherwise this
+    raises ConflictError.
+    """
+    now, before, after = ({key_of(item): item for item in side} for side in (current, base, edited))
+    chosen: dict[str, Item | None] = {}
+    conflicts = []
+    for key in {**after, **now}:
+        was, mine, theirs = (
+            statement_text(side[key]) if key in side else None for side in (before, after, now)
+        )
+        if was != mine and theirs not in (was, mine):
+            conflicts.append(
+                f"{key} was changed both in the file and in the domain, which now "
+                + (f"has `{theirs}`" if theirs else "lacks it")
+            )
+        chosen[key] = now.get(key) if mine in (was, theirs) else after.get(key)
+    orders = [list(side) for side in (now, before, after)]
+    reordered = _differ_in_order(orders[2], orders[1])
+    if reordered and _differ_in_order(orders[0], orders[1]) and _differ_in_order(*orders[::2]):
+        conflicts.append(f"the order was changed in the domain too, to {', '.join(now)}")
+    if conflicts and not overwrite:
+        raise ConflictError("; ".join([*conflicts, _WAYS_OUT]))
+    # An order that the file gives to lines which the base lacks is the file's to change.
+    file_leads = reordered or not _differ_in_order(orders[0], orders[1])
+    order = _interleaved(orders[2], orders[0]) if file_leads else _interleaved(*orders[::2])
+    return tuple(item for key in order if (item := chosen[key]))
+
+
+def updated(items: Sequence[Item], changes: Sequence[Item]) -> tuple[Item, ...]:
+    """`changes` replace the items of their names, and keep their own order. New ones go last."""
+    present, named = set(map(key_of, items)), set(map(key_of, changes))
+    runs: list[list[Item]] = [[]]
+    for change in changes:
+        runs[-1].append(change)
+        if key_of(change) in present:
+            runs.append([])
+    waiting = iter(runs)
+    places = [next(waiting) if key_of(item) in named else [item] for item in items]
+    return tuple(item for place in (*places, *waiting) for item in place)
+
+
+def _differ_in_order(one: list[str], other: list[str]) -> bool:
+    common = set(one) & set(other)
+    return [key for key in one if key in common] != [key for key in other if key in common]
+
+
+def _interleaved(leading: list[str], following: list[str]) -> list[str]:
+    """`leading`, with each key that only `following` has after the one that it follows there."""
+    extra: dict[str | None, list[str]] = {key: [] for key in (None, *leading)}
+    anchor = None
+    for key in following:
+        if key in extra:
+            anchor = key
+        else:
+            extra[anchor].append(key)
+    return [*extra[None], *(each for key in leading for each in (key, *extra[key]))]
