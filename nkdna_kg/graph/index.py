@@ -51,7 +51,8 @@ class Index:
         if needs.patterns or needs.named_graphs:
             parts.append(self._ontology)
             for domain in self._domains:
-                parts += [domain.stored, *domain.matching(needs.patterns, with_rows)]
+                if needs.domain in (None, domain.name):
+                    parts += [domain.stored, *domain.matching(needs.patterns, with_rows)]
         wanted: list[Placed] = [(part, DefaultGraph()) for part in dict.fromkeys(parts)]
         return wanted + [(part, part.graph) for part, _ in wanted if needs.named_graphs]
 
@@ -77,8 +78,8 @@ class Index:
             node = NamedNode(iri)
         except ValueError:
             return False
-        sides = ((node, None, None), (None, None, node))
-        return any(any(self.store.quads_for_pattern(*side, DefaultGraph())) for side in sides)
+        find, graph = self.store.quads_for_pattern, DefaultGraph()
+        return any(find(node, None, None, graph)) or any(find(None, None, node, graph))
 
     @cached_property
     def _ontology(self) -> Part:

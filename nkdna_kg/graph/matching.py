@@ -22,11 +22,15 @@ class Pattern:
 
 @dataclass(frozen=True)
 class Needs:
-    """It may say too much, but never too little. It matters whether `nodes` are in the graph."""
+    """It may say too much, but never too little.
+
+    It matters to the query whether `nodes` are in the graph. With a `domain`, no other does.
+    """
 
     patterns: frozenset[Pattern] = frozenset()
     nodes: frozenset[str] = frozenset()
     named_graphs: bool = False
+    domain: str | None = None
 
 
 EVERYTHING = Needs(frozenset({Pattern(None, None)}), named_graphs=True)

@@ -47,8 +47,8 @@ class DomainParts:
     """
 
     def __init__(self, snapshot: Snapshot, name: str, annotated: bool) -> None:
-        self._snapshot, self._name = snapshot, name
-        self.iri = iri = domain_iri(name)
+        self._snapshot, self.name = snapshot, name
+        self._iri = iri = domain_iri(name)
         self.stored = part_of(iri, lambda: snapshot.contents.triples(snapshot.version_of(name)))
         policy = part_of(iri, lambda: policy_view(snapshot.decider(name)))
         self._views = [(_keys(POLICY_TERMS), Subjects(f"{iri}/state/"), policy)]
@@ -73,12 +73,12 @@ class DomainParts:
                         yield part
 
     def _view(self, triples: Callable[[Knowledge], Iterable[Triple]]) -> Iterable[Triple]:
-        return triples(self._snapshot.knowledge(self._name))
+        return triples(self._snapshot.knowledge(self.name))
 
     @cached_property
     def _columns(self) -> list[tuple[frozenset[str], Subjects, Part]]:
-        snapshot, name, found = self._snapshot, self._name, []
-        knowledge, graph = snapshot.knowledge(name), NamedNode(self.iri)
+        snapshot, name, found = self._snapshot, self.name, []
+        knowledge, graph = snapshot.knowledge(name), NamedNode(self._iri)
         for batch in snapshot.present_batches(name):
             subjects = Subjects(f"{experience_prefix(name)}{segment(batch.id)}/")
             for column in BatchColumns(knowledge, batch, partial(snapshot.rows, name, batch)):

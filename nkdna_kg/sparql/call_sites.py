@@ -12,7 +12,7 @@ import numpy as np
 
 from nkdna_kg.model.errors import InputError, located, unknown_name
 from nkdna_kg.model.integrity import labels_of
-from nkdna_kg.rdf.vocabulary import NK
+from nkdna_kg.rdf.vocabulary import DOMAINS, NK, name_of
 from nkdna_kg.runtime.decider import Decider
 from nkdna_kg.sparql.answers import FUNCTIONS, NAMES, check_count
 from nkdna_kg.sparql.cases import CaseSet
@@ -100,7 +100,11 @@ def _checked_decider(site: CallSite, snapshot: Snapshot) -> Decider | None:
 
 
 def _constant(argument: Sequence[Item]) -> str | None:
-    found = _PLAIN_STRING.fullmatch(argument[0].text) if len(argument) == 1 else None
+    if len(argument) != 1:
+        return None
+    if (iri := argument[0].iri) and iri.startswith(DOMAINS):
+        return name_of(iri)
+    found = _PLAIN_STRING.fullmatch(argument[0].text)
     return found[0][1:-1] if found else None
 
 

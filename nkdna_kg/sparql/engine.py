@@ -40,7 +40,7 @@ class Engine:
     def run(self, query: Query, consume: Callable[[Raw], Result]) -> Result:
         """`consume` reads the whole result, so that no error can come after a part of it."""
         text, tree, dataset = query.text, checked(query.text), _dataset(query)
-        needs = needs_of(tree)
+        needs = replace(needs_of(tree), domain=query.parameters.get("domain"))
         needs = replace(needs, named_graphs=True) if dataset else needs
         sites = list(call_sites(tree))
         # A query that is broken should not wait for the index, or be blamed for something else.

@@ -55,12 +55,13 @@ def _bounded_tokens(query: str) -> list[Token]:
         counted = _counted_as(last, token)
         counts[counted] += 1
         data += len(token.text) if token.kind == "data" else 0
+        is_keyword = token.place == "pattern" and _may_be_keyword(last, token)
         cause = None
         if token.depth > limits.NESTING:
             cause = f"brackets are nested more than {limits.NESTING} deep"
         elif token.is_word("service"):
             cause = _NO_SERVICE
-        elif token.kind == "word" and not token.depth and (verb := _UPDATE.match(token.text)):
+        elif not token.depth and (verb := _UPDATE.match(token.text)) and is_keyword:
             cause = f"{verb[0].upper()} is refused: queries only read"
         elif counted and counts[counted] > _MOST[counted]:
             cause = f"a query may have at most {_MOST[counted]:,} {counted}"
@@ -72,13 +73,19 @@ def _bounded_tokens(query: str) -> list[Token]:
     return found
 
 
+def _may_be_keyword(last: Token, token: Token) -> bool:
+    """A keyword needs no space before a name, so it can look like an unknown prefix."""
+    undeclared = token.kind == "name" and token.iri is None and not last.is_word("prefix")
+    return token.kind == "word" or undeclared
+
+
 def _counted_as(last: Token, token: Token) -> str | None:
     if token.text == ",":
         return _ARGUMENT
     if token.text in ("+", "-") and last.text in (",", "("):
         return None
-    if token.text in _OPERATORS or (token.kind in ("word", "name") and _CHAINING.match(token.text)):
-        return _OPERATOR if token.iri is None else None
+    if token.text in _OPERATORS or (_may_be_keyword(last, token) and _CHAINING.match(token.text)):
+        return _OPERATOR
     opens_item = token.text == "(" and (last.place == "clause" or last.text == ")")
     return _CLAUSE_ITEM if opens_item or (token.place == "clause" and token.is_term) else None
 

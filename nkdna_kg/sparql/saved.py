@@ -30,15 +30,15 @@ def check_parameters(query: Query, snapshot: Snapshot) -> None:
     if query.saved is None:
         return
     domain, start = query.parameters.get("domain"), query.parameters.get("start")
-    domains = snapshot.names("domain") if domain is None else [str(domain)]
+    domains = snapshot.names("domain") if domain is None else [domain]
     if domain is not None:
-        has_states = snapshot.knowledge(str(domain)).states
+        has_states = snapshot.knowledge(domain).states
         if not has_states and "nk:hasState" in query.text:
             raise InputError(f"{query.saved} is for an agent's states, and {domain} has none")
     if start is not None:
         states = [state.name for name in domains for state in snapshot.knowledge(name).states]
         if start not in states:
-            raise unknown_name("state", str(start), dict.fromkeys(states))
+            raise unknown_name("state", start, dict.fromkeys(states))
     if any(link in query.text for link in _FROM_EXPERIENCE):
         for name in domains:
             if len(snapshot.present_batches(name)) < len(snapshot.knowledge(name).batches):

@@ -44,4 +44,6 @@ def with_shortcuts(query: str, shortcuts: Sequence[Shortcut]) -> str:
 def text_as_iri(text: str) -> Term:
     """Lenient parsing takes any text for an IRI."""
     escaped = "".join(f"\\U{ord(letter):08X}" for letter in text)
-    return next(parse(f"<a:> <a:> <{escaped}> .", RdfFormat.N_TRIPLES, lenient=True)).object
+    [quad] = parse(f"<a:> <a:> <{escaped}> .", RdfFormat.N_TRIPLES, lenient=True)
+    node: Term = quad.object
+    return node

@@ -14,6 +14,7 @@ from nkdna_kg.sparql.tokens import CLOSERS, NOTHING, Token, tokens
 # The parser reports the furthest place that it looked at, which is up to a keyword's length past
 # the fault. With this after each token, that place still belongs to the token at fault.
 _PADDING = " " * 20
+_BINDS_TRIED = 10
 _STAND_ALONE = frozenset("(){},;")
 _QUOTES_OF_EDITORS = ("\u201c", "\u201d", "\u201e", "\u2018", "\u2019")
 _KEYWORDS = """SELECT CONSTRUCT DESCRIBE ASK PREFIX BASE WHERE DISTINCT REDUCED FROM NAMED OPTIONAL
@@ -63,8 +64,25 @@ def syntax_error(query: str, respelt: str | None = None) -> QueryError:
     if not place:
         return QueryError(f"the query is not valid SPARQL: {message or 'check its spaces'}")
     at = bisect_right(starts, int(place[1]) - 1) - 1
+    if at < len(found) and found[at].text == "}" and (bound := _rebound(found, pieces, at)):
+        return error_at(query, bound.offset, f"BIND gives {bound.text} a second value")
     token, cause = _fault(found, at, message)
     return error_at(query, token.offset, cause)
+
+
+def _rebound(found: Sequence[Token], pieces: list[str], end: int) -> Token | None:
+    """The parser gives no reason for refusing such a BIND, so try it with another variable."""
+    message, first = parse_error("".join(pieces)), {t.text: t for t in reversed(found)}
+    reused = [
+        at
+        for at in range(1, end)
+        if found[at - 1].is_word("as") and first[found[at].text] is not found[at]
+    ]
+    for at in reused[-_BINDS_TRIED:]:
+        renamed = "?\u03a9".ljust(len(pieces[at]))
+        if parse_error("".join([*pieces[:at], renamed, *pieces[at + 1 :]])) != message:
+            return found[at]
+    return None
 
 
 def _without_data(query: str) -> list[Token]:
@@ -88,12 +106,6 @@ def _fault(found: Sequence[Token], at: int, message: str) -> tuple[Token, str]:
         if sign in message:
             of_select = "SELECT" in sign or "selected" in cause or "twice" in cause
             return next((t for t in seen[::-1] if of_select and t.is_word("select")), token), cause
-    binds = [
-        earlier for earlier in seen if earlier.is_word("bind") and earlier.depth == token.depth
-    ]
-    # The parser has accepted the whole group, and then gives no reason.
-    if binds and token.text == "}" and message.endswith("expected [_]"):
-        return token, "a BIND in this group gives a new value to a variable that is already in use"
     unclosed: list[Token] = []
     for earlier in found[:at]:
         if earlier.text in CLOSERS:

@@ -7,12 +7,12 @@ from typing import NamedTuple
 
 from nkdna_kg.rdf.vocabulary import PREFIXES, TYPE
 
-# PN_CHARS_BASE and what else a name may hold (SPARQL 1.1 Query, section 19.8).
+# What a name may hold beyond ASCII (SPARQL 1.1 Query, section 19.8).
 _LETTERS = (
-    r"A-Za-z\u00c0-\u00d6\u00d8-\u00f6\u00f8-\u02ff\u0370-\u037d\u037f-\u1fff\u200c\u200d"
+    r"\u00c0-\u00d6\u00d8-\u00f6\u00f8-\u02ff\u0370-\u037d\u037f-\u1fff\u200c\u200d"
     r"\u2070-\u218f\u2c00-\u2fef\u3001-\ud7ff\uf900-\ufdcf\ufdf0-\ufffd\U00010000-\U000effff"
 )
-_IN_NAMES = re.compile(rf"[{_LETTERS}\u00b7\u0300-\u036f\u203f\u2040]")
+_IN_NAMES = rf"[{_LETTERS}\u00b7\u0300-\u036f\u203f\u2040]"
 _STRING = (
     r'"""(?:[^"\\]|\\.|"(?!""))*+"""|'
     r"'''(?:[^'\\]|\\.|'(?!''))*+'''|"
@@ -93,7 +93,7 @@ Item = Token | Bracket
 
 def tokens(query: str) -> Iterator[Token]:
     # The patterns above see one letter for any that is not ASCII.
-    plain = query if query.isascii() else _IN_NAMES.sub(_ascii_letter, query)
+    plain = query if query.isascii() else re.sub(_IN_NAMES, "z", query)
     names = _Names()
     places = ["pattern"]
     before = last = NOTHING
@@ -138,10 +138,6 @@ def nested(found: list[Token]) -> list[Item]:
         else:
             open_ones[-1].items.append(token)
     return open_ones[0].items
-
-
-def _ascii_letter(found: re.Match[str]) -> str:
-    return found[0] if found[0].isascii() else "z"
 
 
 def _is_called(before: Token, last: Token) -> bool:

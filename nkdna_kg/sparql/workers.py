@@ -44,6 +44,7 @@ class _Worker:
     def __init__(self, root: Path) -> None:
         self._root = root
         self._closed = False
+        self._ready: bool = False
         self._lock = threading.Lock()
         self._start()
 
@@ -95,7 +96,7 @@ class _Worker:
         command = [sys.executable, "-P", "-m", "nkdna_kg.sparql.worker", str(self._root)]
         pipe = subprocess.PIPE
         self._process = subprocess.Popen(command, stdin=pipe, stdout=pipe, start_new_session=True)
-        self._ready: bool = False
+        self._ready = False
 
     def _stop(self) -> None:
         self._process.kill()
