@@ -58,12 +58,12 @@ class Domain:
 
     def decide(self, case: Case, *, using: Using = "all") -> Decision:
         decider = self._decider()
-        return _only(decider.decide(decider.cases.read(case), using))
+        return _only(decider.decide(_read(decider, case), using))
 
     def explain(self, case: Case, *, using: Using = "all") -> Explanation:
         """The decision with its reasons, and the smallest change that would give another."""
         decider = self._decider()
-        cases = decider.cases.read(case)
+        cases = _read(decider, case)
         decisions = decider.decide(cases, using)
         _only(decisions)
         return next(explain(decider, cases, decisions, using))
@@ -93,7 +93,7 @@ class Domain:
     def recall(self, case: Case, count: int = 5) -> list[SimilarExperience]:
         """The most similar recorded experiences, the nearest first."""
         decider = self._decider()
-        row = decider.cases.read(case)[0]
+        row = _read(decider, case)[0]
         if count < 1:
             raise InputError(f"recall takes a count of at least 1, not {count}")
         if not len(decider.memory.rows):
@@ -118,6 +118,16 @@ class Domain:
         for row, cause in sorted((decisions.errors | faults).items()):
             decisions.fail(row, f"{table.place(row)}: {cause}")
         return cases, decisions
+
+
+def _read(decider: Decider, case: Case) -> Floats:
+    # A pandas row is no Mapping, but reads like one.
+    if not hasattr(case, "items"):
+        raise InputError(
+            f"a case maps variables to values, which a {type(case).__name__} does not; "
+            "decide_all takes a table"
+        )
+    return decider.cases.read(case)
 
 
 def _only(decisions: Decisions) -> Decision:

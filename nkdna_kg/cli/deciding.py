@@ -1,76 +1,72 @@
 """decide and recall."""
 
+import json
 import os
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator
 from dataclasses import asdict
-from typing import Any
+from typing import Any, Unpack
 
 import click
 
 from nkdna_kg.api.knowledge_base import KnowledgeBase
 from nkdna_kg.cli.common import (
-    decimal_option,
     format_option,
     pairs_of,
     print_json,
     print_table,
+    reading_options,
     with_kb,
 )
-from nkdna_kg.model.decision import USINGS, Decision, Explanation, Using
-from nkdna_kg.model.variables import label_text
+from nkdna_kg.exchange.decisions_csv import decisions_csv
+from nkdna_kg.model.decision import COLUMNS, USINGS, Decision, Explanation, Using
+from nkdna_kg.model.reading import Reading
+from nkdna_kg.model.variables import CategoryVariable, Variable, label_text
+from nkdna_kg.runtime.decisions import Decisions
 
-_COLUMNS = ("decision", "source", "rule", "confidence")
 _ERRORS_SHOWN = 10
 
 
 @click.command()
-@click.argument("domain")
+@click.argument("name", metavar="DOMAIN")
 @click.argument("case", metavar="(FILE | NAME=VALUE...)", nargs=-1, required=True)
 @click.option("--using", type=click.Choice(USINGS), default="all", help="Who may decide.")
-@click.option("--why", is_flag=True, help="Give the reasons for each decision.")
-@decimal_option
+@click.option("--why", is_flag=True, help="Give the reasons, and the smallest change that matters.")
+@reading_options
 @format_option("csv")
 @with_kb
 def decide(
     kb: KnowledgeBase,
-    domain: str,
+    name: str,
     case: tuple[str, ...],
     using: Using,
     why: bool,
-    decimal: Any,
     form: str,
+    **reading: Unpack[Reading],
 ) -> None:
     """Decide one case, or each row of FILE.
 
     A variable that is not named is missing. A row with a fault fails alone, with exit status 2.
     """
-    decider = kb[domain]
-    is_file = len(case) == 1 and ("=" not in case[0] or os.path.isfile(case[0]))  # noqa: PTH113
-    decisions: Sequence[Decision]
-    if why:
-        explained = (
-            list(decider.explain_all(case[0], using=using, decimal=decimal))
-            if is_file
-            else [decider.explain(pairs_of(case), using=using)]
-        )
-        decisions = [explanation.decision for explanation in explained]
-        _print_explained(explained, form, numbered=is_file)
-    else:
-        decisions = list(
-            decider.decide_all(case[0], using=using, decimal=decimal)
-            if is_file
-            else [decider.decide(pairs_of(case), using=using)]
-        )
-        if form == "json":
-            print_json(list(map(_as_json, decisions)))
+    domain = kb[name]
+    printer = _Printer(domain.knowledge.outcome, form)
+    # Unlike Path.is_file, this does not raise for a pair that is too long to be a file's name.
+    if len(case) > 1 or ("=" in case[0] and not os.path.isfile(case[0])):  # noqa: PTH113
+        if any(reading.values()):
+            raise click.UsageError("--decimal, --date-order, --missing and --sheet are for a FILE.")
+        if why:
+            printer.explanations([domain.explain(pairs_of(case), using=using)], numbered=False)
         else:
-            print_table(form, _COLUMNS, map(_as_row, decisions))
-    if errors := [decision.error for decision in decisions if decision.error]:
+            printer.decisions([domain.decide(pairs_of(case), using=using)])
+    elif why:
+        printer.explanations(domain.explain_all(case[0], using=using, **reading), numbered=True)
+    else:
+        printer.decisions(domain.decide_all(case[0], using=using, **reading))
+    if errors := printer.errors:
         for error in errors[:_ERRORS_SHOWN]:
             click.echo(f"Error: {error}", err=True)
-        if len(errors) > 1:
-            click.echo(f"{len(errors):,} of {len(decisions):,} rows failed.", err=True)
+        if printer.count > 1:
+            click.echo(f"{len(errors):,} of {printer.count:,} rows failed.", err=True)
         sys.exit(2)
 
 
@@ -86,41 +82,80 @@ def recall(kb: KnowledgeBase, domain: str, case: tuple[str, ...], count: int, fo
     if form == "json":
         print_json(list(map(asdict, similar)))
         return
-    columns = ("experience", "similarity", knowledge.outcome.name, *knowledge.variables)
-    print_table(
-        form, columns, ((s.id, s.similarity, s.outcome, *s.values.values()) for s in similar)
+    variables = (knowledge.outcome, *knowledge.inputs)
+    rows = (
+        (like.id, like.similarity, *map(_spelled, variables, (like.outcome, *like.values.values())))
+        for like in similar
     )
+    print_table(form, ("experience", "similarity", *(v.name for v in variables)), rows)
 
 
-def _print_explained(explained: list[Explanation], form: str, *, numbered: bool) -> None:
-    if form == "json":
-        print_json([_as_json(each.decision) | {"why": _reasons_json(each)} for each in explained])
-    elif form == "csv":
-        rows = ((*_as_row(each.decision), "; ".join(each.reasons())) for each in explained)
-        print_table(form, (*_COLUMNS, "why"), rows)
-    else:
-        for number, explanation in enumerate(explained, 1):
-            click.echo(f"Case {number}: {explanation}" if numbered else str(explanation))
+class _Printer:
+    """Prints decisions in one format, and keeps count of those that failed."""
+
+    def __init__(self, outcome: Variable, form: str) -> None:
+        self._outcome, self._form = outcome, form
+        self.errors: list[str] = []
+        self.count = 0
+
+    def decisions(self, decisions: Iterable[Decision]) -> None:
+        if self._form == "csv" and isinstance(decisions, Decisions):
+            click.echo(decisions_csv(decisions), nl=False, color=True)
+            self.errors = [cause for _, cause in sorted(decisions.errors.items())]
+            self.count = len(decisions)
+        elif self._form == "json":
+            _print_records(map(self._record, map(self._counted, decisions)))
+        else:
+            print_table(self._form, COLUMNS, map(self._row, map(self._counted, decisions)))
+
+    def explanations(self, explanations: Iterable[Explanation], *, numbered: bool) -> None:
+        pairs = ((self._counted(each.decision), each) for each in explanations)
+        if self._form == "json":
+            print_json([self._record(d) | {"why": self._reasons(each)} for d, each in pairs])
+        elif self._form == "csv":
+            rows = ((*self._row(d), d.error or "; ".join(each.reasons())) for d, each in pairs)
+            print_table(self._form, (*COLUMNS, "why"), rows)
+        else:
+            for _, each in pairs:
+                click.echo(f"Case {self.count}: {each}" if numbered else str(each))
+
+    def _counted(self, decision: Decision) -> Decision:
+        self.count += 1
+        if decision.error:
+            self.errors.append(decision.error)
+        return decision
+
+    def _row(self, decision: Decision) -> tuple[Any, ...]:
+        value = _spelled(self._outcome, decision.value)
+        return value, decision.source, decision.rule, decision.confidence
+
+    def _record(self, decision: Decision) -> dict[str, Any]:
+        fields = dict(zip(COLUMNS, self._row(decision), strict=True))
+        return fields | {"error": decision.error} if decision.error else fields
+
+    def _reasons(self, explanation: Explanation) -> dict[str, Any]:
+        rules, network, change = explanation.rules, explanation.network, explanation.change
+        reasons = asdict(explanation) | {
+            "decision": explanation.headline(),
+            "rules": rules and self._record(rules),
+            "network": network and self._record(network),
+        }
+        if change and change.decision:
+            reasons["change"]["decision"] = self._record(change.decision)
+        return reasons
 
 
-def _reasons_json(explanation: Explanation) -> dict[str, Any]:
-    rules, network = explanation.rules, explanation.network
-    return asdict(explanation) | {
-        "decision": explanation.headline(),
-        "rules": rules and _as_json(rules),
-        "network": network and _as_json(network),
-    }
+def _spelled(variable: Variable, value: str | float | None) -> str | float | None:
+    """A category as its label, and not as the number or truth value that Python gets."""
+    if value is None or isinstance(value, str) or not isinstance(variable, CategoryVariable):
+        return value
+    return variable.categories[variable.code_of(label_text(value))]
 
 
-def _as_row(decision: Decision) -> tuple[Any, ...]:
-    value = decision.value
-    spelled = label_text(value) if isinstance(value, int) else value
-    return spelled, decision.source, decision.rule, decision.confidence
-
-
-def _as_json(decision: Decision) -> dict[str, Any]:
-    fields = dict(zip(_COLUMNS, _as_row(decision), strict=True))
-    return fields | {"error": decision.error} if decision.error else fields
+def _print_records(records: Iterator[dict[str, Any]]) -> None:
+    """One to a line, which is several times as fast as indenting them."""
+    lines = map(json.JSONEncoder(ensure_ascii=False).encode, records)
+    click.echo("[" + ",".join(f"\n  {line}" for line in lines) + "\n]")
 
 
 COMMANDS = (decide, recall)

@@ -10,6 +10,7 @@ Source: TypeAlias = Literal["expert", "rule", "network", "experience"]
 Using: TypeAlias = Literal["all", "rules", "network"]
 SOURCES: tuple[Source, ...] = ("expert", "rule", "network", "experience")
 USINGS: tuple[Using, ...] = ("all", "rules", "network")
+COLUMNS = ("decision", "source", "rule", "confidence")
 
 
 @dataclass(frozen=True)

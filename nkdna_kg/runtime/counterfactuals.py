@@ -95,7 +95,7 @@ class _Search:
         if not len(found):
             return Counterfactual((), None, None, self._exhaustive)
         if not self._exhaustive:
-            found = self._nearer(self._without_needless(self._finalists(found)))
+            found = self._nearer(np.array([*map(self._without_needless, self._finalists(found))]))
         best = self._finalists(found)[:1]
         changes = tuple(
             Change(variable.name, variable.python_value(old), variable.python_value(new))
@@ -176,18 +176,19 @@ class _Search:
         return np.vstack([cases[self._differ(outcomes)], self._aimed[self._work(self._aimed)]])
 
     def _without_needless(self, found: Floats) -> Floats:
-        """Give inputs their own values back, one by one, while the decision stays changed."""
-        active = np.flatnonzero(self._changed(found).sum(axis=1) > 1)
-        while len(active):
-            rows, places = np.nonzero(self._changed(found[active]))
-            trials = found[active[rows]]
-            trials[np.arange(len(rows)), places] = self._case[places]
-            works = np.flatnonzero(self._work(trials))
-            if self._finder.by_network and len(works):
-                works = works[np.argsort(self._network_doubt(trials[works]))]
-            for at in works:
-                found[active[rows[at]]] = trials[at]
-            active = np.unique(active[rows[works]])
+        """Give inputs their own values back while the decision stays changed."""
+        while len(places := np.flatnonzero(self._changed(found))) > 1:
+            alone = np.eye(len(found), dtype=bool)[places]
+            trials = np.where(alone, self._case, found)
+            spare = np.flatnonzero(self._work(trials))
+            if not len(spare):
+                break
+            if self._finder.by_network:
+                spare = spare[np.argsort(-self._network_doubt(trials[spare]))]
+            # The least missed first, and several at once where there are many.
+            together = np.logical_or.accumulate(alone[spare[: len(spare) // 4 + 1]])
+            trials = np.where(together, self._case, found)
+            found = trials[np.flatnonzero([True, *self._work(trials[1:])])[-1]]
         return found
 
     def _nearer(self, found: Floats) -> Floats:

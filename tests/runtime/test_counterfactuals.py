@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from nkdna_kg.model.variables import CategoryVariable, DateVariable, NumberVariable
 from nkdna_kg.runtime.explaining import explain
 from tests import oracle
-from tests.handmade import (
+from tests.small_domains import (
     LOANS,
     SMALL,
     decider_of,

@@ -13,7 +13,7 @@ from nkdna_kg.model.experience import State
 from nkdna_kg.model.variables import NumberVariable
 from nkdna_kg.runtime.evaluator import Evaluator
 from tests import oracle
-from tests.handmade import (
+from tests.small_domains import (
     CONDITIONS,
     LABELS,
     LOANS,

@@ -10,6 +10,7 @@ from typing import Literal, TypeAlias
 
 import numpy as np
 
+from nkdna_kg.extract.checking.covering import Covering
 from nkdna_kg.extract.checking.logic import Logic
 from nkdna_kg.extract.checking.regions import (
     both,
@@ -19,9 +20,10 @@ from nkdna_kg.extract.checking.regions import (
     surely,
     takers,
 )
-from nkdna_kg.extract.checking.solving import Answer, solve
-from nkdna_kg.extract.checking.spans import box_of, random_cases
+from nkdna_kg.extract.checking.solving import Answer, Solver
+from nkdna_kg.extract.checking.spans import box_of, random_cases, within
 from nkdna_kg.extract.overlap import may_overlap
+from nkdna_kg.model import limits
 from nkdna_kg.model.conditions import Condition, Not, names_in
 from nkdna_kg.model.experience import Floats
 from nkdna_kg.model.findings import Kind, RuleFinding, case_values
@@ -38,7 +40,8 @@ _QUALIFIERS: dict[Scope, str] = {
     "in range": " within the variables' ranges",
     "if known": " within the variables' ranges, unless a value is missing",
 }
-_SAMPLED_CASES = 2_000
+_SAMPLED_CASES = 4_000
+_LEAST_BOXES = 100
 
 
 def audit_rules(decider: Decider) -> list[RuleFinding]:
@@ -50,6 +53,8 @@ class _Audit:
         self._decider = decider
         knowledge = self._knowledge = decider.knowledge
         self._logic = Logic(knowledge)
+        self._solver = Solver(self._logic, 0)
+        self._reserve = limits.AUDIT_BOXES_A_DOMAIN
         inputs, names = knowledge.inputs, knowledge.variables
         self._boxes = {
             "if known": box_of(inputs, ()),
@@ -57,14 +62,17 @@ class _Audit:
             "at all": box_of(inputs, names, in_range=False),
         }
         self._known_values = box_of(inputs, (), in_range=False)
+        random = np.random.default_rng(0)
+        self._sample = random_cases(self._boxes["if known"], _SAMPLED_CASES, random)
 
     def findings(self) -> Iterator[RuleFinding]:
         for constraint in self._knowledge.constraints:
-            if scope := self._never(constraint.condition):
+            self._refill()
+            if scope := self._never(self._covering(constraint.condition, [])):
                 yield _unreached(constraint.name, "dead", "its condition never holds", scope)
         yield from self._dead_ends()
-        sample = random_cases(self._boxes["if known"], _SAMPLED_CASES, np.random.default_rng(0))
-        reached = set(self._decider.match(sample)[0].tolist())
+        recorded = within(self._boxes["if known"], self._decider.memory.rows.inputs)
+        reached = set(self._decider.match(np.vstack([self._sample, recorded]))[0].tolist())
         for place, rule in enumerate(self._knowledge.rules):
             finding = None if place in reached or rule.id == DEFAULT_ID else self._reach(place)
             if finding:
@@ -75,33 +83,37 @@ class _Audit:
     def _reach(self, place: int) -> RuleFinding | None:
         """Why a rule decides no case, if it does not. The widest reason is given."""
         knowledge, rule = self._knowledge, self._knowledge.rules[place]
+        self._refill()
         constraints = constraints_on(knowledge, rule.conclusion)
-        removals = {constraint.name: possibly(constraint.condition) for constraint in constraints}
-        allowed = both(rule.condition, *map(Not, removals.values()))
-        taken = takers(knowledge, knowledge.rules[:place], rule)
-        reach = both(allowed, *map(Not, taken))
-        scope = self._never(reach)
+        removals = [possibly(constraint.condition) for constraint in constraints]
+        allowed = both(rule.condition, *map(Not, removals))
+        shadow = self._covering(allowed, takers(knowledge, knowledge.rules[:place], rule))
+        scope = self._never(shadow)
         if scope is None:
-            if self._is_expert(place) and not self._solve(reach, "if known").found:
+            if self._solver.budget <= 0:
                 message = "the search gave up before it found a case that reaches it"
                 return RuleFinding(rule.id, "unsettled", False, message)
             return None
-        if self._solve(rule.condition, scope).impossible:
-            return _unreached(rule.id, "dead", "its condition never holds", scope)
-        if self._solve(allowed, scope).impossible:
-            needed = self._fewest(rule.condition, list(removals.values()), scope)
+        box = self._boxes[scope]
+        if needed := shadow.needed(box):
+            # An expert may overrule an extracted rule, so only its own list can put it at fault.
+            own_list = self._is_expert(place) or needed[0] >= len(knowledge.expert_rules)
+            message = _shadow_text(rule, [knowledge.rules[at] for at in needed])
+            return _unreached(rule.id, "shadowed", message, scope, own_list)
+        removal = self._covering(rule.condition, removals)
+        traced = removal.uncovered(box).impossible
+        if needed := removal.needed(box) if traced else list(range(len(constraints))):
             names = _joined([constraints[at].name for at in needed])
-            message = f"constraint {names} always removes {value_text(rule.conclusion)}"
+            subject = f"constraint {names} always removes"
+            if len(needed) > 1:
+                subject = f"constraints {names} together always remove"
+            message = f"{subject} {value_text(rule.conclusion)}"
             return _unreached(rule.id, "shadowed", message, scope, self._is_expert(place))
-        needed = self._fewest(allowed, taken, scope)
-        # An expert may overrule an extracted rule, so only its own list can put it at fault.
-        experts = len(knowledge.expert_rules)
-        own_list = self._is_expert(place) or min(needed) >= experts
-        message = _shadow_text(rule, [knowledge.rules[at] for at in needed])
-        return _unreached(rule.id, "shadowed", message, scope, own_list)
+        return _unreached(rule.id, "dead", "its condition never holds", scope)
 
     def _clashes(self, place: int) -> Iterator[RuleFinding]:
         knowledge, rule = self._knowledge, self._knowledge.rules[place]
+        self._refill()
         conclusion = value_text(rule.conclusion)
         for constraint in constraints_on(knowledge, rule.conclusion):
             condition = both(rule.condition, surely(constraint.condition))
@@ -133,6 +145,7 @@ class _Audit:
         if not groups or not all(groups):
             return
         for reading in (surely, possibly):
+            self._refill()
             ends = both(*(either(reading(c.condition) for c in group) for group in groups))
             fault = reading is surely
             case = self._example(ends) if fault else None
@@ -148,31 +161,30 @@ class _Audit:
             yield self._contradiction(acting[-1].name, fault, message, case, *conditions)
             return
 
-    def _never(self, condition: Condition) -> Scope | None:
-        if self._solve(condition, "if known").found:
-            return None
-        return next((s for s in _QUALIFIERS if self._solve(condition, s).impossible), None)
+    def _refill(self) -> None:
+        """Give the next question its boxes; only a few once the domain's reserve is spent."""
+        self._reserve += self._solver.budget
+        self._solver.budget = max(min(limits.AUDIT_BOXES, self._reserve), _LEAST_BOXES)
+        self._reserve -= self._solver.budget
 
-    def _fewest(self, condition: Condition, covers: list[Condition], scope: Scope) -> list[int]:
-        """The places of `covers` that leave no case of `condition`, with none to spare."""
-        needed = [
-            place
-            for place, cover in enumerate(covers)
-            if not self._solve(both(condition, cover), scope).impossible
-        ]
-        for place in needed.copy():
-            rest = [Not(covers[other]) for other in needed if other != place]
-            if self._solve(both(condition, *rest), scope).impossible:
-                needed.remove(place)
-        return needed or list(range(len(covers)))
+    def _never(self, covering: Covering) -> Scope | None:
+        widest = None
+        for scope in reversed(_QUALIFIERS):
+            if not covering.uncovered(self._boxes[scope]).impossible:
+                break
+            widest = scope
+        return widest
+
+    def _covering(self, condition: Condition, covers: list[Condition]) -> Covering:
+        return Covering(self._solver, condition, covers, self._sample)
 
     def _solve(self, condition: Condition, scope: Scope) -> Answer:
-        return solve(self._logic, condition, self._boxes[scope])
+        return self._solver.solve(condition, self._boxes[scope])
 
     def _example(self, condition: Condition) -> Floats | None:
         """A case without missing values, in range if there is one."""
         case = self._solve(condition, "if known").case
-        return solve(self._logic, condition, self._known_values).case if case is None else case
+        return self._solver.solve(condition, self._known_values).case if case is None else case
 
     def _is_expert(self, place: int) -> bool:
         return place < len(self._knowledge.expert_rules)

@@ -105,12 +105,12 @@ class Bounder:
         case = corners.values[starts + [part.argmin() for part in parts]]
         return Bound(least, case, (highs - lows) @ self._slack(objectives[weakest], relaxations))
 
-    def pieces(self, place: int, span: Span) -> list[Span]:
-        """A span split where its curve bends, if it does."""
+    def cut_at_bend(self, place: int, span: Span) -> list[Span]:
+        """A span of numbers cut at the middle bend of its curve; no pieces if it has none."""
         knots = self._curve(place, span)[0][1:-1]
         if span.codes is None and not span.missing and len(knots):
             return span.cut(Span(-LARGEST, float(knots[(len(knots) - 1) // 2])))
-        return span.halves()
+        return []
 
     def _least(
         self, rows: Floats, relaxations: list[_Relaxation], errors: list[Floats], corners: _Corners

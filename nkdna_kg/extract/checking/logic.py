@@ -8,7 +8,7 @@ import numpy as np
 
 from nkdna_kg.extract.checking.arithmetic import applied
 from nkdna_kg.extract.checking.regions import with_readings
-from nkdna_kg.extract.checking.spans import ANY_NUMBER, LARGEST, Box, Span
+from nkdna_kg.extract.checking.spans import ANY_NUMBER, LARGEST, Box, Span, pieces_of
 from nkdna_kg.model.conditions import AnyOf, AtLeast, Comparison, ConceptUse, Condition, Not
 from nkdna_kg.model.experience import Floats, Mask
 from nkdna_kg.model.formulas import Formula, Operation
@@ -143,6 +143,20 @@ class Region:
                 return False
         return _narrowed(node, spans, {})
 
+    def shrunk(self, node: Node, box: Box) -> list[tuple[Box, Node]]:
+        """The box cut down by the tests that leave no choice, with what is left of `node`.
+
+        The list is empty if no case of the box can be in the region.
+        """
+        node = self.narrowed(node, box)
+        while not isinstance(node, bool):
+            parts = [(piece, self.narrowed(node, piece)) for piece in split_by_test(node, box)]
+            parts = [part for part in parts if part[1] is not False]
+            if len(parts) > 1:
+                break
+            box, node = parts[0] if parts else (box, False)
+        return [] if node is False else [(box, node)]
+
     def loosest_operand(self, box: Box, start: Box) -> int | None:
         """The input of a function that has been narrowed least since `start`, if any can be."""
 
@@ -155,11 +169,11 @@ class Region:
         return max((slot for slot in self._operands if box[slot].size > 1), key=share, default=None)
 
 
-def next_test(node: Test | Vote) -> Test:
-    """The test to branch on: from the part that leaves the fewest choices."""
+def split_by_test(node: Test | Vote, box: Box) -> list[Box]:
+    """Pieces that each settle one test, taken from the part that leaves the fewest choices."""
     while isinstance(node, Vote):
         node = min(node.parts, key=lambda p: len(p.parts) - p.needed if type(p) is Vote else -1)
-    return node
+    return pieces_of(box, node.slot, box[node.slot].cut(node.values))
 
 
 def _narrowed(node: Node, spans: list[Span], seen: dict[Vote, Node]) -> Node:

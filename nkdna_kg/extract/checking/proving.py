@@ -9,13 +9,14 @@ from functools import cached_property
 from typing import TypeAlias
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from nkdna_kg.extract.checking.bounding import Bounder
 from nkdna_kg.extract.checking.claims import Claim, ConstraintClaim, Obligation, RuleClaim
-from nkdna_kg.extract.checking.logic import Logic, Node, next_test
+from nkdna_kg.extract.checking.logic import Logic, split_by_test
 from nkdna_kg.extract.checking.piecewise import UnboundedError
 from nkdna_kg.extract.checking.refuting import descend, plainer
-from nkdna_kg.extract.checking.solving import solve
+from nkdna_kg.extract.checking.solving import Solver
 from nkdna_kg.extract.checking.spans import (
     Box,
     all_cases,
@@ -52,6 +53,12 @@ _Search: TypeAlias = Generator[None, None, _Result]
 
 def prove(decider: Decider, recorded: Floats, seconds: float) -> list[Proof]:
     """A verdict on each constraint and rule. `recorded` holds the inputs of the domain's rows."""
+    # The matrices are so small that more threads only wait for each other.
+    with threadpool_limits(1, "blas"):
+        return _take_turns(decider, recorded, seconds)
+
+
+def _take_turns(decider: Decider, recorded: Floats, seconds: float) -> list[Proof]:
     deadline = time.monotonic() + seconds
     prover = _Prover(decider, recorded)
     searches = {claim: prover.search(claim) for claim in prover.claims}
@@ -104,7 +111,7 @@ class _Prover:
 
     def _settle(self, claim: Claim, box: Box) -> _Search:
         random = np.random.default_rng(0)
-        reach = solve(self._logic, claim.region.condition, box)
+        reach = Solver(self._logic).solve(claim.region.condition, box)
         if reach.impossible:
             return _Result("proved", "no case within the ranges reaches it")
         # Recorded cases come first: they make the most telling counterexamples.
@@ -126,15 +133,11 @@ class _Prover:
     def _branch(self, claim: Claim, obligation: Obligation, start: Box) -> _Search:
         """Split boxes, the most doubtful first, until each is out of the region or bounded."""
         region, order = obligation.region, itertools.count()
-        waiting: list[tuple[float, int, int, Box, Node]] = [
-            (0.0, next(order), 0, region.opened(start), region.node)
-        ]
+        waiting = [(0.0, 0, 0, *part) for part in region.shrunk(region.node, region.opened(start))]
         while waiting:
             yield
             margin, _, depth, box, node = heapq.heappop(waiting)
-            node, inputs = region.narrowed(node, box), box[: region.width]
-            if node is False:
-                continue
+            inputs = box[: region.width]
             if size_of(inputs) <= ENUMERATED:
                 if (case := _first_refuting(claim, all_cases(inputs))) is not None:
                     return _Result("refuted", case=case)
@@ -149,21 +152,17 @@ class _Prover:
                     return _Result("refuted", case=bound.case)
             elif np.isinf(blame).any():
                 return _Result("unknown", f"no counterexample was found, but {bounder}")
-            if node is not True:
-                test = next_test(node)
-                pieces = pieces_of(box, test.slot, box[test.slot].cut(test.values))
+            if not isinstance(node, bool):
+                pieces = split_by_test(node, box)
+            # A function's inputs need their turns, or its region would stay a rough box.
+            elif depth % 3 == 0 and (slot := region.loosest_operand(box, start)) is not None:
+                pieces = pieces_of(box, slot, box[slot].halves())
             else:
-                # A function's inputs need their turns, or its region would stay a rough box.
-                slot = region.loosest_operand(box, start) if depth % 3 == 0 else None
-                if slot is None:
-                    slot = int(np.where([s.size > 1 for s in inputs], blame, -1).argmax())
-                span = box[slot]
-                parts = (
-                    bounder.pieces(slot, span) if isinstance(bounder, Bounder) else span.halves()
-                )
-                pieces = pieces_of(box, slot, parts)
-            for piece in pieces:
-                heapq.heappush(waiting, (margin, -next(order), depth + 1, piece, node))
+                slot = int(np.where([span.size > 1 for span in inputs], blame, -1).argmax())
+                bends = isinstance(bounder, Bounder) and bounder.cut_at_bend(slot, box[slot])
+                pieces = pieces_of(box, slot, bends or box[slot].halves())
+            for part in (part for piece in pieces for part in region.shrunk(node, piece)):
+                heapq.heappush(waiting, (margin, -1 - next(order), depth + 1, *part))
         return _Result("proved")
 
     @cached_property

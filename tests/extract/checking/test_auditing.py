@@ -6,7 +6,15 @@ from hypothesis import given
 from nkdna_kg.extract.checking.auditing import audit_rules
 from nkdna_kg.model import limits
 from tests import oracle
-from tests.handmade import COLOURS, LOANS, SMALL, decider_of, every_case, small_domains, stating
+from tests.small_domains import (
+    COLOURS,
+    LOANS,
+    SMALL,
+    decider_of,
+    every_case,
+    small_domains,
+    stating,
+)
 
 IN_RANGE = every_case(SMALL, SMALL.variables)
 BEYOND = [None, -7.0, -1.0, -0.5, 0.0, 0.25, 0.5, 1.0, 1.5, 2.0, 3.0, 3.5, 4.0, 6.0, 9.0]

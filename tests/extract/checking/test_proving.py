@@ -15,7 +15,7 @@ from nkdna_kg.extract.checking.spans import box_of, random_cases
 from nkdna_kg.model.rules import Constraint
 from nkdna_kg.model.variables import CategoryVariable, DateVariable, NumberVariable
 from tests import oracle
-from tests.handmade import (
+from tests.small_domains import (
     LABELS,
     LOANS,
     SMALL,

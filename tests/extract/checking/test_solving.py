@@ -4,13 +4,13 @@ from hypothesis import strategies as st
 
 from nkdna_kg.extract.checking.logic import Logic
 from nkdna_kg.extract.checking.regions import first_match
-from nkdna_kg.extract.checking.solving import solve
+from nkdna_kg.extract.checking.solving import Solver
 from nkdna_kg.extract.checking.spans import Span, box_of
 from nkdna_kg.extract.overlap import may_overlap
 from nkdna_kg.model.conditions import AllOf
 from nkdna_kg.model.findings import case_values
 from tests import oracle
-from tests.handmade import CONDITIONS, FORMULAS, SMALL, every_case, matrix, small_domains
+from tests.small_domains import CONDITIONS, FORMULAS, SMALL, every_case, matrix, small_domains
 
 CASES = every_case(SMALL, SMALL.variables)
 GAPS = st.sets(st.sampled_from(list(SMALL.variables)))
@@ -21,7 +21,7 @@ GAPS = st.sets(st.sampled_from(list(SMALL.variables)))
 def test_the_solver_finds_a_case_exactly_where_there_is_one(knowledge, one, other, gaps):
     condition = AllOf((one, other))
     holding = [c for c in every_case(knowledge, gaps) if oracle.truth(knowledge, condition, c)]
-    answer = solve(Logic(knowledge), condition, box_of(knowledge.inputs, gaps))
+    answer = Solver(Logic(knowledge)).solve(condition, box_of(knowledge.inputs, gaps))
     assert answer.impossible == (not holding)
     if holding:
         assert case_values(knowledge, answer.case) in holding

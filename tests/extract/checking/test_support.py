@@ -8,7 +8,7 @@ from nkdna_kg.extract.checking.support import fisher_tail, sign_tail, unsupporte
 from nkdna_kg.model.derivation import Derivation
 from nkdna_kg.model.experience import TEST
 from nkdna_kg.model.variables import NumberVariable
-from tests.handmade import LOANS, decider_of, experience, stating
+from tests.small_domains import LOANS, decider_of, experience, stating
 
 APPLICANT = {"age": 40, "amount": 500, "months": 12, "housing": "own"}
 
