@@ -15,22 +15,17 @@ from nkdna_kg.model.errors import InputError
 
 Command = Callable[..., Any]
 
-decimal_option = click.option(
-    "--decimal",
-    type=click.Choice([".", ","]),
-    help="The decimal mark, where a file leaves it open.",
-)
-
 
 def reading_options(command: Command) -> Command:
     """The options of `model.reading.Reading`."""
+    decimal_help = "The decimal mark, where a file leaves it open."
     order_help = "Whether the day or the month comes first, where a file leaves it open."
     missing_help = "A further mark of a missing value, such as -999. Repeatable."
     for option in (
         click.option("--sheet", metavar="NAME", help="The sheet of a workbook."),
         click.option("--missing", metavar="TEXT", multiple=True, help=missing_help),
         click.option("--date-order", type=click.Choice(DATE_ORDERS), help=order_help),
-        decimal_option,
+        click.option("--decimal", type=click.Choice([".", ","]), help=decimal_help),
     ):
         command = option(command)
     return command

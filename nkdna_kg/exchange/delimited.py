@@ -20,7 +20,7 @@ from nkdna_kg.exchange.grid import (
 )
 from nkdna_kg.exchange.spreadsheets import FORMULA_START
 from nkdna_kg.model.errors import InputError
-from nkdna_kg.runtime.table import Table
+from nkdna_kg.runtime.table import Table, nameless
 
 _SEPARATORS = ",;\t| "
 # Our own protective apostrophe, and the formula by which other programs protect 007.
@@ -36,7 +36,7 @@ def read_delimited(path: Path, expected: Collection[str]) -> Table:
         rows = _rows(path, itertools.chain(sample, file), separator)
         table = table_of_rows(str(path), "line", rows, header_line)
     names = column_names(_unprotected(pl.Series(table.names)), str(path))
-    frame = pl.DataFrame(dict(zip(names, map(_unprotected, table.frame), strict=True)))
+    frame = pl.DataFrame(dict(zip(names, map(_unprotected, nameless(table.frame)), strict=True)))
     return replace(table, frame=frame, points=separator != ";" or frame.width == 1)
 
 
@@ -62,6 +62,7 @@ def _layout(
 
 def _rows(path: Path, lines: Iterable[str], separator: str) -> Iterator[Row]:
     """Each row with the line on which it ends."""
+    lines = ("\n" if line.isspace() else line for line in lines)
     if separator != " ":
         after_quote = re.compile(rf'" +(?=[{separator}\r\n]|$)')
         lines = (after_quote.sub('"', line) if '" ' in line else line for line in lines)

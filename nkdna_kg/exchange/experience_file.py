@@ -37,7 +37,7 @@ def _typed(variable: Variable, codes: Floats) -> pl.Series:
     """Categories are typed as such, so that labels like 1 and 2 do not come back as numbers."""
     column = column_of(variable, codes)
     if isinstance(variable, CategoryVariable):
-        return column.cast(pl.Enum(variable.categories))
+        return column.alias("").cast(pl.Enum(variable.categories)).alias(variable.name)
     return column
 
 

@@ -80,10 +80,12 @@ def _of_pandas(column: Any) -> pl.Series:
         return pl.Series(column.to_numpy())
     if dtype.name != "object" and not dtype.name.startswith(("period", "interval", "Sparse")):
         return pl.Series(column)
-    values = column.tolist()
+    import pyarrow
+
     try:
-        return pl.Series(values, dtype=pl.String)
-    except TypeError:
+        return pl.Series(pyarrow.array(column.to_numpy(object), pyarrow.string(), from_pandas=True))
+    except (TypeError, ValueError):
+        values = column.tolist()
         return _of_values(
             [None if gap else v for v, gap in zip(values, column.isna(), strict=True)]
         )

@@ -9,9 +9,9 @@ import numpy as np
 import polars as pl
 
 from nkdna_kg.model.errors import InputError
-from nkdna_kg.model.names import fold_name
+from nkdna_kg.model.names import fold_name, is_number
 from nkdna_kg.model.notes import note
-from nkdna_kg.runtime.table import Table
+from nkdna_kg.runtime.table import Table, nameless
 
 # A row's place in its file, and its cells.
 Row = tuple[int, Sequence[str]]
@@ -39,7 +39,10 @@ def find_header(rows: Sequence[Row], expected: Collection[str]) -> tuple[int, in
     for at in sorted(range(len(rows)), key=lambda at: -min(counts[at], counts[wide])):
         # Further down, the name could be a value, unless a gap or a wider row sets it apart.
         apart = at > wide and (rows[at][0] > rows[at - 1][0] + 1 or counts[at] > max(counts[:at]))
-        if named[at] and (at <= wide or (apart and at <= wide + 3 and counts[at] >= usual)):
+        alone = usual == counts[at] == 1
+        if named[at] and (
+            at <= wide or alone or (apart and at <= wide + 3 and counts[at] >= usual)
+        ):
             return at, 1
     return wide, 0
 
@@ -63,17 +66,17 @@ def table_of_rows(source: str, word: str, rows: Iterator[Row], header_place: int
         raise InputError(f"{source} is empty")
     names = column_names(header, source)
     body = _body(source, word, rows, header, skipped)
-    parts: list[list[pl.Series]] = [[pl.Series(name, [], pl.String)] for name in names]
+    parts: list[list[pl.Series]] = [[pl.Series("", [], pl.String)] for _ in names]
     places: list[int] = []
     while chunk := list(itertools.islice(body, max(_CHUNK_CELLS // len(names), 2000))):
         places += [place for place, _ in chunk]
         for part, cells in zip(parts, zip(*[row for _, row in chunk], strict=True), strict=True):
-            part.append(pl.Series(part[0].name, cells, pl.String))
+            part.append(pl.Series("", cells, pl.String))
     columns = [pl.concat(part, rechunk=True) for part in parts]
     frame = pl.DataFrame(
         [
-            column.set(column == "", None)
-            for column, given in zip(columns, header, strict=True)
+            column.set(column == "", None).alias(name)
+            for column, name, given in zip(columns, names, header, strict=True)
             if given.strip() or (column.str.strip_chars() != "").any()
         ]
     )
@@ -102,6 +105,8 @@ def _body(
     skipped: dict[str, list[int]],
 ) -> Iterator[Row]:
     width, alone = len(header), filled(header) == 1
+    # A row of data can equal a header such as 0,1,2 or x,y.
+    distinctive = not alone and any(len(name) > 3 and not is_number(name) for name in header)
     after_gap = False
     # Rows with one cell, after a gap. They are footnotes if nothing else follows them.
     held: list[Row] = []
@@ -111,7 +116,7 @@ def _body(
         if not (cells and (cells[0].strip() or filled(cells) or (alone and cells == [""]))):
             skipped["empty"].append(place)
             after_gap = True
-        elif cells == header and not alone:
+        elif cells == header and distinctive:
             skipped.setdefault("the header again", []).append(place)
         elif after_gap and filled(header) > 2 and _is_remark(cells):
             held.append(row)
@@ -143,7 +148,7 @@ def _refuse_totals(table: Table) -> None:
     # In a short table, `total` can be a label like any other, unless its row has gaps.
     if last < 2 or table.frame.width < 2 or (last < 20 and None not in table.frame.row(last)):
         return
-    for column in table.frame.get_columns()[:3]:
+    for column in nameless(table.frame)[:3]:
         cell = column[last] or ""
         if _TOTAL.fullmatch(cell.strip()) and (column == cell).sum() == 1:
             raise InputError(f"{table.place(last)} looks like a row of totals; remove it")

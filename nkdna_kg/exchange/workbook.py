@@ -27,12 +27,14 @@ _FILLER = r"^1899-12-3[01] | 00:00:00$"
 def read_workbook(path: Path, expected: Collection[str], sheet: str | None) -> Table:
     data = read_bytes(path)
     try:
-        _check_size(path, data)
+        has_errors = _survey(path, data)
         book = fastexcel.read_excel(data)
         name = _chosen_sheet(path, book, expected) if sheet is None else sheet
         if (found := find_name(name, book.sheet_names)) is None:
             raise unknown_name("sheet", name, book.sheet_names, f"in {path}")
         cells = _cells(book, found)
+        if has_errors:
+            cells = _with_errors(cells, book, found)
     except (fastexcel.FastExcelError, zipfile.BadZipFile, zlib.error, RuntimeError) as error:
         cause = str(error).splitlines()[0]
         raise InputError(f"{path} is not a readable workbook: {cause}") from None
@@ -41,21 +43,28 @@ def read_workbook(path: Path, expected: Collection[str], sheet: str | None) -> T
     return table_of_rows(source, "row", _rows(cells), header[0] if header else 1)
 
 
-def _check_size(path: Path, data: bytes) -> None:
-    """The reader holds every cell up to the furthest one, however few are filled."""
+def _survey(path: Path, data: bytes) -> bool:
+    """Whether any formula has failed. Raises InputError for a workbook past the limits.
+
+    The reader holds every cell up to the furthest one, however few are filled.
+    """
+    has_errors = False
     with zipfile.ZipFile(io.BytesIO(data)) as archive:
         if sum(entry.file_size for entry in archive.infolist()) > limits.WORKBOOK_BYTES:
             raise InputError(f"{path} unpacks to more than {limits.WORKBOOK_BYTES:,} bytes")
         for name in archive.namelist():
             width = height = 0
             letters = set()
-            for cell in _CELL.finditer(archive.read(name) if "worksheets/" in name else b""):
+            markup = archive.read(name) if "worksheets/" in name else b""
+            has_errors |= b' t="e"' in markup
+            for cell in _CELL.finditer(markup):
                 letters.add(cell[1])
                 height = max(height, int(cell[2]))
             for letter in max(letters, key=lambda column: (len(column), column), default=b""):
                 width = 26 * width + letter - ord("A") + 1
             if width * height > limits.SHEET_CELLS:
                 raise InputError(f"{path} has a sheet of more than {limits.SHEET_CELLS:,} cells")
+    return has_errors
 
 
 def _chosen_sheet(path: Path, book: fastexcel.ExcelReader, expected: Collection[str]) -> str:
@@ -87,6 +96,19 @@ def _cells(book: fastexcel.ExcelReader, sheet: str) -> pl.DataFrame:
     texts = pl.DataFrame(book.load_sheet(sheet, header_row=None, skip_rows=0, dtypes="string"))
     numbers = pl.DataFrame(book.load_sheet(sheet, header_row=None, skip_rows=0, dtypes="float"))
     return pl.DataFrame(list(map(_exact, texts, numbers)))
+
+
+def _with_errors(cells: pl.DataFrame, book: fastexcel.ExcelReader, sheet: str) -> pl.DataFrame:
+    """A failed formula as text, as in a CSV, where it would otherwise pass for an empty cell."""
+    loaded = book.load_sheet(sheet, header_row=None, skip_rows=0, dtypes="string")
+    failures = loaded.to_arrow_with_errors()[1]
+    rows: dict[int, list[int]] = {}
+    for error in failures.errors if failures else ():
+        if "Error(NA)" not in error.detail:
+            row, column = error.offset_position
+            rows.setdefault(column, []).append(row)
+    columns = enumerate(cells.get_columns())
+    return pl.DataFrame([c.scatter(rows[at], "#ERROR!") if at in rows else c for at, c in columns])
 
 
 def _exact(text: pl.Series, number: pl.Series) -> pl.Series:

@@ -1,6 +1,7 @@
 """The categories of a column."""
 
 import re
+import unicodedata
 from collections import Counter
 
 import polars as pl
@@ -19,7 +20,7 @@ def label_counts(column: pl.Series) -> Counter[str]:
     """How often each spelling occurs, without those of a missing value."""
     counts: Counter[str] = Counter()
     for cell, count in column.alias("cell").drop_nulls().value_counts().iter_rows():
-        counts[label_text(cell).strip()] += count
+        counts[unicodedata.normalize("NFC", label_text(cell).strip())] += count
     labels = {label for label in counts if fold(label) not in MISSING_MARKS}
     # Among such codes, NA is North America or Namibia, and Na is sodium.
     for code, pattern in (("NA", "[A-Z]{2}"), ("Na", "[A-Z][a-z]?")):
@@ -45,6 +46,8 @@ def chosen_labels(name: str, counts: Counter[str], *, as_written: bool) -> tuple
             f"In {name}, {listed(variants)} count as their commoner spellings; "
             "--category keeps them apart."
         )
+    if slips := sorted(x for x in labels if x[-1] in ".,;!" and label_key(x[:-1]) in spellings):
+        note(f"In {name}, {listed(slips)} stay apart from the same without the last mark.")
     doubtful = sorted(x for x in labels if x in _DOUBTFUL or fold(x) in MISSING_MARKS)
     if doubtful and "+" not in labels:
         note(f"In {name}, {listed(doubtful)} counts as a category; --missing makes it missing.")

@@ -6,12 +6,19 @@ from collections.abc import Iterator
 import numpy as np
 import polars as pl
 
+from nkdna_kg.learn.splits import row_hashes
 from nkdna_kg.model import limits
 from nkdna_kg.model.errors import InputError
 from nkdna_kg.model.experience import Experience, Floats
 from nkdna_kg.model.knowledge import Knowledge
 from nkdna_kg.model.names import fold_name
-from nkdna_kg.model.variables import MISSING_MARKS, CategoryVariable, NumberVariable, type_of
+from nkdna_kg.model.variables import (
+    MISSING_MARKS,
+    CategoryVariable,
+    NumberVariable,
+    Variable,
+    type_of,
+)
 
 # `index` only alone, since a body mass index is no id.
 _ID_NAME = re.compile(
@@ -19,6 +26,8 @@ _ID_NAME = re.compile(
     r"|unnamed: \d+|column 1|index level \d+"
 )
 _FEWEST_NAMES = 20
+# The numbers by which spreadsheets count the days from 1990 to 2039.
+_SERIAL_DATES = (32_874, 51_135)
 _LEAK_ROWS = 5000
 # Of the target's variation, the share that a column may leave open and still give it away.
 _LEAK_SHARE = 0.01
@@ -56,20 +65,34 @@ def refuse_names(column: pl.Series) -> None:
 
 
 def warnings(knowledge: Knowledge, rows: Experience) -> Iterator[str]:
-    """Notes on inputs that give the target away, or that only count the rows."""
+    """Notes on inputs that give the target away, or that may not be the numbers they seem."""
     order = np.random.default_rng(0).permutation(np.flatnonzero(~np.isnan(rows.outcomes)))
     order = order[:_LEAK_ROWS]
     classes = isinstance(knowledge.outcome, CategoryVariable)
     outcomes = rows.outcomes[order] if classes else _ranks(rows.outcomes[order])
+    # Copies of a row agree on the outcome, and share a fine-grained value by being copies.
+    once = np.sort(
+        np.unique(row_hashes(knowledge.inputs, rows.inputs[order]), return_index=True)[1]
+    )
     for variable, column in zip(knowledge.inputs, rows.inputs.T, strict=True):
         name, ordered = variable.name, isinstance(variable, NumberVariable)
-        if _gives_away(column[order], outcomes, classes=classes, ordered=ordered):
+        used = once if len(np.unique(column[order])) > _FEWEST_NAMES else slice(None)
+        if _gives_away(column[order][used], outcomes[used], classes=classes, ordered=ordered):
             yield (
                 f"{name} alone gives {knowledge.outcome.name} away. If it is not known at the "
                 f"time of deciding, learn again with --ignore {name!r}."
             )
         elif type_of(variable) == "number" and len(column) > 50 and (np.diff(column) == 1).all():
             yield f"{name} counts the rows. If it is an id, learn again with --ignore {name!r}."
+        elif _like_serial_dates(variable, column):
+            yield f"{name} is taken as a number. If it holds a spreadsheet's dates, format them."
+
+
+def _like_serial_dates(variable: Variable, column: Floats) -> bool:
+    if not isinstance(variable, NumberVariable) or type_of(variable) == "date" or variable.unit:
+        return False
+    within = _SERIAL_DATES[0] <= variable.low and variable.high <= _SERIAL_DATES[1]
+    return variable.whole and within and len(np.unique(column)) > 10
 
 
 def _ranks(values: Floats) -> Floats:

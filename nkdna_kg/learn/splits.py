@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 
 from nkdna_kg.model.experience import Experience, Floats
 from nkdna_kg.model.knowledge import Knowledge
+from nkdna_kg.model.names import fold_name
 from nkdna_kg.model.variables import CategoryVariable, Variable, label_key
 
 Hashes = NDArray[np.uint64]
@@ -29,7 +30,7 @@ def row_hashes(variables: Sequence[Variable], matrix: Floats) -> Hashes:
             bits = labels[known.astype(np.intp)]
         else:
             bits = known.view(np.uint64)
-        total += _mixed(bits ^ _text_hash(variable.name)) * ~np.isnan(column)
+        total += _mixed(bits ^ _text_hash(fold_name(variable.name))) * ~np.isnan(column)
     return _mixed(total)
 
 

@@ -66,7 +66,11 @@ class FormulaParser:
     def _power(self) -> Formula:
         with self._scanner.nested():
             if self._scanner.take("-"):
-                return self._apply("negate", self._power())
+                is_literal = self._scanner.take(r"(?=[0-9.])") is not None
+                operand = self._power()
+                if is_literal and type(operand) is float:
+                    return 0.0 - operand
+                return self._apply("negate", operand)
             base = self._atom()
             return self._apply("^", base, self._power()) if self._scanner.take(r"\^|\*\*") else base
 

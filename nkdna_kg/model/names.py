@@ -14,8 +14,8 @@ _DOMAIN_NAME = re.compile(r"(?!\d+$)\w[\w.-]{0,99}")
 
 
 def fold(text: str) -> str:
-    """Drop differences of letter case, spacing and Unicode composition."""
-    return " ".join(unicodedata.normalize("NFC", text).casefold().split())
+    """Drop differences of letter case, spacing, width and Unicode composition."""
+    return " ".join(unicodedata.normalize("NFKC", text).casefold().split())
 
 
 def fold_name(name: str) -> str:

@@ -21,13 +21,16 @@ from nkdna_kg.model.errors import InputError, unknown_name
 from nkdna_kg.model.formula_parsing import FormulaParser
 from nkdna_kg.model.knowledge import Knowledge
 from nkdna_kg.model.names import find_name, is_number
-from nkdna_kg.model.printing import WORD, Statement
+from nkdna_kg.model.printing import WORD, Statement, name_text
 from nkdna_kg.model.rules import DEFAULT_ID, Concept, Constraint, Function, Rule
 from nkdna_kg.model.scanner import Scanner
 from nkdna_kg.model.variables import CategoryVariable, DateVariable, NumberVariable, Value, Variable
 
 # An unquoted value runs up to a keyword or a delimiter, so `used car` and `>50K` need no quotes.
 _BARE_VALUE = r"(?:(?!\s(?:AND|OR|THEN|WHEN|ELSE)(?![\w.]))[^,(){}#\]])+"
+_NAME_AND_MORE = re.compile(
+    rf"({WORD})(?:[,)\]]|\s+(?:[-+*/^<>=!#]|(?:AND|OR|IS|IN|NOT|THEN)\b))", re.IGNORECASE
+)
 
 
 class Parser:
@@ -48,7 +51,7 @@ class Parser:
             self._variables.setdefault(name, NumberVariable(name, -math.inf, math.inf))
         self._names = [*self._variables, *sorted(self._concepts)]
         # Names with spaces or punctuation, which people type without quotes; longest first.
-        unusual = [name for name in self._names if not re.fullmatch(WORD, name)]
+        unusual = [name for name in self._names if self._is_unusual(name)]
         spelled = "|".join(map(re.escape, sorted(unusual, key=len, reverse=True)))
         self._name_pattern = rf"(?:{spelled})(?![\w.])|{WORD}" if unusual else WORD
         self._scanner = Scanner("")
@@ -67,6 +70,11 @@ class Parser:
         condition = self._any()
         self._scanner.expect_end()
         return condition
+
+    def _is_unusual(self, name: str) -> bool:
+        """Not a word, and not what a known name with more text after it could be."""
+        start = _NAME_AND_MORE.match(name)
+        return not re.fullmatch(WORD, name) and not (start and find_name(start[1], self._names))
 
     def _statement(self) -> Statement:
         scanner = self._scanner
@@ -110,7 +118,8 @@ class Parser:
         return name
 
     def _conclusion(self) -> Value:
-        self._scanner.take(rf'"?{re.escape(self._outcome.name)}"?\s*=')
+        name = self._outcome.name
+        self._scanner.take(rf"(?:{re.escape(name_text(name))}|(?!\"){re.escape(name)})\s*=")
         return self._value(self._outcome)
 
     def _any(self) -> Condition:

@@ -69,13 +69,16 @@ def formula_text(formula: Formula, outer: int = 0) -> str:
         # Labels are always quoted here, so that a stored formula reads back without its domain.
         return f"[{_comparison_text(formula, _typed_text)}]"
     if not isinstance(formula, Operation):
-        return number_text(formula)
+        text = number_text(formula)
+        return f"({text})" if text[0] == "-" and _PRECEDENCE["negate"] < outer else text
     op, operands = formula.op, formula.operands
     if op in CALLS:
         return f"{op}({', '.join(formula_text(operand) for operand in operands)})"
     rank = _PRECEDENCE[op]
     if op == "negate":
-        text = "-" + formula_text(operands[0], rank)
+        inner = formula_text(operands[0], rank)
+        # Without brackets it would read back as a negative number.
+        text = f"-({inner})" if is_number(inner) else f"-{inner}"
     else:
         left, right = (rank + 1, rank) if op == "^" else (rank, rank + 1)
         text = f"{formula_text(operands[0], left)} {op} {formula_text(operands[1], right)}"

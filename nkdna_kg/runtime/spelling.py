@@ -1,6 +1,6 @@
 """A column of text as numbers or dates, in the convention that its table follows."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -29,23 +29,23 @@ class Spelling:
     `place` names a row in messages. Where `points` are usual, 1.234 alone is taken as a fraction.
     """
 
-    frame: pl.DataFrame
+    columns: Collection[pl.Series]
     place: Callable[[int], str]
     decimal: DecimalMark | None
     date_order: DateOrder | None
     points: bool
 
-    def numbers(self, column: pl.Series, unit: str | None) -> Floats:
+    def numbers(self, name: str, column: pl.Series, unit: str | None) -> Floats:
         """NaN for every cell that is not a numeral."""
         numbers = column.cast(pl.Float64, strict=False)
         plain = numbers.null_count() == column.null_count()
         if plain and (self.decimal == "." or (self.points and not self.decimal)):
             return numbers.to_numpy()
         column = without_unit(column, unit)
-        mark = self.decimal or decimal_mark([column]) or self._mark_for(column)
+        mark = self.decimal or decimal_mark([column]) or self._mark_for(name, column)
         return numbers_of(column, mark).to_numpy()
 
-    def dates(self, column: pl.Series) -> tuple[Floats, dict[str, str]]:
+    def dates(self, name: str, column: pl.Series) -> tuple[Floats, dict[str, str]]:
         """NaN for every cell that is not a date; and the faults of cells in the wrong order."""
         iso = column.set(~column.str.contains(_ISO).fill_null(True), None).str.replace(" ", "T")
         iso = iso.str.replace("^(.{10})$", "${1}T00:00:00")
@@ -53,21 +53,21 @@ class Spelling:
         rest = column.filter(pl.Series(np.isnan(days))).drop_nulls().unique(maintain_order=True)
         if not len(rest):
             return days, {}
-        order = self.date_order or self._order_of(column)
+        order = self.date_order or self._order_of(name, column)
         read: dict[str, float] = {}
         faults = {}
         for cell in rest:
             readings = date_readings(cell)
             if order is None and len(set(readings.values())) > 1:
-                order = self._order_of_table or self._refuse_order(column, cell)
+                order = self._order_of_table or self._refuse_order(name, column, cell)
             if order in readings or (readings and order is None):
                 read[cell] = float(readings[order or next(iter(readings))])
             elif readings:
-                faults[cell] = f"{column.name} = {cell} is no date in the order {order}"
+                faults[cell] = f"{name} = {cell} is no date in the order {order}"
         others = column.replace_strict(read, default=None, return_dtype=pl.Float64)
         return np.where(np.isnan(days), others.to_numpy(), days), faults
 
-    def _mark_for(self, column: pl.Series) -> DecimalMark:
+    def _mark_for(self, name: str, column: pl.Series) -> DecimalMark:
         doubtful = column.str.contains(UNCLEAR)
         if self.points:
             doubtful &= column.str.contains(",", literal=True)
@@ -76,25 +76,25 @@ class Spelling:
         if self._mark_of_table is None:
             row = int(doubtful.arg_true()[0])
             raise InputError(
-                f"{self.place(row)}: in {column.name} = {column[row]}, the mark could stand for "
+                f"{self.place(row)}: in {name} = {column[row]}, the mark could stand for "
                 "decimals or thousands; name the decimal mark with --decimal ',' or --decimal '.'"
             )
         return self._mark_of_table
 
-    def _order_of(self, column: pl.Series) -> DateOrder | None:
+    def _order_of(self, name: str, column: pl.Series) -> DateOrder | None:
         shown = _orders_shown([column])
         if len(shown) > 1:
             day, month = (int(column.str.contains(only).arg_true()[0]) for only in _ONLY.values())
             raise InputError(
-                f"{self.place(day)}: {column.name} = {column[day]} has the day first, but "
+                f"{self.place(day)}: {name} = {column[day]} has the day first, but "
                 f"{column[month]} ({self.place(month)}) has the month first; write them one way"
             )
         return shown.pop() if shown else None
 
-    def _refuse_order(self, column: pl.Series, cell: str) -> DateOrder:
+    def _refuse_order(self, name: str, column: pl.Series, cell: str) -> DateOrder:
         day_first, month_first = date_readings(cell).values()
         raise InputError(
-            f"{self.place(int((column == cell).arg_true()[0]))}: {column.name} = {cell} could be "
+            f"{self.place(int((column == cell).arg_true()[0]))}: {name} = {cell} could be "
             f"{day_first} or {month_first}; say which with --date-order dmy or --date-order mdy"
         )
 
@@ -109,7 +109,7 @@ class Spelling:
 
     @property
     def _texts(self) -> list[pl.Series]:
-        return [column for column in self.frame if column.dtype == pl.String]
+        return [column for column in self.columns if column.dtype == pl.String]
 
 
 def days_of(moments: pl.Series) -> Floats:

@@ -149,9 +149,9 @@ class Table:
         dates = isinstance(variable, DateVariable)
         refused: dict[str, str] = {}
         if column.dtype == pl.String and dates:
-            values, refused = self._spelling.dates(column)
+            values, refused = self._spelling.dates(variable.name, column)
         elif column.dtype == pl.String:
-            values = self._spelling.numbers(column, variable.unit)
+            values = self._spelling.numbers(variable.name, column, variable.unit)
         elif dates != column.dtype.is_temporal():
             values = np.full(len(column), np.nan)
         else:
@@ -160,7 +160,7 @@ class Table:
 
     @cached_property
     def _columns(self) -> dict[str, pl.Series]:
-        return {column.name: column for column in self.frame.get_columns()}
+        return dict(zip(self.names, nameless(self.frame), strict=True))
 
     @cached_property
     def _index(self) -> Names:
@@ -168,18 +168,25 @@ class Table:
 
     @cached_property
     def _spelling(self) -> Spelling:
-        return Spelling(self.frame, self.place, self.decimal, self.date_order, self.points)
+        columns = self._columns.values()
+        return Spelling(columns, self.place, self.decimal, self.date_order, self.points)
+
+
+def nameless(frame: pl.DataFrame) -> list[pl.Series]:
+    """The columns, safe to compute with: polars takes a name such as ^a$ for a pattern."""
+    return [column.alias("") for column in frame.get_columns()]
 
 
 def column_of(variable: Variable, codes: Floats) -> pl.Series:
     """The column that reads back as `codes`, with labels and dates spelled out."""
-    if isinstance(variable, DateVariable):
-        counts = pl.Series(variable.name, np.rint(codes * MILLISECONDS_A_DAY), nan_to_null=True)
-        return counts.cast(pl.Int64).cast(pl.Datetime("ms"))
-    values = pl.Series(variable.name, codes, pl.Float64, nan_to_null=True)
-    if isinstance(variable, NumberVariable):
-        return values
-    return pl.Series(variable.name, variable.categories, pl.String).gather(values.cast(pl.UInt32))
+    dates = isinstance(variable, DateVariable)
+    column = pl.Series("", np.rint(codes * MILLISECONDS_A_DAY) if dates else codes, pl.Float64)
+    column = column.fill_nan(None)
+    if dates:
+        column = column.cast(pl.Int64).cast(pl.Datetime("ms"))
+    elif isinstance(variable, CategoryVariable):
+        column = pl.Series("", variable.categories, pl.String).gather(column.cast(pl.UInt32))
+    return column.alias(variable.name)
 
 
 def _simplified(column: pl.Series) -> pl.Series:
