@@ -12,7 +12,7 @@ from nkdna_kg.model.experience import Batch
 from nkdna_kg.rdf.experience import BatchColumns
 from nkdna_kg.rdf.literals import INTEGER
 from nkdna_kg.rdf.resources import ontology
-from nkdna_kg.rdf.vocabulary import DOMAINS, NK, domain_iri, term
+from nkdna_kg.rdf.vocabulary import NK, domain_iri, term
 from nkdna_kg.store.changes import SetDomain
 from nkdna_kg.store.objects import FORMAT
 
@@ -27,11 +27,11 @@ def write_rdf(bundle: Bundle, path: Path) -> None:
         parts.append(_quads([*_header(domain), *domain.validated()], graph))
         batches = [batch for batch in domain.knowledge.batches if batch.id in domain.rows]
         parts += [chain.from_iterable(_rows(domain, batch, graph)) for batch in batches]
-    write_quads(chain.from_iterable(parts), path, {"domain": DOMAINS})
+    write_quads(chain.from_iterable(parts), path)
 
 
 def write_ontology(path: Path) -> None:
-    write_quads(_quads(ontology(), _graph(NK.removesuffix("#"), path)), path, {})
+    write_quads(_quads(ontology(), _graph(NK.removesuffix("#"), path)), path)
 
 
 def _graph(iri: str, path: Path) -> NamedNode | None:

@@ -46,10 +46,10 @@ def read_quads(path: Path, base_iri: str) -> Iterator[Quad]:
             raise InputError(error.msg[:400]) from None
 
 
-def write_quads(quads: Iterable[Quad], path: Path, prefixes: dict[str, str]) -> None:
+def write_quads(quads: Iterable[Quad], path: Path) -> None:
     syntax = syntax_of(path)
     # Prefixes would give JSON-LD a context, which some readers apply to plain strings too.
-    declared = None if syntax == RdfFormat.JSON_LD else prefixes | PREFIXES
+    declared = None if syntax == RdfFormat.JSON_LD else PREFIXES
     with replacing(path) as partial:
         serialize(quads, partial, syntax, prefixes=declared)
         _check_size(path, partial.stat().st_size)

@@ -2,15 +2,19 @@
 
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import NamedTuple
 
 from nkdna_kg.model import limits
 from nkdna_kg.model.decision import shown
 from nkdna_kg.model.errors import InputError, located
 from nkdna_kg.model.knowledge import Knowledge
+from nkdna_kg.model.names import fold
+from nkdna_kg.model.notes import note
 from nkdna_kg.model.parsing import Parser
 from nkdna_kg.model.printing import Statement, statement_text
 from nkdna_kg.model.rules import Evidence, Rule
+from nkdna_kg.model.variables import CategoryVariable
 from nkdna_kg.store.objects import digest
 
 _HEADER_START = re.compile(r"\W*nkdna\s+rules\s+of\s+", re.IGNORECASE)
@@ -22,6 +26,18 @@ _NOTE_COLUMN = 72
 class Header(NamedTuple):
     domain: str
     version: str
+
+
+class _Alternatives(CategoryVariable):
+    """A category such as `tram/bus` also goes by `tram` or `bus`, if no other one does."""
+
+    def code_of(self, label: str) -> int:
+        if self.find(label) is None:
+            named = [c for c in self.categories if fold(label) in map(fold, c.split("/"))]
+            if len(named) == 1 and len(label) > 2 and label.replace(" ", "").isalpha():
+                note(f"{label!r} is read as the whole category {named[0]!r} of {self.name}.")
+                label = named[0]
+        return super().code_of(label)
 
 
 def rules_version(knowledge: Knowledge) -> str:
@@ -57,7 +73,11 @@ def header_of(text: str, source: str) -> Header | None:
 
 def parse_rules(text: str, knowledge: Knowledge, source: str) -> list[Statement]:
     lines = _lines(text, source)
-    parser = Parser(knowledge, lines)
+    inputs = tuple(
+        _Alternatives(v.name, v.categories) if isinstance(v, CategoryVariable) else v
+        for v in knowledge.inputs
+    )
+    parser = Parser(replace(knowledge, inputs=inputs), lines)
     statements = []
     seen: dict[tuple[type, str], int] = {}
     for number, line in enumerate(lines, 1):

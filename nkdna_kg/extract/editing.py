@@ -57,7 +57,8 @@ def with_edits(
     An extracted rule that was changed becomes an expert rule. Raises ConflictError where
     `current` has changed the same thing in another way, unless the text is to `overwrite` that.
     """
-    known = [*current.expert_rules, *current.constraints, *base.rules, *base.constraints]
+    known: list[Rule | Constraint] = [*current.expert_rules, *current.constraints]
+    known += [*base.rules, *base.constraints]
     named = _named(statements, current, known)
     extracted = {rule.id: rule for rule in base.extracted_rules}
     concepts = _of_type(named, Concept)
@@ -149,7 +150,7 @@ def _promoted(
     if not overlapping:
         return rule
     name = f"{rule.id}_exception"
-    taken = {*knowledge.variables, *(d.name for d in (*knowledge.functions, *concepts))}
+    taken = {*knowledge.variables, *map(key_of, knowledge.functions), *map(key_of, concepts)}
     if name in taken:
         name = next(unused_names(name, taken))
     concepts.append(Concept(name, any_of(overlapping)))
@@ -274,7 +275,7 @@ def _renamed(line: Statement, name: str) -> Statement:
 def _meaning(line: Rule | Constraint) -> Hashable:
     """What a line says, whatever its id and the order of its conditions and values."""
     outcome = line.conclusion if isinstance(line, Rule) else line.forbids
-    return type(line), outcome, _tested(line.condition)
+    return isinstance(line, Rule), outcome, _tested(line.condition)
 
 
 def _tested(condition: Condition) -> Hashable:
@@ -287,7 +288,7 @@ def _tested(condition: Condition) -> Hashable:
             return Not, _tested(part)
         case AtLeast(count, parts):
             return count, tuple(map(_tested, parts))
-    return type(condition), frozenset(map(_tested, condition.parts))
+    return type(condition).__name__, frozenset(map(_tested, condition.parts))
 
 
 def _definitions(knowledge: Knowledge) -> list[Function | Concept]:

@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from weakref import WeakKeyDictionary
 
 from pyoxigraph import NamedNode, Triple
 
@@ -17,6 +18,9 @@ from nkdna_kg.rdf.validation import validate
 from nkdna_kg.rdf.vocabulary import domain_iri
 from nkdna_kg.runtime.network import NetworkRunner
 from nkdna_kg.store.versions import Version, head_key, pack
+
+# An import passes the same knowledge through several changes, and large networks check slowly.
+_CHECKED: WeakKeyDictionary[Knowledge, Sequence[Triple]] = WeakKeyDictionary()
 
 
 @dataclass(frozen=True)
@@ -46,15 +50,9 @@ class SetDomain:
     def _checked_triples(self) -> Sequence[Triple]:
         knowledge = self.knowledge
         with located(f"domain {knowledge.name}"):
-            triples = encode(knowledge)
-            validate(triples).raise_if_broken()
-            check_knowledge(knowledge)
-            if knowledge.network:
-                NetworkRunner(knowledge, knowledge.network)
+            triples = _CHECKED[knowledge] = _CHECKED.get(knowledge) or _triples_of(knowledge)
             self.check_rows()
-            # Nothing is stored that cannot be read again, and in one spelling of a condition only.
-            read = decode(Source(triples), NamedNode(domain_iri(knowledge.name)))
-        return triples if read == knowledge else encode(read)
+        return triples
 
     def check_rows(self) -> None:
         sizes = {batch.id: batch.size for batch in self.knowledge.batches}
@@ -100,3 +98,14 @@ class Drop:
 
 
 Change = SetDomain | SetGraph | Drop
+
+
+def _triples_of(knowledge: Knowledge) -> Sequence[Triple]:
+    triples = encode(knowledge)
+    validate(triples).raise_if_broken()
+    check_knowledge(knowledge)
+    if knowledge.network:
+        NetworkRunner(knowledge, knowledge.network)
+    # Nothing is stored that cannot be read again, and a condition in one spelling only.
+    read = decode(Source(triples), NamedNode(domain_iri(knowledge.name)))
+    return triples if read == knowledge else encode(read)

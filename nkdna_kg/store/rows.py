@@ -25,9 +25,15 @@ def to_frame(knowledge: Knowledge, rows: Experience) -> pl.DataFrame:
     columns = [
         column_of(v, column) for v, column in zip(knowledge.inputs, rows.inputs.T, strict=True)
     ]
-    columns += [column_of(knowledge.outcome, rows.outcomes), column_of(_SPLIT, rows.splits * 1.0)]
+    columns += [
+        column_of(knowledge.outcome, rows.outcomes),
+        column_of(_SPLIT, rows.splits.astype(float)),
+    ]
     if then := rows.feedback:
-        columns += [column_of(_REWARD, then.rewards), column_of(_TERMINAL, then.terminal * 1.0)]
+        columns += [
+            column_of(_REWARD, then.rewards),
+            column_of(_TERMINAL, then.terminal.astype(float)),
+        ]
         for variable, column in zip(knowledge.inputs, then.next_inputs.T, strict=True):
             columns.append(column_of(variable, column).alias(_NEXT + variable.name))
     return pl.DataFrame(columns)
