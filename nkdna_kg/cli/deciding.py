@@ -135,7 +135,7 @@ class _Printer:
 
     def _reasons(self, explanation: Explanation) -> dict[str, Any]:
         rules, network, change = explanation.rules, explanation.network, explanation.change
-        reasons = asdict(explanation) | {
+        reasons: dict[str, Any] = asdict(explanation) | {
             "decision": explanation.headline(),
             "rules": rules and self._record(rules),
             "network": network and self._record(network),

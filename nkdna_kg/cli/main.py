@@ -3,22 +3,35 @@
 import logging
 import os
 import sys
+from importlib import import_module
 from typing import Any
 
 import click
 
-from nkdna_kg.cli import checking, deciding, demo, history, learning, querying, sharing, showing
 from nkdna_kg.model.errors import NkdnaError
 from nkdna_kg.model.notes import LOGGER
 
+# Loaded in this order until one has the command, so that deciding and querying start soonest.
+_MODULES = ("deciding", "querying", "showing", "learning", "checking", "sharing", "history", "demo")
 # As a shell reports a program that SIGINT or SIGPIPE has ended.
 _INTERRUPTED, _PIPE_CLOSED = 130, 141
 
 
-class _QuietGroup(click.Group):
-    """click itself would end with status 1, which here means that a check found faults."""
+class _Commands(click.Group):
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        for module in _MODULES:
+            if cmd_name not in self.commands:
+                for command in import_module(f"nkdna_kg.cli.{module}").COMMANDS:
+                    self.add_command(command)
+        return self.commands.get(cmd_name)
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        # No command has this name, so looking for it loads them all.
+        self.get_command(ctx, "")
+        return super().list_commands(ctx)
 
     def invoke(self, ctx: click.Context) -> Any:
+        """click would end both of these with status 1, which means that a check found faults."""
         try:
             return super().invoke(ctx)
         except KeyboardInterrupt:
@@ -30,7 +43,7 @@ class _QuietGroup(click.Group):
 
 
 @click.group(
-    cls=_QuietGroup,
+    cls=_Commands,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 @click.option(
@@ -46,11 +59,6 @@ def nkdna(context: click.Context, kb: str | None) -> None:
     Exit status: 0 done, 1 a check found faults, 2 bad input or usage.
     """
     context.obj = kb
-
-
-for module in (demo, learning, showing, deciding, querying, checking, sharing, history):
-    for command in module.COMMANDS:
-        nkdna.add_command(command)
 
 
 def main() -> None:

@@ -94,6 +94,7 @@ class _Audit:
                 message = "the search gave up before it found a case that reaches it"
                 return RuleFinding(rule.id, "unsettled", False, message)
             return None
+        self._refill()
         box = self._boxes[scope]
         if needed := shadow.needed(box):
             # An expert may overrule an extracted rule, so only its own list can put it at fault.
