@@ -23,7 +23,8 @@ class Folder:
     def read(self, key: str) -> bytes:
         with self._failures(f"read {key}"):
             try:
-                return Path(self._prefix + key).read_bytes()
+                with open(self._prefix + key, "rb", buffering=0) as file:  # noqa: PTH123
+                    return file.readall()
             except FileNotFoundError:
                 raise self.damaged(key, "is missing") from None
 

@@ -62,9 +62,10 @@ class Log:
     def read(self, number: int) -> Commit:
         key = _key(number)
         try:
-            entry = json.loads(self._folder.read(key))
+            entry = json.loads(data := self._folder.read(key))
             check_format(entry["format"], f"{key} in the knowledge base {self._folder.root}")
-            if entry.pop("hash") == digest(canonical_json(entry)) and entry["number"] == number:
+            unhashed = data.replace(f'"hash":"{entry["hash"]}",'.encode(), b"", 1)
+            if entry["hash"] == digest(unhashed) and entry["number"] == number:
                 checkpoint = None if number % CHECKPOINT_EVERY else _heads_from(entry["heads"])
                 moves = _heads_from(entry["moves"])
                 return Commit(number, entry["time"], entry["message"], moves, checkpoint)
