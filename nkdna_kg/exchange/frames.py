@@ -1,6 +1,7 @@
 """Tables from other libraries and from Python's own values."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from datetime import timedelta
 from typing import Any
 
 import numpy as np
@@ -16,6 +17,7 @@ _NATIVE: list[tuple[set[type], type[pl.DataType]]] = [
     ({bool}, pl.Boolean),
     ({int}, pl.Int64),
     ({int, float}, pl.Float64),
+    ({timedelta}, pl.Duration),
 ]
 
 
@@ -64,7 +66,8 @@ def _series(name: str, values: Any) -> pl.Series:
         return _of_values(values.to_list()) if values.dtype == pl.Object else values
     if hasattr(values, "iloc"):
         return _of_pandas(values)
-    if isinstance(values, np.ndarray) and values.ndim == 1 and values.dtype.kind in "biuf":
+    is_numbers = isinstance(values, np.ndarray) and values.ndim == 1 and values.dtype.kind in "biuf"
+    if is_numbers or hasattr(values, "__arrow_c_array__") or hasattr(values, "__arrow_c_stream__"):
         return pl.Series(values)
     if isinstance(values, str) or not isinstance(values, Iterable):
         raise InputError(f"the column {name!r} is one value, and not a list of them")

@@ -29,12 +29,17 @@ def filled(cells: Sequence[str]) -> int:
 def find_header(rows: Sequence[Row], expected: Collection[str]) -> tuple[int, int]:
     """Which of the first non-empty rows is the header, and how many expected names it has."""
     wanted = {fold_name(name) for name in expected if name}
-    named = [_named(cells, wanted) for _, cells in rows]
     counts = [filled(cells) for _, cells in rows]
+    usual = sorted(counts)[len(counts) // 2]
+    named: list[int] = []
+    for (_, cells), count in zip(rows, counts, strict=True):
+        named.append(len(wanted.intersection(map(fold_name, set(cells)))))
+        # Folding every cell of a wide table is slow, and a full row of names settles it.
+        if named[-1] > max(0.9 * max(count, usual), 1):
+            break
     if max(named) > 1:
         return named.index(max(named)), max(named)
     # A title is narrower than the table. The header may lack one name, such as an index's.
-    usual = sorted(counts)[len(counts) // 2]
     wide = next(at for at, count in enumerate(counts) if count >= max(usual - 1, min(usual, 2)))
     for at in sorted(range(len(rows)), key=lambda at: -min(counts[at], counts[wide])):
         # Further down, the name could be a value, unless a gap or a wider row sets it apart.
@@ -90,11 +95,6 @@ def table_of_rows(source: str, word: str, rows: Iterator[Row], header_place: int
             shown = ", ".join(map(str, where[:_PLACES_SHOWN])) + more
             note(f"In {source}, skipped {word}{'s' * (len(where) > 1)} {shown}: {reason}.")
     return table
-
-
-def _named(cells: Sequence[str], wanted: set[str]) -> int:
-    # Folding is slow, and a row of a wide table is mostly numbers or repeats.
-    return len(wanted & {fold_name(cell) for cell in set(cells)}) if wanted else 0
 
 
 def _body(

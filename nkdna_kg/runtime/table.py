@@ -8,9 +8,9 @@ from functools import cached_property
 import numpy as np
 import polars as pl
 
-from nkdna_kg.model.dates import MILLISECONDS_A_DAY, DateOrder
+from nkdna_kg.model.dates import MILLISECONDS_A_DAY, Date, DateOrder
 from nkdna_kg.model.errors import InputError, listed, unknown_name
-from nkdna_kg.model.experience import Floats, Indices
+from nkdna_kg.model.experience import Floats, Indices, Mask
 from nkdna_kg.model.names import Names, is_number
 from nkdna_kg.model.reading import DecimalMark
 from nkdna_kg.model.variables import (
@@ -92,6 +92,9 @@ class Table:
         if not self.holds_values(name):
             raise InputError(f"{self.source}: column {name!r} holds lists or objects, not values")
         column = _simplified(self._columns[self.name_of(name)])
+        if column.dtype.is_temporal() and (far := _beyond_calendar(days_of(column))).any():
+            place = self.place(int(far.argmax()))
+            raise InputError(f"{place}: {name} is outside the years 1 to 9999")
         if self.missing and column.dtype == pl.String:
             return _without(column, column.str.strip_chars().is_in(list(self.missing)))
         if self.missing and column.dtype.is_numeric():
@@ -198,6 +201,10 @@ def _simplified(column: pl.Series) -> pl.Series:
     # A number goes by way of its shortest text, so that a float32 0.1 is not above 0.1.
     text = column.cast(pl.String)
     return text.cast(pl.Float64) if dtype.is_numeric() else text
+
+
+def _beyond_calendar(days: Floats) -> Mask:
+    return (days < Date.near(-np.inf)) | (days > Date.near(np.inf))
 
 
 def _without(column: pl.Series, cells: pl.Series) -> pl.Series:

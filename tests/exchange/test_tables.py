@@ -59,6 +59,7 @@ FORMS = {
     "polars lazy, float32": lambda _: pl.LazyFrame(ROWS).cast({"amount": pl.Float32}),
     "polars categories": lambda _: pl.DataFrame(ROWS).cast({pl.String: pl.Categorical}),
     "arrow": lambda _: pa.Table.from_pylist(ROWS),
+    "arrow columns": lambda _: {name: pa.Table.from_pylist(ROWS)[name] for name in ROWS[0]},
     "pandas": lambda _: pd.DataFrame(ROWS),
     "pandas nullable": lambda _: pd.DataFrame(ROWS).convert_dtypes(),
     "pandas on arrow": lambda _: pd.DataFrame(ROWS).convert_dtypes(dtype_backend="pyarrow"),

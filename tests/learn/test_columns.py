@@ -1,5 +1,7 @@
 """What a column becomes, and what the user is told about it."""
 
+from datetime import timedelta
+
 import numpy as np
 import pytest
 
@@ -16,6 +18,7 @@ NUMBERS = [str(n * 3) for n in range(40)]
     ("cells", "expected", "noted"),
     [
         (["1", " 2.5 ", "?", "-", None], "number from 1 to 2.5", ""),
+        ([timedelta(minutes=1), None, timedelta(hours=1)], "number from 60 to 3600", ""),
         (["007", "12", "7"], "one of '007', '7', '12'", ""),
         (["yes", "no", "yes"], "one of 'no', 'yes'", ""),
         (["none", "bank", "null"], "one of 'bank', 'none'", ""),

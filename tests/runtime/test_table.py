@@ -69,9 +69,10 @@ def test_the_order_of_dates_comes_from_the_user_or_the_table(cells, options, fir
         (["04/13/2021"], {"date_order": "dmy"}, "no date in the order dmy"),
         (["2021-02-30"], {}, "x takes a date"),
         ([19700.0], {}, "x takes a date"),
+        (pl.Series([0, 10**8]).cast(pl.Date), {}, "row 2: x is outside the years 1 to 9999"),
     ],
 )
-def test_the_order_of_dates_is_never_guessed(cells, options, message):
+def test_unclear_or_impossible_dates_are_refused(cells, options, message):
     with pytest.raises(InputError, match=message):
         read(DAY, cells, **options)
 
