@@ -1,4 +1,7 @@
-"""The knowledge base: all domains, with their history."""
+"""The knowledge base: all domains, with their history.
+
+Methods import what only they need, so that deciding starts quickly.
+"""
 
 import os
 from collections.abc import Callable, Iterator, Sequence
@@ -7,16 +10,14 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Unpack
 
-from nkdna_kg.api import checking, exporting, importing, querying
+from nkdna_kg.api import importing
 from nkdna_kg.api.domain import Domain
 from nkdna_kg.api.importing import Imported
 from nkdna_kg.api.report import CheckReport
 from nkdna_kg.exchange.files import read_text
 from nkdna_kg.model.errors import unknown_name
 from nkdna_kg.model.reading import Recording
-from nkdna_kg.sparql.engine import Engine
 from nkdna_kg.sparql.results import Results
-from nkdna_kg.sparql.serialising import serialised
 from nkdna_kg.store import history
 from nkdna_kg.store.changes import SetDomain, SetGraph
 from nkdna_kg.store.differences import Difference, differences
@@ -26,6 +27,8 @@ from nkdna_kg.store.snapshot import Snapshot
 
 if TYPE_CHECKING:
     import rdflib
+
+    from nkdna_kg.sparql.engine import Engine
 
 PathLike = str | os.PathLike[str]
 
@@ -107,6 +110,8 @@ class KnowledgeBase:
 
         A parameter sets a variable that the query declares with `VALUES ?name { ... }`.
         """
+        from nkdna_kg.api import querying
+
         return self._engine_at(at).run(querying.query_text(query, parameters), Results)
 
     def query_as(
@@ -119,6 +124,9 @@ class KnowledgeBase:
         **parameters: str | float,
     ) -> bytes:
         """A query's result in the first of the standard `media_types` that can hold it."""
+        from nkdna_kg.api import querying
+        from nkdna_kg.sparql.serialising import serialised
+
         text = querying.query_text(query, parameters)
         return self._engine_at(at).run(text, lambda raw: serialised(raw, media_types)[1])
 
@@ -126,10 +134,14 @@ class KnowledgeBase:
         self, *, at: int | str | None = None, with_experience: bool = True
     ) -> "rdflib.Dataset":
         """A copy of all that a query sees, in rdflib."""
+        from nkdna_kg.api import querying
+
         return querying.rdflib_dataset(self._snapshot(at), with_experience)
 
     def export(self, name: str | None, path: PathLike, *, with_experience: bool = False) -> None:
         """Write a domain, or with None everything, in the format that the extension picks."""
+        from nkdna_kg.api import exporting
+
         snapshot = self._repository.current()
         exporting.export(snapshot, name, Path(path), with_experience=with_experience)
 
@@ -177,6 +189,8 @@ class KnowledgeBase:
         The rules of every domain, or of `domain`, are audited. With `prove` they are also proved
         or refuted against the network, for up to `time_limit` seconds a domain.
         """
+        from nkdna_kg.api import checking
+
         options = checking.Checking(domain, reference, prove, time_limit)
         return checking.check(self._repository, None if path is None else Path(path), options)
 
@@ -230,7 +244,9 @@ class KnowledgeBase:
     def _snapshot(self, at: int | str | None) -> Snapshot:
         return self._repository.current() if at is None else history.resolve(self._repository, at)
 
-    def _engine_at(self, at: int | str | None) -> Engine:
+    def _engine_at(self, at: int | str | None) -> "Engine":
+        from nkdna_kg.sparql.engine import Engine
+
         snapshot, engine = self._snapshot(at), self._engine
         if engine is None or engine.snapshot.number != snapshot.number:
             engine = self._engine = Engine(snapshot)
