@@ -79,12 +79,15 @@ def choose_device(name: str | None) -> torch.device:
 
 
 @contextmanager
-def one_thread() -> Iterator[None]:
-    """The order of sums, and so the weights, would otherwise depend on the number of cores."""
+def reproducibly() -> Iterator[None]:
+    """On one thread: the order of sums would otherwise depend on the number of cores."""
     threads = torch.get_num_threads()
     torch.set_num_threads(1)
+    # Weights of unused features decay into denormal numbers, which are very slow.
+    torch.set_flush_denormal(True)
     try:
         with torch.enable_grad():
             yield
     finally:
+        torch.set_flush_denormal(False)
         torch.set_num_threads(threads)

@@ -17,6 +17,7 @@ from nkdna_kg.runtime.network import GraphRunner
 
 # Below every ramp and equal to no code, so a missing value sets none of its variable's features.
 _MISSING = np.float32(-1e30)
+_ROWS_PER_BIN = 25
 
 
 @dataclass(frozen=True)
@@ -112,15 +113,20 @@ class Features:
 
 
 def _knots(column: Floats, bins: int) -> Floats:
-    """At least two increasing values. A frequent value, such as zero, gets a ramp to itself."""
+    """At least two increasing values, at quantiles.
+
+    A frequent value, such as zero, has a ramp to itself. The others then get twice the bins, since
+    in such a column they tend to be amounts that matter one by one.
+    """
     values, counts = np.unique(column[~np.isnan(column)], return_counts=True)
     if len(values) < 2:
         only = values[0] if len(values) else 0.0
         return np.array([only, only + max(abs(only), 1.0)])
+    frequent = counts > counts.sum() / 4
+    others = counts * ~frequent
+    bins = int(np.clip(others.sum() // _ROWS_PER_BIN, min(4, bins), bins * (1 + frequent.any())))
     if len(values) <= bins + 1:
         return values
-    ranks = np.linspace(0, counts.sum() - 1, bins + 1)
-    chosen = np.searchsorted(counts.cumsum(), ranks, side="right")
-    frequent = np.flatnonzero(counts > 2 * counts.sum() / bins)
-    beside = np.clip([frequent - 1, frequent + 1], 0, len(values) - 1).ravel()
-    return values[np.union1d(chosen, beside)]
+    chosen = np.searchsorted(others.cumsum(), np.linspace(0, others.sum() - 1, bins + 1), "right")
+    beside = np.flatnonzero(frequent)[:, None] + [-1, 0, 1]
+    return values[np.union1d([0, *chosen, len(values) - 1], np.clip(beside, 0, len(values) - 1))]

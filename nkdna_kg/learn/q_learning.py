@@ -12,7 +12,7 @@ from nkdna_kg.learn.dense import (
     Dense,
     as_layers,
     choose_device,
-    one_thread,
+    reproducibly,
 )
 from nkdna_kg.learn.features import Features
 from nkdna_kg.learn.graph_builder import GraphBuilder
@@ -63,7 +63,7 @@ def train_q_network(
     dense = Dense([features.count, *hidden, len(actions)], random, device, spread=0.3)
     per_epoch = math.ceil(len(steps) / _BATCH)
     updates = settings.epochs * per_epoch if settings.epochs else max(_UPDATES, 10 * per_epoch)
-    with one_thread():
+    with reproducibly():
         for update in progress(range(updates), f"Replaying {len(steps):,} steps"):
             if update % _TARGET_EVERY == 0:
                 target = dense.copy()

@@ -157,12 +157,14 @@ class Decider:
             decisions.outcomes[rows] = scores[:, 0]
             decisions.confidences[rows] = network.confidence
         else:
-            if allowed is not None:
-                scores[~allowed] = -np.inf
-            best = scores.argmax(axis=1)
+            best = (scores if allowed is None else np.where(allowed, scores, -np.inf)).argmax(
+                axis=1
+            )
             decisions.outcomes[rows] = best
             if network.output_kind == "probabilities":
-                decisions.confidences[rows] = scores[np.arange(len(best)), best]
+                decisions.confidences[rows] = runner.without_emphasis(scores)[
+                    np.arange(len(best)), best
+                ]
         for place in runner.required:
             name = self.knowledge.inputs[place].name
             for row in rows[np.isnan(cases[:, place])].tolist():

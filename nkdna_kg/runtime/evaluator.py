@@ -74,6 +74,10 @@ class Evaluator:
             slots.append(derive(slots))
         return slots
 
+    def value_of(self, name: str, slots: Slots) -> Any:
+        """The values of a variable or a function."""
+        return slots[self._values[name]]
+
     def compile(self, condition: Condition, reading: Reading = "plainly") -> Test:
         match condition:
             case Comparison():

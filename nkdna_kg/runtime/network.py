@@ -80,6 +80,13 @@ class NetworkRunner:
         """One column per outcome, or a single one for a number."""
         return self._graph(cases if self._columns is None else cases[:, self._columns])
 
+    def without_emphasis(self, scores: Floats) -> Floats:
+        """From `scores`, of which the best is chosen, to the probabilities themselves."""
+        if self.network.emphasis is None:
+            return scores
+        plain = scores / self.network.emphasis
+        return np.asarray(plain / plain.sum(axis=1, keepdims=True))
+
     def predict(self, cases: Floats) -> Floats:
         """The best outcome's code, or the number, whatever the constraints say."""
         scores = self.scores(cases)

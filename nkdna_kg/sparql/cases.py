@@ -42,7 +42,7 @@ class CaseSet:
     @cached_property
     def scores(self) -> Floats:
         runner = self.decider.runner
-        scores = runner.scores(self.cases)
+        scores = runner.without_emphasis(runner.scores(self.cases))
         scores[np.isnan(self.cases[:, runner.required]).any(axis=1)] = np.nan
         return scores
 
