@@ -70,6 +70,7 @@ class KnowledgeBase:
         device: str | None = None,
         all_rows: bool = False,
         max_conditions: int | None = None,
+        scores: bool | None = None,
         **options: Unpack[Recording],
     ) -> Domain:
         """Record `table` as `record` does, train a network, extract its rules, and commit.
@@ -77,12 +78,15 @@ class KnowledgeBase:
         Without a table, learn again from what is recorded. Expert knowledge stays. `layers` are
         the sizes of the hidden layers. With `all_rows`, no row is held out and scores are
         cross-validated. An agent's steps are learned by deep Q-learning, with `discount`.
+        `max_conditions` and `scores` are as for `extract`. What is not given is as last time.
         """
         from nkdna_kg.api import learning
 
         sizes = None if layers is None else tuple(layers)
         training = learning.Training(seed, sizes, epochs, discount, device)
-        learning.learn(self._repository, name, table, options, training, all_rows, max_conditions)
+        learning.learn(
+            self._repository, name, table, options, training, all_rows, max_conditions, scores
+        )
         return self[name]
 
     def record(self, name: str, table: Any, **options: Unpack[Recording]) -> int:
@@ -96,11 +100,17 @@ class KnowledgeBase:
 
         return learning.record(self._repository, name, table, options)
 
-    def extract(self, name: str, *, max_conditions: int | None = None, seed: int = 0) -> Domain:
-        """Replace a domain's extracted rules with new ones from its network."""
+    def extract(
+        self, name: str, *, max_conditions: int | None = None, scores: bool = False, seed: int = 0
+    ) -> Domain:
+        """Replace a domain's extracted rules with new ones from its network.
+
+        They have at most `max_conditions` conditions, 32 by default. With `scores`, they may use
+        weighted sums and M-of-N concepts, whose terms count as conditions.
+        """
         from nkdna_kg.api import learning
 
-        learning.extract(self._repository, name, max_conditions, seed)
+        learning.extract(self._repository, name, max_conditions, scores, seed)
         return self[name]
 
     def query(

@@ -4,6 +4,7 @@ from dataclasses import replace
 from typing import Any, TypeVar
 
 from nkdna_kg.api.recording import draft_of, request_for
+from nkdna_kg.extract.editing import without_extracted
 from nkdna_kg.learn.settings import Training
 from nkdna_kg.model.errors import InputError, located
 from nkdna_kg.model.integrity import check_knowledge
@@ -44,28 +45,34 @@ def learn(
     training: Training,
     all_rows: bool,
     max_conditions: int | None,
+    scores: bool | None,
 ) -> None:
     base = repository.current()
     draft = draft_of(base, name, request_for(base, name, table, options), relearning=True)
+    earlier = draft.knowledge.extracted.derivation if draft.knowledge.extracted else None
+    knowledge = without_extracted(draft.knowledge)
     with located(f"domain {name}"):
-        check_knowledge(replace(draft.knowledge, network=None, extracted=None))
+        check_knowledge(replace(knowledge, network=None))
     # Imported once the table has been read, so that a fault in it is reported at once.
-    from nkdna_kg.api.extracting import budget_for, extracted
+    from nkdna_kg.api.extracting import budget_of, extracted, used_scores
     from nkdna_kg.api.training import trained
 
-    budget = budget_for(draft.knowledge, max_conditions)
-    knowledge = trained(draft.knowledge, draft.rows, training, all_rows)
-    knowledge = extracted(knowledge, draft.rows, budget, training.seed)
+    budget = budget_of(max_conditions, earlier)
+    scores = used_scores(earlier) if scores is None else scores
+    knowledge = trained(knowledge, draft.rows, training, all_rows)
+    knowledge = extracted(knowledge, draft.rows, budget, scores, training.seed)
     _commit(repository, base, f"learn {name}", SetDomain(knowledge, draft.rows))
 
 
-def extract(repository: Repository, name: str, max_conditions: int | None, seed: int) -> None:
+def extract(
+    repository: Repository, name: str, max_conditions: int | None, scores: bool, seed: int
+) -> None:
     base = repository.current()
     knowledge = base.knowledge(name)
-    from nkdna_kg.api.extracting import budget_for, extracted
+    from nkdna_kg.api.extracting import budget_of, extracted
 
-    budget = budget_for(knowledge, max_conditions)
-    knowledge = extracted(knowledge, base.present_rows(name), budget, Training(seed).seed)
+    budget = budget_of(max_conditions)
+    knowledge = extracted(knowledge, base.present_rows(name), budget, scores, Training(seed).seed)
     _commit(repository, base, f"extract {name}", SetDomain(knowledge))
 
 

@@ -5,9 +5,9 @@ from typing import Any
 
 from nkdna_kg.api.domain import Domain
 from nkdna_kg.model.decision import shown
-from nkdna_kg.model.derivation import Score
+from nkdna_kg.model.derivation import FIDELITY_AT, Score
 from nkdna_kg.model.layers import layer_sizes
-from nkdna_kg.model.variables import NumberVariable, Variable, variable_text
+from nkdna_kg.model.variables import NumberVariable, Variable, type_of, variable_text
 
 
 def summary(domain: Domain) -> dict[str, Any]:
@@ -54,18 +54,28 @@ def variables_text(domain: Domain) -> str:
 
 
 def scores_text(domain: Domain) -> str:
-    lines = []
-    for score in domain.scores.values():
-        baseline = "" if score.baseline is None else f"baseline {_figure(score, score.baseline)}"
-        where = f"{score.rows:,} {score.measured_on}".replace(" cross", " rows, cross")
-        lines.append(
-            f"  {score.name:<18} {_figure(score, score.value):>8}  {baseline:<18} ({where})"
-        )
-    return (
-        "\n".join(["Held-out scores; the baseline always gives one answer:", *lines])
-        if lines
-        else ""
-    )
+    scores = domain.scores.values()
+    trade = [score for score in scores if score.name.startswith(FIDELITY_AT)]
+    lines = [_score_line(score) for score in scores if score not in trade]
+    if lines:
+        lines.insert(0, "Held-out scores; the baseline always gives one answer:")
+    if len(trade) > 1:
+        lines += [
+            f"Size against fidelity ({_rows(trade[0])}); --max-conditions sets the size:",
+            "  conditions" + "".join(f"{s.name.removeprefix(FIDELITY_AT):>7}" for s in trade),
+            "  fidelity  " + "".join(f"{score.value:>7.3f}" for score in trade),
+        ]
+    return "\n".join(lines)
+
+
+def _score_line(score: Score) -> str:
+    baseline = "" if score.baseline is None else f"baseline {_figure(score, score.baseline)}"
+    return f"  {score.name:<18} {_figure(score, score.value):>8}  {baseline:<18} ({_rows(score)})"
+
+
+def _rows(score: Score) -> str:
+    kind = score.measured_on
+    return f"{score.rows:,} {kind if kind.endswith('rows') else f'rows, {kind}'}"
 
 
 def _figure(score: Score, value: float) -> str:
@@ -73,5 +83,6 @@ def _figure(score: Score, value: float) -> str:
 
 
 def _variable(variable: Variable) -> dict[str, Any]:
-    kind = "number" if isinstance(variable, NumberVariable) else "category"
-    return {"name": variable.name, "type": kind} | asdict(variable)
+    facts: dict[str, Any] = {"name": variable.name, "type": type_of(variable)} | asdict(variable)
+    ends = ("low", "high") if isinstance(variable, NumberVariable) else ()
+    return facts | {end: variable.python_value(facts[end]) for end in ends}

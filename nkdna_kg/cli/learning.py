@@ -21,9 +21,8 @@ from nkdna_kg.model.errors import InputError
 seed_option = click.option(
     "--seed", type=int, default=0, help="The same seed gives the same result."
 )
-budget_option = click.option(
-    "--max-conditions", type=int, help="The rules' budget. Default: as before, or else 32."
-)
+budget_option = click.option("--max-conditions", type=int, help="The rules' budget. Default: 32.")
+_SCORES_HELP = "Let the rules use named sparse scores and M-of-N concepts."
 
 
 def column_options(command: Command) -> Command:
@@ -51,6 +50,7 @@ def column_options(command: Command) -> Command:
 @column_options
 @seed_option
 @budget_option
+@click.option("--scores/--no-scores", default=None, help=_SCORES_HELP)
 @click.option(
     "--model", type=click.Choice(["mlp"]), expose_value=False, help="The kind of network."
 )
@@ -68,7 +68,8 @@ def learn(
 ) -> None:
     """Record FILE, train a network, extract rules, validate and commit.
 
-    Without FILE, learn again from the domain's recorded experience.
+    Without FILE, learn again from the domain's recorded experience. Sizes, epochs and the
+    rules' budget stay as they were unless they are given.
     """
     sizes = None if layers is None else parse_layers(layers)
     _print_learned(kb.learn(domain, file, layers=sizes, **_for_python(options)), form)
@@ -94,6 +95,7 @@ def record(kb: KnowledgeBase, domain: str, file: str, form: str, **options: Any)
 @click.argument("domain")
 @click.option("--method", type=click.Choice(["list"]), expose_value=False, help="How to extract.")
 @budget_option
+@click.option("--scores", is_flag=True, help=_SCORES_HELP)
 @seed_option
 @format_option()
 @with_kb

@@ -1,31 +1,32 @@
 """Searching for the ordered list, within a budget of conditions, that fits labelled rows best.
 
 The whole list is annealed. Each condition has a price, which adapts so that the size hovers at
-the budget. The search starts hot on a sample of the rows and ends cold on all of them.
+the budget. Several lists start hot, each looking at a small window of the pool that keeps moving.
+The better ones go on, colder and with wider windows.
 """
 
-from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
 from nkdna_kg.extract import moves
-from nkdna_kg.extract.bins import MISSING_BIN, CategoryBins, NumberBins
+from nkdna_kg.extract.bins import MISSING_BIN
+from nkdna_kg.extract.compiling import announcing
 from nkdna_kg.extract.moves import MOST_CONDITIONS, SIZE, Array, Heat, Pool, Work
 from nkdna_kg.model.experience import Floats
 
-Bins = NumberBins | CategoryBins
-T: dict[str, Any] = {
-    "hot": 0.5,
-    "cold": 0.03,
-    "growth": 0.12,
-    "columns": 4,
-    "first": 4096,
-    "slack": 1.2,
-    "adapt": 0.02,
-    "moves": 16,
-}
+# The number of lists, and the rows in their windows, at each stage.
+_STAGES = ((4, 4096), (2, 8192), (1, 20_000), (1, 60_000))
+# Temperatures, in prices of a condition.
+HOT, _COLD = 0.5, 0.03
+_MOVES_PER_SWEEP = 16
+_SWEEPS_PER_WINDOW = 4
+_COLUMNS_TRIED = 2
+# How many of the lists met in a stage are judged on the whole pool.
+_JUDGED = 24
+# A move's fixed cost, in rows looked at.
+_OVERHEAD = 2000
+_NO_CONDITIONS = np.empty((0, 4), np.int64)
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,122 +35,110 @@ class Found:
 
     conditions: tuple[Array, ...]
     conclusions: Floats
-    loss: float
+    loss: float = 0.0
 
     @property
     def size(self) -> int:
         return sum(int(rule[:, SIZE].sum()) for rule in self.conditions)
 
 
-def make_pool(
-    bins: Sequence[Bins],
-    cases: Floats,
-    targets: Floats,
-    weights: Floats,
-    numeric: bool,
-    random: np.random.Generator,
-) -> Pool:
-    """Shuffle the rows, and fill the last word of the bitsets with rows that weigh nothing."""
-    order = np.resize(random.permutation(len(cases)), -(-len(cases) // 64) * 64)
-    binned = np.array([cut(column)[order] for cut, column in zip(bins, cases.T, strict=True)])
-    bits = [np.packbits(binned >> bit & 1, axis=1, bitorder="little") for bit in range(8)]
-    weights = weights[order] * (np.arange(len(order)) < len(cases))
-    return Pool(
-        binned,
-        np.ascontiguousarray(np.stack(bits, axis=1)).view("<i8"),
-        np.array([cut.count for cut in bins], np.int64),
-        np.array([getattr(cut, "categories", 0) for cut in bins], np.int64),
-        _draws(binned, targets[order], numeric),
-        targets[order].astype(np.float32),
-        (weights / weights.mean()).astype(np.float32),
-        numeric,
-    )
-
-
 class Annealer:
-    """`least_price` is the loss, in rows of mean weight, that any condition has to save."""
+    """`least_price` is the share of the bare default's loss that any condition has to save."""
 
-    def __init__(self, pool: Pool, most: int, least_price: float, seed: int) -> None:
+    def __init__(self, pool: Pool, largest_budget: int, least_price: float, seed: int) -> None:
         self._pool = pool
-        self._rows = len(pool.targets)
-        self._least_price = least_price / self._rows
-        slots, words = int(most * T["slack"]) + 6, self._rows // 64
+        self._random = np.random.default_rng(seed)
+        self._words = len(pool.targets) // 64
+        slots, words = _most_while_hot(largest_budget) + 3, self._words
         self._work = Work(
-            order=np.arange(slots),
+            order=np.arange(slots, dtype=np.int64),
             length=np.ones(1, np.int64),
             conditions=np.zeros((slots, MOST_CONDITIONS, 4), np.int64),
             counts=np.zeros(slots, np.int64),
             conclusions=np.zeros(slots),
             holds=np.empty((slots, MOST_CONDITIONS, words), np.int64),
             covers=np.empty((slots, words), np.int64),
+            window=np.zeros(2, np.int64),
             open_rows=np.empty(words, np.int64),
-            rows=np.empty(self._rows + 1, np.uint32),
-            gains=np.empty(self._rows + 1, np.float32),
+            rows=np.empty(words * 64 + 1, np.uint32),
+            gains=np.empty(words * 64 + 1, np.float32),
             gain_by_place=np.empty(slots),
             histogram=np.empty(MISSING_BIN + 1),
             votes=np.empty(1 if pool.numeric else int(pool.targets.max()) + 1),
             best=np.empty(4, np.int64),
-            random=np.random.default_rng(seed).integers(2**62, size=1),
+            random=self._random.integers(2**62, size=1),
         )
-        self.empty = self._load(Found((np.empty((0, 4), np.int64),), np.zeros(1), 0.0), words)
+        with announcing("the rule search"):
+            self.empty = self.judged(Found((_NO_CONDITIONS,), np.zeros(1)))
+        self.least_price = least_price * self.empty.loss
+        self._price = self.least_price
 
     def search(
-        self, budget: int, effort: float, start: Found | None = None, hot: float = 0
+        self, budget: int, effort: float, start: Found | None = None, hot: float = HOT
     ) -> Found:
         """The best list met. `effort` is the number of moves times the rows that each looks at."""
-        pool, work, words = self._pool, self._work, self._rows // 64
-        start = start or self.empty
-        hot = hot or T["hot"]
-        best = start if start.size <= budget else self.empty
-        stages = max(int(np.log2(self._rows / T["first"])), 0) + 1
-        price = max(self.empty.loss / budget / 20, self._least_price)
-        current = start
-        for stage in range(stages):
-            used = words >> (stages - 1 - stage)
-            self._load(current, used)
-            sweeps = max(int(effort / stages / (used * 64 + 2000) / T["moves"]), 10)
-            kept = None
-            for step in range(sweeps):
-                warmth = hot * (T["cold"] / hot) ** ((stage + step / sweeps) / stages)
-                scaled = price * used * 64
-                most = int(budget * T["slack"]) + 3
-                heat = Heat(used, scaled, scaled * warmth, most, T["columns"])
-                moves.sweep(pool, work, heat, T["moves"], T["growth"])
-                loss = moves.conclude(pool, work, used) / (used * 64)
-                size = moves.list_size(work)
-                price *= 1 + T["adapt"] * np.clip(size - budget - 0.3, -2, 2) / 2
-                price = max(price, self._least_price)
-                if size <= budget and (kept is None or self._cost(loss, size) < self._rank(kept)):
-                    kept = self._found(loss)
-            current = self._found(loss)
-            if kept:
-                best = min(best, self._load(kept, words), key=self._rank)
-        return self._polished(best, budget)
+        if self.empty.loss <= 0:
+            return self.empty
+        self._price = max(self.empty.loss / budget / 10, self.least_price)
+        warmths = np.geomspace(hot, _COLD, len(_STAGES) + 1)
+        leaders = [start or self.empty]
+        for stage, (count, rows) in enumerate(_STAGES):
+            share = effort / len(_STAGES) / count
+            ends = [
+                self._anneal(leaders[at % len(leaders)], budget, rows, share, warmths[stage:][:2])
+                for at in range(count)
+            ]
+            leaders = sorted(ends, key=self.cost)[: max(count // 2, 1)]
+        return self._polished(leaders[0], budget, effort / 10)
 
-    def _polished(self, best: Found, budget: int) -> Found:
-        words = self._rows // 64
-        self._load(best, words)
-        heat = Heat(words, self._least_price * self._rows, 0.0, budget, 2 * T["columns"])
-        for _ in range(2):
-            moves.sweep(self._pool, self._work, heat, 2 * budget + 10, T["growth"])
-            loss = moves.conclude(self._pool, self._work, words) / self._rows
-            best = min(best, self._found(loss), key=self._rank)
-        return best
+    def cost(self, found: Found) -> float:
+        return found.loss + self.least_price * found.size
 
-    def _cost(self, loss: float, size: int) -> float:
-        return loss + self._least_price * size
+    def judged(self, found: Found) -> Found:
+        """Make `found` the current list; return it with its conclusions and loss on all rows."""
+        self._load(found)
+        return self._sweep_all(Heat(0.0, 0.0, 0, 0), 0)
 
-    def _rank(self, found: Found) -> float:
-        return self._cost(found.loss, found.size)
+    def _anneal(self, start: Found, budget: int, rows: int, effort: float, ends: Floats) -> Found:
+        work, words = self._work, min(rows // 64, self._words)
+        sweeps = max(int(effort / (words * 64 + _OVERHEAD) / _MOVES_PER_SWEEP), 2)
+        within = []
+        self._load(start)
+        for step, warmth in enumerate(np.geomspace(ends[0], ends[1], sweeps).tolist()):
+            if moved := step % _SWEEPS_PER_WINDOW == 0:
+                work.window[:] = self._random.integers(self._words - words + 1), words
+            price = self._price * words * 64
+            heat = Heat(price, price * warmth, _most_while_hot(budget), _COLUMNS_TRIED)
+            loss, size = moves.sweep(self._pool, work, heat, _MOVES_PER_SWEEP, moved)
+            self._price *= 1 + min(max(size - budget - 0.3, -2), 2) / 40
+            self._price = max(self._price, self.least_price)
+            if size <= budget:
+                within.append((loss / words / 64 + self.least_price * size, step, self._current()))
+        met = [found for _, _, found in within[:: -max(len(within) // _JUDGED, 1)]]
+        met += [min(within)[2]] if within else []
+        met.append(start if start.size <= budget else self.empty)
+        return min(map(self.judged, met), key=self.cost)
 
-    def _found(self, loss: float) -> Found:
+    def _polished(self, found: Found, budget: int, effort: float) -> Found:
+        """Only moves that help, and that keep within the budget."""
+        self._load(found)
+        rows = self._words * 64
+        heat = Heat(self.least_price * rows, 0.0, budget, 2 * _COLUMNS_TRIED)
+        count = int(effort / (rows + _OVERHEAD)) + budget
+        return min(found, self._sweep_all(heat, count), key=self.cost)
+
+    def _sweep_all(self, heat: Heat, count: int) -> Found:
+        self._work.window[:] = 0, self._words
+        loss, _ = moves.sweep(self._pool, self._work, heat, count, True)
+        return self._current(loss / self._words / 64)
+
+    def _current(self, loss: float = 0.0) -> Found:
         work = self._work
         slots = work.order[: work.length[0]]
-        conditions = tuple(work.conditions[slot, : work.counts[slot]].copy() for slot in slots)
-        return Found(conditions, work.conclusions[slots], loss)
+        pairs = zip(work.conditions[slots], work.counts[slots].tolist(), strict=True)
+        return Found(tuple(rule[:count] for rule, count in pairs), work.conclusions[slots], loss)
 
-    def _load(self, found: Found, words: int) -> Found:
-        """Make `found` the current list, and return it with its loss on the rows in use."""
+    def _load(self, found: Found) -> None:
         work = self._work
         work.order[:] = np.arange(len(work.order))
         work.length[0] = len(found.conditions)
@@ -157,13 +146,7 @@ class Annealer:
         for slot, conditions in enumerate(found.conditions):
             work.counts[slot] = len(conditions)
             work.conditions[slot, : len(conditions)] = conditions
-        moves.refresh(self._pool, work, words)
-        return self._found(moves.conclude(self._pool, work, words) / (words * 64))
 
 
-def _draws(binned: Array, targets: Floats, numeric: bool) -> Array:
-    return (
-        np.flatnonzero(binned.min(axis=1) < binned.max(axis=1))
-        if binned.any()
-        else np.zeros(1, np.int64)
-    )
+def _most_while_hot(budget: int) -> int:
+    return int(budget * 1.2) + 3

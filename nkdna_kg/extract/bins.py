@@ -2,11 +2,13 @@
 
 import math
 from dataclasses import dataclass
+from typing import TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
 from nkdna_kg.model.experience import Floats, Indices
+from nkdna_kg.model.variables import CategoryVariable, Variable
 
 MISSING_BIN = 255
 # Sets of categories are 64-bit masks. The rarest categories share the last bit.
@@ -30,7 +32,7 @@ class NumberBins:
             by_rows = np.searchsorted(counts.cumsum(), ranks)
             by_values = np.linspace(0, len(values) - 2, _CUTS).astype(np.intp)
             below = np.union1d(np.minimum(by_rows, len(values) - 2), by_values)
-        return cls(np.array([shortest_between(values[k], values[k + 1]) for k in below]))
+        return cls(np.array([shortest_between(*values[k : k + 2].tolist()) for k in below]))
 
     @property
     def count(self) -> int:
@@ -63,6 +65,15 @@ class CategoryBins:
         bins[self.codes] = np.arange(len(self.codes))
         bins[-1] = MISSING_BIN
         return bins[np.nan_to_num(column, nan=-1).astype(np.intp)]
+
+
+Bins: TypeAlias = NumberBins | CategoryBins
+
+
+def bins_of(variable: Variable, real: Floats) -> Bins:
+    if isinstance(variable, CategoryVariable):
+        return CategoryBins.of(real, len(variable.categories))
+    return NumberBins.of(real)
 
 
 def shortest_between(low: float, high: float) -> float:

@@ -1,17 +1,54 @@
 """Compiling tight loops with numba."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Any, TypeVar, cast
 
 import numba
+from numba.core import event
 from numba.cpython.unsafe import numbers
+
+from nkdna_kg.model.notes import note
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 trailing_zeros = cast(Callable[[int], int], numbers.trailing_zeros)
 
 
+# Nothing compiled here allocates, and without reference counts it compiles and runs faster.
+_OPTIONS: dict[str, Any] = {"error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
+
+
 def compiled(function: Function) -> Function:
-    """For functions that allocate nothing: without reference counts they compile and run faster."""
-    options: dict[str, Any] = {"cache": True, "nogil": True, "error_model": "numpy", "_nrt": False}
-    return cast(Function, numba.njit(**options)(function))
+    """A function that Python calls. Its machine code is kept on disk."""
+    return cast(Function, numba.njit(cache=True, nogil=True, **_OPTIONS)(function))
+
+
+def inner(function: Function) -> Function:
+    """A function that only compiled code calls."""
+    return cast(Function, numba.njit(**_OPTIONS | {"no_cpython_wrapper": True})(function))
+
+
+def inlined(function: Function) -> Function:
+    """An inner function that calls others, which numba would optimise again at each level."""
+    return cast(Function, numba.njit(inline="always", **_OPTIONS)(function))
+
+
+@contextmanager
+def announcing(what: str) -> Iterator[None]:
+    """Tell the user if a call inside has to compile, and not load the kept machine code."""
+    with event.install_listener("numba:compile", _Announcer(what)):
+        yield
+
+
+class _Announcer(event.Listener):
+    def __init__(self, what: str) -> None:
+        self._message: str | None = f"Compiling {what}, which takes some seconds, once."
+
+    def on_start(self, event: object) -> None:
+        if self._message:
+            note(self._message)
+        self._message = None
+
+    def on_end(self, event: object) -> None:
+        pass

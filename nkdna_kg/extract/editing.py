@@ -131,6 +131,22 @@ def extracted_definitions(knowledge: Knowledge) -> list[str]:
     return []
 
 
+def without_extracted(knowledge: Knowledge) -> Knowledge:
+    """The domain less its extracted rules, and those of their definitions that no expert uses."""
+    theirs = set(extracted_definitions(knowledge))
+    definitions: list[Function | Concept] = [*knowledge.functions, *knowledge.concepts]
+    holders: list[Rule | Constraint] = [*knowledge.expert_rules, *knowledge.constraints]
+    roots = [holder.condition for holder in holders]
+    roots += [ConceptUse(each.name) for each in definitions if each.name not in theirs]
+    kept = knowledge.definitions_used_by(roots)
+    return replace(
+        knowledge,
+        functions=tuple(function for function in knowledge.functions if function in kept),
+        concepts=tuple(concept for concept in knowledge.concepts if concept in kept),
+        extracted=None,
+    )
+
+
 def _promoted(
     knowledge: Knowledge, rule: Rule, earlier: Sequence[Rule], concepts: list[Concept]
 ) -> Rule:

@@ -6,19 +6,23 @@ a histogram of gains. Sets of rows are bitsets. Nothing here allocates.
 """
 
 import math
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 from numpy.typing import NDArray
 
 from nkdna_kg.extract.bins import MISSING_BIN, OTHER_BIN
-from nkdna_kg.extract.compiling import compiled, trailing_zeros
+from nkdna_kg.extract.compiling import compiled, inlined, inner, trailing_zeros
 
 # The kinds of condition, and the fields of one.
 AT_MOST, ABOVE, AMONG, NOT_AMONG, MISSING, PRESENT = range(6)
 COLUMN, KIND, ARGUMENT, SIZE = range(4)
 MOST_CONDITIONS = 10
 _EVERY_ROW = -1
+# Typed, since numba compiles a function again for each plain constant that it is called with.
+_NONE, _FIRST = cast(int, np.int64(-1)), cast(int, np.int64(0))
+# Shares of the moves. The rest redraw one condition.
+_GROWING, _RELOCATING = 0.2, 0.13
 
 Array = NDArray[Any]
 
@@ -30,7 +34,7 @@ class Pool(NamedTuple):
     planes: Array  # (columns, 8, words): each bit of the bins, as a bitset
     bin_counts: Array
     categories: Array  # per column; 0 for a number
-    draws: Array  # columns to draw from; a useful one stands here more often
+    draws: Array  # the columns to try; one that stands here twice is tried twice as often
     targets: Array
     weights: Array
     numeric: bool
@@ -46,6 +50,7 @@ class Work(NamedTuple):
     conclusions: Array
     holds: Array  # (slots, MOST_CONDITIONS, words)
     covers: Array  # (slots, words)
+    window: Array  # the first word of the pool that is in use, and how many
     # Scratch space.
     open_rows: Array
     rows: Array
@@ -58,40 +63,40 @@ class Work(NamedTuple):
 
 
 class Heat(NamedTuple):
-    words: int  # how much of the pool is in use
     price: float  # of one condition, in loss
     temperature: float
     most: int  # conditions in the whole list
     columns: int  # tried for each new condition
 
 
-@compiled
+@inner
 def _uniform(work: Work) -> float:
     """Strictly between 0 and 1, from Knuth's 64-bit linear congruential generator."""
     work.random[0] = work.random[0] * 6364136223846793005 + 1442695040888963407
     return float(((work.random[0] >> 24 & 0xFFFFFFFFFF) + 0.5) / 2**40)
 
 
-@compiled
+@inner
 def _below(work: Work, count: int) -> int:
     return int(_uniform(work) * count)
 
 
-@compiled
+@inner
 def _noise(work: Work, heat: Heat) -> float:
     """The best of scores with Gumbel noise is a draw from their Boltzmann distribution."""
     return -heat.temperature * math.log(-math.log(_uniform(work)))
 
 
-@compiled
+@inner
 def _loss(pool: Pool, row: int, conclusion: float) -> float:
     gap = pool.targets[row] - conclusion
     return float(pool.weights[row] * (gap * gap if pool.numeric else 1.0 * (gap != 0)))
 
 
-@compiled
-def _mark(pool: Pool, work: Work, slot: int, at: int, words: int) -> None:
+@inner
+def _mark(pool: Pool, work: Work, slot: int, at: int) -> None:
     """Work out the rows for which one condition holds."""
+    start, words = work.window[0], work.window[1]
     condition = work.conditions[slot, at]
     planes, kind, argument = pool.planes[condition[COLUMN]], condition[KIND], condition[ARGUMENT]
     holds = work.holds[slot, at]
@@ -99,7 +104,7 @@ def _mark(pool: Pool, work: Work, slot: int, at: int, words: int) -> None:
         holds[word] = _EVERY_ROW if kind <= ABOVE else 0
     if kind <= ABOVE:
         for bit in range(8):
-            plane, high = planes[bit], -(argument >> bit & 1)
+            plane, high = planes[bit, start:], -(argument >> bit & 1)
             for word in range(words):
                 holds[word] = (holds[word] & ~plane[word]) | (high & (holds[word] | ~plane[word]))
     for member in range(OTHER_BIN):
@@ -107,19 +112,19 @@ def _mark(pool: Pool, work: Work, slot: int, at: int, words: int) -> None:
             for word in range(words):
                 equal = _EVERY_ROW
                 for bit in range(8):
-                    equal &= planes[bit, word] ^ ((member >> bit & 1) - 1)
+                    equal &= planes[bit, start + word] ^ ((member >> bit & 1) - 1)
                 holds[word] |= equal
     if kind != AT_MOST and kind != AMONG:
         for word in range(words):
             missing = _EVERY_ROW
             for bit in range(8):
-                missing &= planes[bit, word]
+                missing &= planes[bit, start + word]
             holds[word] = missing if kind == MISSING else ~(holds[word] | missing)
 
 
-@compiled
-def _cover(work: Work, slot: int, words: int) -> None:
-    cover = work.covers[slot]
+@inner
+def _cover(work: Work, slot: int) -> None:
+    cover, words = work.covers[slot], work.window[1]
     for word in range(words):
         cover[word] = _EVERY_ROW
     for at in range(work.counts[slot]):
@@ -128,12 +133,13 @@ def _cover(work: Work, slot: int, words: int) -> None:
             cover[word] &= holds[word]
 
 
-@compiled
-def _contest(pool: Pool, work: Work, words: int, slot: int, place: int, soft: float) -> int:
+@inner
+def _contest(pool: Pool, work: Work, slot: int, place: int, soft: float) -> int:
     """List the rows that a rule would change at `place`, with their gains; count them.
 
     Losses are scaled by `soft`, so that a half-grown rule can be generous.
     """
+    start, words = work.window[0], work.window[1]
     open_rows, cover, conclusion = work.open_rows, work.covers[slot], work.conclusions[slot]
     for word in range(words):
         open_rows[word] = cover[word]
@@ -145,7 +151,7 @@ def _contest(pool: Pool, work: Work, words: int, slot: int, place: int, soft: fl
             for word in range(words):
                 bits = open_rows[word] & taken[word]
                 while bits:
-                    row = word * 64 + trailing_zeros(bits)
+                    row = (start + word) * 64 + trailing_zeros(bits)
                     bits &= bits - 1
                     gain = _loss(pool, row, instead) - _loss(pool, row, conclusion)
                     work.rows[count] = row
@@ -158,13 +164,13 @@ def _contest(pool: Pool, work: Work, words: int, slot: int, place: int, soft: fl
     return count
 
 
-@compiled
+@inner
 def _offer(work: Work, column: int, kind: int, argument: int, size: int) -> None:
     work.best[COLUMN], work.best[KIND] = column, kind
     work.best[ARGUMENT], work.best[SIZE] = argument, size
 
 
-@compiled
+@inner
 def _best_on(
     pool: Pool, work: Work, price: float, count: int, column: int, seed: int, room: int
 ) -> float:
@@ -215,7 +221,7 @@ def _best_on(
     return score
 
 
-@compiled
+@inner
 def _size(work: Work, slot: int) -> int:
     size = 0
     for at in range(work.counts[slot]):
@@ -223,24 +229,24 @@ def _size(work: Work, slot: int) -> int:
     return size
 
 
-@compiled
-def list_size(work: Work) -> int:
+@inner
+def _list_size(work: Work) -> int:
     size = 0
     for place in range(work.length[0]):
         size += _size(work, work.order[place])
     return size
 
 
-@compiled
-def _copy_condition(work: Work, slot: int, at: int, source: int, taken: int, words: int) -> None:
+@inner
+def _copy_condition(work: Work, slot: int, at: int, source: int, taken: int) -> None:
     for field in range(4):
         work.conditions[slot, at, field] = work.conditions[source, taken, field]
     to, holds = work.holds[slot, at], work.holds[source, taken]
-    for word in range(words):
+    for word in range(work.window[1]):
         to[word] = holds[word]
 
 
-@compiled
+@inner
 def _extend(
     pool: Pool, work: Work, heat: Heat, slot: int, place: int, first: int, seed: int, soft: float
 ) -> float:
@@ -249,8 +255,8 @@ def _extend(
     Tries column `first`, unless that is negative, and a few others. Returns the rule's gain less
     its price.
     """
-    _cover(work, slot, heat.words)
-    count = _contest(pool, work, heat.words, slot, place, soft)
+    _cover(work, slot)
+    count = _contest(pool, work, slot, place, soft)
     at, size = work.counts[slot], _size(work, slot)
     score = noisy = -math.inf
     if at > 0:
@@ -258,7 +264,7 @@ def _extend(
         for row in range(count):
             score += work.gains[row]
         noisy = score + _noise(work, heat)
-    room, chosen = heat.most - list_size(work) - size, False
+    room, chosen = heat.most - _list_size(work) - size, False
     for attempt in range(heat.columns if room > 0 and at < MOST_CONDITIONS else 0):
         column = pool.draws[_below(work, len(pool.draws))]
         if attempt == 0 and first >= 0:
@@ -271,23 +277,23 @@ def _extend(
                 work.conditions[slot, at, field] = work.best[field]
     if chosen:
         work.counts[slot] += 1
-        _mark(pool, work, slot, at, heat.words)
-        _cover(work, slot, heat.words)
+        _mark(pool, work, slot, at)
+        _cover(work, slot)
     return float(score - heat.price * size)
 
 
-@compiled
+@inlined
 def _redraw(pool: Pool, work: Work, heat: Heat, slot: int, place: int, at: int) -> float:
     """Drop a condition, if the rule has one at `at`, and choose again."""
     column = -1
     if at < work.counts[slot]:
         column = work.conditions[slot, at, COLUMN]
         work.counts[slot] -= 1
-        _copy_condition(work, slot, at, slot, work.counts[slot], heat.words)
-    return float(_extend(pool, work, heat, slot, place, column, np.int64(-1), 1.0))
+        _copy_condition(work, slot, at, slot, work.counts[slot])
+    return float(_extend(pool, work, heat, slot, place, column, _NONE, 1.0))
 
 
-@compiled
+@inner
 def _take_out(work: Work, place: int) -> int:
     """Move a rule to the first free slot of `order`, and return its slot."""
     slot = work.order[place]
@@ -298,7 +304,7 @@ def _take_out(work: Work, place: int) -> int:
     return int(slot)
 
 
-@compiled
+@inner
 def _put_in(work: Work, place: int) -> None:
     slot = work.order[work.length[0]]
     for at in range(work.length[0], place, -1):
@@ -307,7 +313,7 @@ def _put_in(work: Work, place: int) -> None:
     work.length[0] += 1
 
 
-@compiled
+@inner
 def _first_match(work: Work, row: int) -> int:
     place = 0
     while not work.covers[work.order[place], row >> 6] >> (row & 63) & 1:
@@ -315,17 +321,18 @@ def _first_match(work: Work, row: int) -> int:
     return place
 
 
-@compiled
+@inlined
 def _grow(pool: Pool, work: Work, heat: Heat) -> None:
     """Try a new rule around a row that the list gets wrong."""
+    offset = work.window[0] * 64
     seed = owner = 0
     worst = 0.0
     for attempt in range(400):
-        row = _below(work, heat.words * 64)
+        row = _below(work, work.window[1] * 64)
         place = _first_match(work, row)
-        loss = _loss(pool, row, work.conclusions[work.order[place]])
+        loss = _loss(pool, offset + row, work.conclusions[work.order[place]])
         if loss > worst:
-            seed, owner, worst = row, place, loss
+            seed, owner, worst = offset + row, place, loss
         if worst > 0 and (attempt >= 3 or not pool.numeric):
             break
     if worst == 0:
@@ -339,15 +346,19 @@ def _grow(pool: Pool, work: Work, heat: Heat) -> None:
     # Start from some of another rule's conditions, which makes splits and exceptions likely.
     model = work.order[_below(work, work.length[0])]
     for at in range(work.counts[model]):
-        fits = work.conditions[model, at, SIZE] + _size(work, slot) + list_size(work) < heat.most
-        if fits and work.holds[model, at, seed >> 6] >> (seed & 63) & 1 and _uniform(work) < 0.6:
-            _copy_condition(work, slot, work.counts[slot], model, at, heat.words)
+        fits = work.conditions[model, at, SIZE] + _size(work, slot) + _list_size(work) < heat.most
+        if (
+            fits
+            and work.holds[model, at, seed - offset >> 6] >> (seed & 63) & 1
+            and _uniform(work) < 0.6
+        ):
+            _copy_condition(work, slot, work.counts[slot], model, at)
             work.counts[slot] += 1
     soft = 0.03 + 0.5 * _uniform(work) ** 2
     while soft < 1:
-        _extend(pool, work, heat, slot, place, np.int64(-1), seed, soft)
+        _extend(pool, work, heat, slot, place, _NONE, seed, soft)
         soft *= 2.5
-    score = _extend(pool, work, heat, slot, place, np.int64(-1), seed, 1.0)
+    score = _extend(pool, work, heat, slot, place, _NONE, seed, 1.0)
     for at in range(work.counts[slot] - 1, -1, -1):
         if score > -3 * heat.price:
             score = _redraw(pool, work, heat, slot, place, at)
@@ -355,9 +366,9 @@ def _grow(pool: Pool, work: Work, heat: Heat) -> None:
         _put_in(work, place)
 
 
-@compiled
+@inlined
 def _relocate(pool: Pool, work: Work, heat: Heat, slot: int) -> None:
-    _contest(pool, work, heat.words, slot, np.int64(0), 1.0)
+    _contest(pool, work, slot, _FIRST, 1.0)
     best, chosen, gain = -math.inf, 0, 0.0
     for place in range(work.length[0] - 1, -1, -1):
         gain += work.gain_by_place[place]
@@ -367,9 +378,10 @@ def _relocate(pool: Pool, work: Work, heat: Heat, slot: int) -> None:
     _put_in(work, chosen)
 
 
-@compiled
-def conclude(pool: Pool, work: Work, words: int) -> float:
+@inner
+def _conclude(pool: Pool, work: Work) -> float:
     """Give each rule the best conclusion for the rows that it takes; return the list's loss."""
+    start, words = work.window[0], work.window[1]
     open_rows, votes = work.open_rows, work.votes
     for word in range(words):
         open_rows[word] = _EVERY_ROW
@@ -383,7 +395,7 @@ def conclude(pool: Pool, work: Work, words: int) -> float:
             bits = open_rows[word] & work.covers[slot, word]
             open_rows[word] ^= bits
             while bits:
-                row = word * 64 + trailing_zeros(bits)
+                row = (start + word) * 64 + trailing_zeros(bits)
                 bits &= bits - 1
                 target, share = pool.targets[row], pool.weights[row]
                 weight += share
@@ -402,28 +414,28 @@ def conclude(pool: Pool, work: Work, words: int) -> float:
 
 
 @compiled
-def refresh(pool: Pool, work: Work, words: int) -> None:
-    """Work out the bitsets of a list that was loaded, or of a larger part of the pool."""
-    for place in range(work.length[0]):
+def sweep(pool: Pool, work: Work, heat: Heat, moves: int, reload: bool) -> tuple[float, int]:
+    """Make random moves, and return the list's loss on the window and its size.
+
+    `reload` says that the list or the window was changed from outside.
+    """
+    for place in range(work.length[0] if reload else 0):
         slot = work.order[place]
         for at in range(work.counts[slot]):
-            _mark(pool, work, slot, at, words)
-        _cover(work, slot, words)
-
-
-@compiled
-def sweep(pool: Pool, work: Work, heat: Heat, moves: int, growth: float) -> None:
-    """Make random moves, of which the share `growth` try a new rule."""
+            _mark(pool, work, slot, at)
+        _cover(work, slot)
     for _ in range(moves):
         draw = _uniform(work)
-        if draw < growth or work.length[0] == 1:
+        if draw < _GROWING or work.length[0] == 1:
             _grow(pool, work, heat)
             continue
         place = _below(work, work.length[0] - 1)
         slot = _take_out(work, place)
-        if draw > 0.87:
+        if draw < _GROWING + _RELOCATING:
             _relocate(pool, work, heat, slot)
             continue
+        # Now and then past the last condition, which adds one.
         at = _below(work, 4 * work.counts[slot] + 2) // 4
         if _redraw(pool, work, heat, slot, place, at) + _noise(work, heat) > _noise(work, heat):
             _put_in(work, place)
+    return _conclude(pool, work), _list_size(work)

@@ -1,67 +1,124 @@
 """The default extractor: an ordered list of rules that imitates the network."""
 
-from collections.abc import Callable, Sequence
-from typing import Any
+from collections.abc import Callable
+from dataclasses import replace
 
 import numpy as np
 
-from nkdna_kg.extract import moves
-from nkdna_kg.extract.annealing import Annealer, Bins, Found, make_pool
-from nkdna_kg.extract.bins import OTHER_BIN, CategoryBins, NumberBins
+from nkdna_kg.extract import derived
+from nkdna_kg.extract.bins import Bins, NumberBins, bins_of
+from nkdna_kg.extract.extraction import Extraction, bare
+from nkdna_kg.extract.list_search import ListSearch
+from nkdna_kg.extract.pool import Labelled, binned
 from nkdna_kg.extract.synthetic import synthetic_rows
-from nkdna_kg.model.conditions import Comparison, all_of, membership
 from nkdna_kg.model.experience import Floats
 from nkdna_kg.model.knowledge import Knowledge
-from nkdna_kg.model.rules import DEFAULT_ID, Rule
-from nkdna_kg.model.variables import CategoryVariable, NumberVariable, Variable
+from nkdna_kg.model.rules import Function
+from nkdna_kg.model.variables import NumberVariable
+from nkdna_kg.runtime.evaluator import Evaluator
 
 METHOD = "list"
 BUDGET = 32
-P: dict[str, Any] = {"synthetic": 30_000, "real": 1.0, "effort": 1e8}
+_SYNTHETIC_ROWS = 60_000
+_MOST_REAL_ROWS = 60_000
+_REAL_WEIGHT = 3.0
+# Bounds the pool's memory on wide tables.
+_MOST_CELLS = 2**24
+# Moves times rows, for each condition of the budget.
+_EFFORT = 1.5e7
+# The share of the bare default's loss that a condition has to save.
+_LEAST_PRICE = 3e-4
+# A list that fits every real row is believed if it has this many rows for each condition.
+_ROWS_PER_EXACT_CONDITION = 8
+_SKETCHED = (4, 8, 16, 32, 64, 128)
+_EXACT_TRIES = 8
+_EXACT_EFFORT = 5e7
+
+Predict = Callable[[Floats], Floats]
 
 
-def extract_list(
-    knowledge: Knowledge, predict: Callable[[Floats], Floats], real: Floats, budget: int, seed: int
-) -> tuple[Rule, ...]:
-    random = np.random.default_rng(seed)
-    inputs, outcome = knowledge.inputs, knowledge.outcome
-    cases = np.concatenate([real, synthetic_rows(inputs, real, P["synthetic"], random)])
-    weights = np.where(np.arange(len(cases)) < len(real), P["real"], 1.0)
-    bins: list[Bins] = [
-        CategoryBins.of(column, len(variable.categories))
-        if isinstance(variable, CategoryVariable)
-        else NumberBins.of(column)
-        for variable, column in zip(inputs, real.T, strict=True)
-    ]
-    targets = predict(cases)
-    numeric = isinstance(outcome, NumberVariable)
-    mean, spread = (targets.mean(), targets.std() or 1.0) if numeric else (0.0, 1.0)
-    pool = make_pool(bins, cases, (targets - mean) / spread, weights, numeric, random)
-    found = Annealer(pool, budget, 5.0, seed).search(budget, P["effort"])
-    return _rules(knowledge, bins, found, found.conclusions * spread + mean)
+class ListExtractor:
+    """Imitates `predict` on the `real` training rows and on synthetic ones among them."""
+
+    def __init__(self, knowledge: Knowledge, predict: Predict, real: Floats, seed: int) -> None:
+        self._knowledge, self._predict, self._seed = knowledge, predict, seed
+        random = np.random.default_rng(seed)
+        affordable = max(_MOST_CELLS // real.shape[1] // 2, 5000)
+        real = real[random.permutation(len(real))[: min(_MOST_REAL_ROWS, affordable)]]
+        count = min(_SYNTHETIC_ROWS, affordable, 200 * len(real))
+        cases = np.concatenate([real, synthetic_rows(knowledge.inputs, real, count, random)])
+        weights = np.where(np.arange(len(cases)) < len(real), _REAL_WEIGHT, 1.0)
+        everything = Labelled(cases, predict(cases), weights)
+        self._real = everything.take(slice(len(real)))
+        self._rows = everything.take(random.permutation(len(cases)))
+        self._bins = [bins_of(v, x) for v, x in zip(knowledge.inputs, real.T, strict=True)]
+        self._cells = binned(self._bins, self._rows.cases)
+
+    def extract(self, budget: int, validation: Floats, *, scores: bool = False) -> Extraction:
+        """The most faithful list found. `validation` rows settle whether a concept is exact."""
+        exact = self._exact(budget, validation)
+        if exact and not scores:
+            return exact
+        best = self._search([], budget)
+        effort = _effort(budget)
+        if scores:
+            offers = derived.offers(self._knowledge, self._rows, budget, self._seed)
+            searches = [best, *(self._search(functions, budget) for functions in offers)]
+            best = min(searches, key=lambda search: search.run(effort / 16).cost)
+            effort /= 2
+        found = best.run(effort).extraction()
+        if exact is None:
+            return found
+        shorter = found.size(self._knowledge) < exact.size(self._knowledge)
+        return found if shorter and not self._misses(found, self._real.cases) else exact
+
+    def sketches(self, found: Extraction, budget: int) -> list[Extraction]:
+        """Quick plain lists at other budgets, to show what each would bring."""
+        size = found.size(self._knowledge)
+        others = [other for other in _SKETCHED if other < 0.8 * size]
+        # A list that leaves its budget unused has nothing to gain from a larger one.
+        if size > 0.8 * budget and not (found.functions or found.concepts):
+            others += [other for other in _SKETCHED if other > 1.2 * budget][:1]
+        return [self._search([], other).run(_effort(other) / 12).extraction() for other in others]
+
+    def _exact(self, budget: int, validation: Floats) -> Extraction | None:
+        """A short list that fits the real rows without a miss, if there is one.
+
+        Synthetic rows can be impossible ones, such as boards that no game reaches, on which the
+        network's answers mean nothing. They would only blur an exact concept.
+        """
+        real = self._real
+        budget = min(budget, len(real.cases) // _ROWS_PER_EXACT_CONDITION)
+        if budget < 1 or isinstance(self._knowledge.outcome, NumberVariable):
+            return None
+        cells = binned(self._bins, real.cases)
+        price = 0.5 / len(real.cases)
+        search = ListSearch(self._knowledge, [], self._bins, cells, real, budget, self._seed, price)
+        search.run(_EXACT_EFFORT / 4)
+        for _ in range(_EXACT_TRIES):
+            if search.found.loss > search.annealer.empty.loss / 12:
+                return None
+            search.run(_EXACT_EFFORT, afresh=True)
+        if search.found.loss > 0:
+            return None
+        found = search.extraction()
+        return found if self._misses(found, validation) <= len(validation) / 100 + 1 else None
+
+    def _misses(self, extraction: Extraction, cases: Floats) -> int:
+        return int(np.sum(extraction.answers(self._knowledge, cases) != self._predict(cases)))
+
+    def _search(self, functions: list[Function], budget: int) -> "ListSearch":
+        bins, cells, rows = self._bins, self._cells, self._rows
+        if functions:
+            evaluator = Evaluator(replace(bare(self._knowledge), functions=tuple(functions)))
+            slots = evaluator.bind(rows.cases)
+            values = np.array([evaluator.value_of(f.name, slots) for f in functions]).T
+            more: list[Bins] = [NumberBins.of(column) for column in values.T]
+            bins, cells = bins + more, np.concatenate([cells, binned(more, values)])
+            rows = replace(rows, cases=np.hstack([rows.cases, values]))
+        price = _LEAST_PRICE * min(BUDGET / budget, 1)
+        return ListSearch(self._knowledge, functions, bins, cells, rows, budget, self._seed, price)
 
 
-def _rules(
-    knowledge: Knowledge, bins: Sequence[Bins], found: Found, conclusions: Floats
-) -> tuple[Rule, ...]:
-    rules = []
-    for place, (conditions, code) in enumerate(zip(found.conditions, conclusions, strict=True), 1):
-        tests = [
-            _comparison(knowledge.inputs[column], bins[column], kind, argument)
-            for column, kind, argument, _ in sorted(conditions.tolist())
-        ]
-        conclusion = knowledge.outcome.value_of(code)
-        assert conclusion is not None
-        rules.append(Rule(f"R{place}" if tests else DEFAULT_ID, all_of(tests), conclusion))
-    return tuple(rules)
-
-
-def _comparison(variable: Variable, bins: Bins, kind: int, argument: int) -> Comparison:
-    if kind >= moves.MISSING:
-        return Comparison(variable.name, "missing" if kind == moves.MISSING else "present")
-    if isinstance(bins, NumberBins):
-        threshold = float(bins.thresholds[argument])
-        return Comparison(variable.name, "<=" if kind == moves.AT_MOST else ">", threshold)
-    codes = [bins.codes[member] for member in range(OTHER_BIN) if argument >> member & 1]
-    labels = [str(variable.value_of(code)) for code in codes]
-    return membership(variable.name, labels, negated=kind == moves.NOT_AMONG)
+def _effort(budget: int) -> float:
+    return _EFFORT * min(budget, 2 * BUDGET)

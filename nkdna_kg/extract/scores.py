@@ -1,54 +1,77 @@
-"""Scores of a whole rule list, on cases that neither the search nor the trust has seen."""
+"""Scores of whole rule lists, on cases that the search has not seen.
+
+Fidelity is the share of the network's answers that a list repeats, or for a number the share of
+their variance that it explains. Where no rows are held out, fresh synthetic ones stand in.
+"""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
+from nkdna_kg.extract.extraction import Extraction
 from nkdna_kg.extract.synthetic import synthetic_rows
 from nkdna_kg.learn.scores import constant_answer, prediction_scores
-from nkdna_kg.model.derivation import Score
-from nkdna_kg.model.experience import TEST, TRAINING, Experience, Floats
+from nkdna_kg.model.derivation import FIDELITY_AT, Score
+from nkdna_kg.model.experience import SPLITS, TEST, TRAINING, VALIDATION, Experience, Floats
 from nkdna_kg.model.knowledge import Knowledge
 from nkdna_kg.model.rules import Rule
 from nkdna_kg.model.variables import NumberVariable, code_of
 from nkdna_kg.runtime.evaluator import Evaluator
 from nkdna_kg.runtime.network import NetworkRunner
 
-_SYNTHETIC_ROWS = 5000
+_SAMPLE_ROWS = 2000
 
 
 def rule_scores(
     knowledge: Knowledge, rules: Sequence[Rule], rows: Experience, seed: int
 ) -> tuple[Score, ...]:
-    """Fidelity is the share of equal answers, or for a number the share of variance explained.
-
-    Without test rows it is measured on fresh synthetic ones, which have no recorded outcome.
-    """
-    assert knowledge.network is not None
-    outcome, runner = knowledge.outcome, NetworkRunner(knowledge, knowledge.network)
-    training, test = (rows.take(rows.splits == split) for split in (TRAINING, TEST))
-    test = test.labelled()
-    cases, measured_on = test.inputs, "test rows"
-    if not len(test):
-        random = np.random.default_rng([seed, 2])
-        cases = synthetic_rows(knowledge.inputs, training.inputs, _SYNTHETIC_ROWS, random)
-        measured_on = "synthetic rows"
-
-    def scored(answers: Floats, truth: Floats, usual: Floats) -> tuple[Score, ...]:
-        constant = np.full(len(cases), constant_answer(outcome, usual))
-        return prediction_scores(outcome, answers, constant, truth, measured_on)
-
-    def renamed(score: Score, name: str) -> Score:
-        return Score(name, score.value, score.rows, score.measured_on, score.baseline)
-
-    first = Evaluator(knowledge).first_matches(rules, cases)
-    ruled = np.array([code_of(outcome, rule.conclusion) for rule in rules])[first]
+    """On test rows: fidelity, the main score of the rules alone and combined, and trusted share."""
+    held = _HeldOut(knowledge, rows.labelled(), TEST, seed)
+    first = Evaluator(knowledge).first_matches(rules, held.cases)
+    ruled = np.array([code_of(knowledge.outcome, rule.conclusion) for rule in rules])[first]
     trusted = np.array([rule.trusted for rule in rules])[first]
-    predicted = runner.predict(cases)
-    agreement = scored(ruled, predicted, runner.predict(training.inputs[:_SYNTHETIC_ROWS]))
-    scores = [renamed(agreement[isinstance(outcome, NumberVariable)], "fidelity")]
-    if len(test) and len(usual := training.labelled().outcomes):
-        for who, answers in (("rules", ruled), ("combined", np.where(trusted, ruled, predicted))):
-            main = scored(answers, test.outcomes, usual)[0]
-            scores.append(renamed(main, f"{who} {main.name}"))
-    return (*scores, Score("trusted share", float(trusted.mean()), len(cases), measured_on))
+    scores = [held.fidelity(ruled, "fidelity")]
+    if len(held.rows):
+        combined = np.where(trusted, ruled, held.predicted)
+        for who, answers in (("rules", ruled), ("combined", combined)):
+            main = held.scored(answers, held.rows.outcomes, held.training.outcomes)[0]
+            scores.append(replace(main, name=f"{who} {main.name}"))
+    return (*scores, Score("trusted share", float(trusted.mean()), len(ruled), held.measured_on))
+
+
+def trade_scores(
+    knowledge: Knowledge, lists: Sequence[Extraction], rows: Experience, seed: int
+) -> tuple[Score, ...]:
+    """Fidelity by size. People choose a budget by it, so it is on validation rows."""
+    held = _HeldOut(knowledge, rows, VALIDATION, seed)
+    by_size = {each.size(knowledge): each for each in reversed(lists)}
+    return tuple(
+        held.fidelity(by_size[size].answers(knowledge, held.cases), f"{FIDELITY_AT}{size}")
+        for size in sorted(by_size)
+    )
+
+
+class _HeldOut:
+    def __init__(self, knowledge: Knowledge, rows: Experience, split: int, seed: int) -> None:
+        assert knowledge.network is not None
+        self._outcome = knowledge.outcome
+        self.rows, self.training = (rows.take(rows.splits == s) for s in (split, TRAINING))
+        self.cases, self.measured_on = self.rows.inputs, f"{SPLITS[split]} rows"
+        if not len(self.rows):
+            random = np.random.default_rng([seed, 2])
+            self.cases = synthetic_rows(
+                knowledge.inputs, self.training.inputs, _SAMPLE_ROWS, random
+            )
+            self.measured_on = "synthetic rows"
+        predict = NetworkRunner(knowledge, knowledge.network).predict
+        self.predicted = predict(self.cases)
+        self._usual = predict(self.training.inputs[:: len(self.training) // _SAMPLE_ROWS + 1])
+
+    def fidelity(self, answers: Floats, name: str) -> Score:
+        scores = self.scored(answers, self.predicted, self._usual)
+        return replace(scores[isinstance(self._outcome, NumberVariable)], name=name)
+
+    def scored(self, answers: Floats, truth: Floats, usual: Floats) -> tuple[Score, ...]:
+        constant = np.full(len(truth), constant_answer(self._outcome, usual))
+        return prediction_scores(self._outcome, answers, constant, truth, self.measured_on)

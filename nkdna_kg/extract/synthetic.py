@@ -9,9 +9,9 @@ from numpy.typing import NDArray
 from nkdna_kg.model.experience import Floats, Indices
 from nkdna_kg.model.variables import CategoryVariable, Variable
 
-NEIGHBOURS = 15
-SWAP = 0.3
-JITTER = 0.04
+NEIGHBOURS = 25
+SWAP = 0.5
+JITTER = 0.03
 # Neighbours are sought within random blocks of this size, so that the work grows with the rows.
 _BLOCK = 2500
 _CATEGORY_SLOTS = 16

@@ -18,7 +18,7 @@ LEAST_BOUND = 0.9
 # What all trusted rules together may cost: in accuracy, or as a share of the squared error.
 ALLOWED_COST = {"probabilities": 0.003, "number": 0.01, "action values": 0.0}
 # They may also overrule at most this share of the network's answers for any one category.
-ALLOWED_OVERRULING = 0.1
+ALLOWED_OVERRULING = 0.2
 NEVER = 1.0
 _SYNTHETIC_ROWS = 20_000
 _Z = 1.645  # one-sided 95%

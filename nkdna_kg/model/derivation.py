@@ -2,6 +2,9 @@
 
 from dataclasses import dataclass
 
+# The start of the name of a score that gives fidelity for a list of some size.
+FIDELITY_AT = "fidelity at size "
+
 
 @dataclass(frozen=True)
 class Setting:

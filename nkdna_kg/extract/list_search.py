@@ -1,0 +1,90 @@
+"""One search for a rule list, from its pool to its worded result."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from nkdna_kg.extract import derived
+from nkdna_kg.extract.annealing import Annealer, Found
+from nkdna_kg.extract.bins import Bins
+from nkdna_kg.extract.extraction import Extraction, bare
+from nkdna_kg.extract.moves import Array
+from nkdna_kg.extract.pool import Labelled, make_pool
+from nkdna_kg.extract.wording import without_idle, worded
+from nkdna_kg.model.conditions import Comparison
+from nkdna_kg.model.knowledge import Knowledge
+from nkdna_kg.model.rules import Function, Rule
+from nkdna_kg.model.variables import NumberVariable, code_of
+
+
+class ListSearch:
+    """The search over the inputs and some `functions`, whose sizes count against the budget."""
+
+    def __init__(
+        self,
+        knowledge: Knowledge,
+        functions: list[Function],
+        bins: Sequence[Bins],
+        cells: Array,
+        rows: Labelled,
+        budget: int,
+        seed: int,
+        least_price: float,
+    ) -> None:
+        self._knowledge, self._functions, self._bins, self._rows = knowledge, functions, bins, rows
+        self._budget = budget
+        self._spent = replace(bare(knowledge), functions=tuple(functions)).size
+        self._spent += sum(map(derived.can_be_missing, functions))
+        numeric = isinstance(knowledge.outcome, NumberVariable)
+        weighted = len(functions) == 1 and not derived.is_count(functions[0])
+        self._has_clear_cases = weighted and not numeric and budget - self._spent > 2
+        self._spent += self._has_clear_cases * 2
+        pool = make_pool(bins, cells, rows, numeric=numeric, favoured=len(functions))
+        self.annealer = Annealer(pool, budget, least_price, seed)
+        self.found: Found = self.annealer.empty
+        # A pool of few different rows takes few moves.
+        self._ease = min(len(pool.targets) * len(cells) / 4000, 1.0)
+
+    @property
+    def cost(self) -> float:
+        return self.annealer.cost(self.found) + self.annealer.least_price * self._spent
+
+    def run(self, effort: float, *, afresh: bool = False) -> "ListSearch":
+        start = None if afresh else self.found
+        found = self.annealer.search(self._budget - self._spent, effort * self._ease, start)
+        self.found = min(self.found, found, key=self.annealer.cost)
+        return self
+
+    def extraction(self) -> Extraction:
+        knowledge = self._knowledge
+        extra = tuple(NumberVariable(f.name, -np.inf, np.inf) for f in self._functions)
+        widened = replace(bare(knowledge), inputs=knowledge.inputs + extra)
+        rules = worded(widened, self._bins, self.found, self._rows)
+        with_all = replace(bare(knowledge), functions=tuple(self._functions))
+        used = with_all.definitions_used_by(rule.condition for rule in rules)
+        functions = tuple(function for function in self._functions if function in used)
+        if functions and derived.is_count(functions[0]):
+            concepts, reworded = derived.with_concepts(knowledge, functions[0], rules)
+            as_concepts = Extraction(tuple(reworded), (), tuple(concepts))
+            if as_concepts.size(knowledge) <= self._budget:
+                return as_concepts
+        # Without these, a case that lacks one value would slip through to a trusted rule.
+        guards = [
+            Rule("", Comparison(function.name, "missing"), self._commonest(rules))
+            for function in functions
+            if derived.can_be_missing(function)
+        ]
+        if functions and self._has_clear_cases:
+            rules = [*derived.clear_cases(widened, functions[0].name, self._rows), *rules]
+            rules = without_idle(widened, rules, self._rows)
+        return Extraction((*guards, *rules), functions)
+
+    def _commonest(self, rules: Sequence[Rule]) -> str | float:
+        outcome = self._knowledge.outcome
+        usual = (
+            np.median(self._rows.answers)
+            if isinstance(outcome, NumberVariable)
+            else self.annealer.empty.conclusions[0]
+        )
+        return min((r.conclusion for r in rules), key=lambda c: abs(code_of(outcome, c) - usual))
