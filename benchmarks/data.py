@@ -3,16 +3,16 @@
 import os
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 from sklearn import datasets
 
 SIX = ("magic", "adult", "spambase", "german_credit", "wine_quality", "phoneme")
 # No default was chosen by its result on these.
-MULTI_CLASS = ("letter", "splice", "car", "digits")
-REGRESSION = ("wine_alcohol", "diabetes", "adult_hours", "magic_size")
+MULTI_CLASS = ("letter", "splice", "digits")
+REGRESSION = ("diabetes", "adult_hours", "magic_size")
 
 _TARGETS = {
-    "wine_alcohol": ("wine_quality", "alcohol"),
     "adult_hours": ("adult", "hours_per_week"),
     "magic_size": ("magic", "fSize"),
 }
@@ -22,12 +22,22 @@ def folder() -> Path:
     return Path(os.environ.get("NKDNA_SHARED", Path(__file__).parents[2] / "shared")) / "data"
 
 
-def load(name: str) -> tuple[pd.DataFrame, str]:
+def load(data: Path, name: str) -> tuple[pd.DataFrame, str]:
     """A table and the name of its target."""
     if name in ("digits", "diabetes"):
         return getattr(datasets, f"load_{name}")(as_frame=True).frame, "target"
     file, target = _TARGETS.get(name, (name, None))
-    table = pd.read_csv(folder() / f"{file}.csv", keep_default_na=False, na_values=[""])
+    table = pd.read_csv(data / f"{file}.csv", keep_default_na=False, na_values=[""])
     if name == "wine_quality":
         table["quality"] = table["quality"] >= 6
     return table, target or table.columns[-1]
+
+
+def parted(table: pd.DataFrame, seed: int) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """Three quarters of the rows to learn from, and a quarter that nothing sees until the end."""
+    held = np.random.default_rng(seed).random(len(table)) < 0.25
+    return table[~held], table[held]
+
+
+def geometric_mean(values) -> float:
+    return float(np.exp(np.mean(np.log(values))))

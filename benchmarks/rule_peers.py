@@ -1,17 +1,16 @@
-"""Other ways to get rules from a network, each as (size, predictions) over a range of sizes.
+"""Other ways to get rules from a network. Each gives its answers at a budget of conditions.
 
 Sizes are counted as ours are. A tree is charged its cheaper form as rules: the leaves that differ
-from a default, or an ordered list.
+from a default, or an ordered list. Each method is taken at its largest size within the budget.
 """
 
-import warnings
 from collections.abc import Iterator
 
 import numpy as np
 import pandas as pd
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
-Candidates = Iterator[tuple[int, np.ndarray]]
+Answers = dict[int, np.ndarray]
 # A tree is a leaf's value, or (column, threshold, lower tree, upper tree).
 Tree = float | tuple
 
@@ -28,34 +27,39 @@ def encoded(inputs, matrix: np.ndarray) -> np.ndarray:
     return np.array(columns, np.float32).T
 
 
-def cart(rows, labels, cases, numeric: bool, most: int) -> Candidates:
-    """One best-first tree, cut back to each number of splits."""
+def cart(rows, labels, cases, budgets, criterion: str) -> Answers:
+    """One best-first tree, cut back to fit each budget."""
+    numeric = criterion == "squared_error"
     kind = DecisionTreeRegressor if numeric else DecisionTreeClassifier
-    for criterion in ("squared_error",) if numeric else ("gini", "entropy"):
-        model = kind(criterion=criterion, max_leaf_nodes=most + 1, random_state=0)
-        tree = model.fit(rows, labels).tree_
-        values = tree.value[:, 0, 0] if numeric else model.classes_[tree.value[:, 0].argmax(axis=1)]
-        for nodes in range(3, tree.node_count + 1, 2):
-            cut = _first_nodes(tree, values, 0, nodes)
-            yield tree_size(cut), _predict(cut, cases)
+    model = kind(criterion=criterion, max_leaf_nodes=min(max(budgets), 300) + 1, random_state=0)
+    tree = model.fit(rows, labels).tree_
+    values = tree.value[:, 0, 0] if numeric else model.classes_[tree.value[:, 0].argmax(axis=1)]
+    cuts = [_first_nodes(tree, values, 0, nodes) for nodes in range(1, tree.node_count + 1, 2)]
+    sizes = [tree_size(cut) for cut in cuts]
+    return {budget: _predict(cuts[_last_within(sizes, budget)], cases) for budget in budgets}
 
 
-def figs(rows, labels, cases, numeric: bool, sizes) -> Candidates:
-    """A sum of trees. One tree costs as for CART; in a sum, every leaf but one per tree counts."""
+def figs(rows, labels, cases, budgets, numeric: bool) -> Answers:
+    """A sum of trees, each charged as above. Its number of splits is found by trying."""
     from imodels import FIGSClassifier, FIGSRegressor
 
-    for splits in sizes:
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore")
-            kind = FIGSRegressor if numeric else FIGSClassifier
-            model = kind(max_rules=splits, random_state=0).fit(rows, labels)
-            predicted = np.ravel(model.predict(cases)).astype(float)
-        as_classes = not numeric and len(model.trees_) == 1
-        yield sum(tree_size(_from_figs(root, as_classes)) for root in model.trees_), predicted
+    fitted = {}
+    for budget in budgets:
+        splits = budget // 2
+        for _ in range(4):
+            if splits not in fitted:
+                model = (FIGSRegressor if numeric else FIGSClassifier)(splits, random_state=0)
+                trees = model.fit(rows, labels).trees_
+                as_classes = not numeric and len(trees) == 1
+                size = sum(tree_size(_from_figs(root, as_classes)) for root in trees)
+                fitted[splits] = size, np.ravel(model.predict(cases)).astype(float)
+            splits = int(np.clip(splits * (budget / max(fitted[splits][0], 1)) ** 0.8, 1, budget))
+    within = {b: [splits for splits in fitted if fitted[splits][0] <= b] for b in budgets}
+    return {budget: fitted[max(found)][1] for budget, found in within.items() if found}
 
 
-def ripper(inputs, rows, labels, cases, budgets) -> Candidates:
-    """For two classes, with either as the one that the rules describe."""
+def ripper(inputs, rows, labels, cases, budgets, positive: int) -> Answers:
+    """For two classes; its rules describe `positive`."""
     from wittgenstein import RIPPER
 
     def frame(matrix):
@@ -66,17 +70,18 @@ def ripper(inputs, rows, labels, cases, budgets) -> Candidates:
             }
         )
 
-    for positive in (0, 1):
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore")
-            model = RIPPER(max_total_conds=max(budgets), random_state=0)
-            model.fit(frame(rows), labels == positive, pos_class=True)
-            rules = list(model.ruleset_.rules)
-            for count in range(1, len(rules) + 1):
-                model.ruleset_.rules = rules[:count]
-                fires = np.array(model.predict(frame(cases)), bool)
-                size = sum(len(rule.conds) for rule in rules[:count])
-                yield size, np.where(fires, positive, 1 - positive)
+    model = RIPPER(max_total_conds=max(budgets), random_state=0)
+    model.fit(frame(rows), labels == positive, pos_class=True)
+    rules, answers = list(model.ruleset_.rules), {}
+    sizes = np.cumsum([0, *(len(rule.conds) for rule in rules)])
+    for budget in budgets:
+        model.ruleset_.rules = rules[: _last_within(sizes, budget)]
+        answers[budget] = np.where(model.predict(frame(cases)), positive, 1 - positive)
+    return answers
+
+
+def _last_within(sizes, budget: int) -> int:
+    return max(at for at, size in enumerate(sizes) if size <= budget)
 
 
 def tree_size(tree: Tree) -> int:

@@ -22,7 +22,7 @@ from nkdna_kg.runtime.network import NetworkRunner
 from nkdna_kg.store.log import now
 
 # With fewer different cases, those held out are too few to score on and too dear to give up.
-SCARCE_CASES = 100
+SCARCE_CASES = 250
 FOLDS = 5
 
 

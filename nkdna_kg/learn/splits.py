@@ -17,8 +17,8 @@ from nkdna_kg.model.names import fold_name
 from nkdna_kg.model.variables import CategoryVariable, Variable, label_key
 
 Hashes = NDArray[np.uint64]
-# Training takes the first 70 of 100 buckets, validation the next 15, and test the rest.
-_BUCKET_EDGES = np.array([70, 85], np.uint64)
+# Training takes the first 80 of 100 buckets, validation the next 10, and test the rest.
+_BUCKET_EDGES = np.array([80, 90], np.uint64)
 
 
 def row_hashes(variables: Sequence[Variable], matrix: Floats) -> Hashes:

@@ -15,7 +15,7 @@ X = NumberVariable("x", 0, 1)
 def test_the_shares_are_70_15_15_even_on_a_grid():
     grid = np.indices((150, 150)).reshape(2, -1).T * 1.0
     shares = np.bincount(assign_splits([X, NumberVariable("y", 0, 1)], grid)) / len(grid)
-    assert np.abs(shares - [0.7, 0.15, 0.15]).max() < 0.01
+    assert np.abs(shares - [0.8, 0.1, 0.1]).max() < 0.01
 
 
 def test_the_hash_is_part_of_the_stored_format():

@@ -1,0 +1,79 @@
+"""The default network against scikit-learn's boosting for accuracy, and its MLP for time."""
+
+import time
+from pathlib import Path
+
+import numpy as np
+from sklearn.compose import make_column_selector, make_column_transformer
+from sklearn.ensemble import HistGradientBoostingClassifier
+from sklearn.impute import SimpleImputer
+from sklearn.neural_network import MLPClassifier
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import OneHotEncoder, StandardScaler
+
+from benchmarks.data import SIX
+from benchmarks.learned import SEEDS, learned
+from nkdna_kg.runtime.network import NetworkRunner
+
+
+def run(data: Path) -> list[tuple[str, ...]]:
+    figures = {name: _measure(data, name) for name in SIX}
+    table = np.array(list(figures.values()))
+    figures["mean, total"] = [*table[:, :4].mean(axis=0), *table[:, 4:].sum(axis=0)]
+    header = ("Set", "Ours", "Boosting", "MLP", "Calibration error", "Ours, s", "MLP, s")
+    return [
+        header,
+        *(
+            (name, *(f"{share:.2%}" for share in row[:4]), *(f"{s:.1f}" for s in row[4:]))
+            for name, row in figures.items()
+        ),
+    ]
+
+
+def _measure(data: Path, name: str) -> list[float]:
+    """The MLP is slow, so it runs with the first seed alone."""
+    runs = [learned(data, name, seed) for seed in SEEDS]
+    target = runs[0].knowledge.outcome.name
+    right, sure, boosted = [], [], []
+    for seed, each in zip(SEEDS, runs, strict=True):
+        runner = NetworkRunner(each.knowledge, each.knowledge.network)
+        scores = runner.scores(each.cases)
+        right.append(scores.argmax(axis=1) == each.truth)
+        sure.append(runner.without_emphasis(scores)[np.arange(len(scores)), scores.argmax(axis=1)])
+        given, held = (_categorical(part, target) for part in (each.given, each.held))
+        model = HistGradientBoostingClassifier(random_state=seed).fit(given, each.given[target])
+        boosted.append(model.score(held, each.held[target]))
+    first = runs[0]
+    start = time.process_time()
+    mlp = _mlp().fit(first.given.drop(columns=target), first.given[target])
+    seconds = time.process_time() - start
+    return [
+        np.mean([part.mean() for part in right]),
+        np.mean(boosted),
+        mlp.score(first.held.drop(columns=target), first.held[target]),
+        _calibration_error(np.concatenate(sure), np.concatenate(right)),
+        np.mean([each.seconds for each in runs]),
+        seconds,
+    ]
+
+
+def _categorical(table, target: str):
+    inputs = table.drop(columns=target)
+    return inputs.astype(dict.fromkeys(inputs.select_dtypes(exclude="number"), "category"))
+
+
+def _mlp():
+    columns = make_column_transformer(
+        (
+            make_pipeline(SimpleImputer(), StandardScaler()),
+            make_column_selector(dtype_include="number"),
+        ),
+        remainder=OneHotEncoder(handle_unknown="ignore", sparse_output=False),
+    )
+    return make_pipeline(columns, MLPClassifier(random_state=0))
+
+
+def _calibration_error(confidence: np.ndarray, right: np.ndarray) -> float:
+    """The mean gap between confidence and accuracy, over ten bins of confidence."""
+    bins = np.minimum(confidence * 10, 9).astype(int)
+    return float(np.abs(np.bincount(bins, confidence - right)).sum() / len(right))
