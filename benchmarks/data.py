@@ -33,9 +33,13 @@ def load(data: Path, name: str) -> tuple[pd.DataFrame, str]:
     return table, target or table.columns[-1]
 
 
-def parted(table: pd.DataFrame, seed: int) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """Three quarters of the rows to learn from, and a quarter that nothing sees until the end."""
-    held = np.random.default_rng(seed).random(len(table)) < 0.25
+def parted(table: pd.DataFrame, target: str, seed: int) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """Three quarters of the rows to learn from, and a quarter that nothing sees until the end.
+
+    Rows with the same inputs stay together, or learning them by heart would pass for accuracy.
+    """
+    twins = pd.factorize(pd.util.hash_pandas_object(table.drop(columns=target), index=False))[0]
+    held = (np.random.default_rng(seed).random(twins.max() + 1) < 0.25)[twins]
     return table[~held], table[held]
 
 

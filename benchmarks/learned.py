@@ -35,7 +35,7 @@ class Learned:
 @cache
 def learned(data: Path, name: str, seed: int) -> Learned:
     table, target = load(data, name)
-    given, held = parted(table, seed)
+    given, held = parted(table, target, seed)
     with tempfile.TemporaryDirectory() as folder:
         KnowledgeBase(folder).record(name, given, target=target)
         snapshot = Repository(Path(folder)).current()

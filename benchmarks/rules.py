@@ -1,4 +1,4 @@
-"""Infidelity of our rules against the best of CART, FIGS and RIPPER, on one network, at one size."""
+"""Infidelity against the best of CART, FIGS and RIPPER, on the same network at the same size."""
 
 import time
 from dataclasses import replace
@@ -25,7 +25,7 @@ def run(data: Path) -> list[tuple[str, ...]]:
     rows = [
         (
             "Set", "Our infidelity at 32", "Ratio at 32", "Ratio at 64", "With scores, at 64",
-            "CART's size to match, over 32", "Trusted share", "Combined less network", "Extraction, s",
+            "Size for CART to match", "Trusted share", "Combined less network", "Extraction, s",
         )
     ]  # fmt: skip
     # The first extraction may have to compile.

@@ -1,4 +1,4 @@
-"""Every limit on input. docs/limits.md lists them for users."""
+"""Every limit on input. Each is listed on the page of the manual that it belongs to."""
 
 NESTING = 50
 FORMULA_OPERATIONS = 200

@@ -1,0 +1,101 @@
+import json
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from nkdna_kg import InputError
+from nkdna_kg.api.extracting import extracted
+from nkdna_kg.extract import trust
+from nkdna_kg.model.experience import TEST, TRAINING
+from nkdna_kg.store.repository import Repository
+from tests.support import loan_rows, nkdna
+
+
+def test_evidence_is_what_the_held_out_rows_show(learned):
+    decider = Repository(learned.path).current().decider("loans")
+    held = decider.memory.rows.take(decider.memory.rows.splits != TRAINING)
+    ruled, network = (decider.decide(held.inputs, using) for using in ("rules", "network"))
+    for rule in learned["loans"].rules:
+        taken = np.array([decision.rule == rule.id for decision in ruled])
+        assert (rule.evidence.support, rule.evidence.coverage) == (taken.sum(), taken.mean())
+        if taken.any():
+            assert rule.evidence.precision == np.mean((ruled.outcomes == held.outcomes)[taken])
+            assert rule.evidence.fidelity == np.mean((ruled.outcomes == network.outcomes)[taken])
+
+
+def test_trusted_rules_decide_many_new_cases_and_cost_little(learned):
+    fresh = loan_rows(5000, seed=9)
+    truth = np.array([row["verdict"] for row in fresh])
+    combined, alone = (learned["loans"].decide_all(fresh, using=u) for u in ("all", "network"))
+    assert np.mean([decision.source == "rule" for decision in combined]) > 0.4
+    assert np.mean(combined.values == truth) > np.mean(alone.values == truth) - 0.005
+
+
+def test_test_rows_choose_neither_rules_nor_trust(learned):
+    snapshot = Repository(learned.path).current()
+    knowledge, batches = snapshot.knowledge("loans"), snapshot.present_rows("loans")
+    ((batch, rows),) = batches.items()
+    held = rows.splits == TEST
+    inputs = np.where(held[:, None], rows.inputs[::-1], rows.inputs)
+    altered = replace(
+        rows, inputs=inputs, outcomes=np.where(held, 1 - rows.outcomes, rows.outcomes)
+    )
+
+    def chosen(rules):
+        return [(r.condition, r.conclusion, r.trusted, r.evidence.confidence) for r in rules]
+
+    assert chosen(extracted(knowledge, {batch: altered}, 10, False, 0).rules) == chosen(
+        knowledge.rules
+    )
+
+
+def test_the_threshold_is_as_low_as_the_cost_allows(learned):
+    knowledge = learned["loans"].knowledge
+    bounds, harmless = np.array([0.99, 0.93, 0.96, 0.85]), np.zeros((4, 2))
+
+    def threshold(costs, overruled=harmless):
+        return trust.trust_threshold(knowledge, trust.Agreement(bounds, np.array(costs), overruled))
+
+    assert threshold([0, 0, 0, 0]) == 0.93
+    assert threshold([0.001, 0.004, 0.001, 0]) == 0.96
+    assert threshold([0.01, 0, 0, 0]) == trust.NEVER
+    swallows_a_class = np.array([[0, 0], [0, 0], [0, 0.9], [0, 0]])
+    assert threshold([0, 0, 0, 0], swallows_a_class) == 0.99
+
+
+def test_the_command_keeps_to_its_budget_and_shows_the_trade(kb):
+    done = nkdna(kb, "extract", "rates", "--max-conditions", 8)
+    assert "Size against fidelity" in done.stdout
+    printed = json.loads(nkdna(kb, "rules", "rates", "--format", "json").stdout)
+    assert printed["size"] <= 8
+    assert printed["rules"][-1]["conditions"] == []
+    trade = {n: s for n, s in kb["rates"].scores.items() if n.startswith("fidelity at")}
+    assert len(trade) == 3
+    assert {score.measured_on for score in trade.values()} == {"validation rows"}
+    values = [score.value for score in trade.values()]
+    assert values == sorted(values)
+
+
+def test_scores_go_with_their_rules_unless_an_expert_uses_them(kb, tmp_path):
+    rates = kb.extract("rates", max_conditions=20, scores=True)
+    assert [function.name for function in rates.knowledge.functions] == ["rate_score"]
+    assert kb.check().conforms
+    kb.export("rates", tmp_path / "rates.rules")
+    assert kb.import_file(tmp_path / "rates.rules").commit is None
+    assert kb.extract("rates", max_conditions=2).knowledge.functions == ()
+    kb.revert("rates")
+    kb.add_rules("rates", "cap: IF rate_score > 1000 THEN 12")
+    formula = rates.knowledge.functions[0]
+    assert kb.extract("rates", max_conditions=2).knowledge.functions == (formula,)
+
+
+def test_learning_again_with_the_same_seed_changes_nothing(kb):
+    before = kb["loans"].version
+    assert kb.learn("loans").version == before
+
+
+def test_extraction_needs_a_network(empty, loans_csv):
+    empty.record("loans", loans_csv, target="verdict")
+    with pytest.raises(InputError, match="no network to extract from"):
+        empty.extract("loans")

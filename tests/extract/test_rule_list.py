@@ -1,0 +1,115 @@
+"""Planted concepts come back. A plain function stands in for the network."""
+
+import itertools
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from nkdna_kg.extract.rule_list import ListExtractor
+from nkdna_kg.model.conditions import AtLeast
+from nkdna_kg.model.integrity import check_knowledge
+from nkdna_kg.model.knowledge import Knowledge
+from nkdna_kg.model.printing import condition_text
+from nkdna_kg.model.variables import CategoryVariable, NumberVariable
+
+YES_NO = CategoryVariable("answer", ("no", "yes"))
+
+
+def numbers(count, outcome=YES_NO):
+    return Knowledge("d", tuple(NumberVariable(f"x{n}", 0, 100) for n in range(count)), outcome)
+
+
+def extract(knowledge, predict, rows, budget, **options):
+    real, validation = rows[: len(rows) * 9 // 10], rows[len(rows) * 9 // 10 :]
+    found = ListExtractor(knowledge, predict, real, seed=0).extract(budget, validation, **options)
+    assert found.size(knowledge) <= budget
+    named = tuple(replace(rule, id=rule.id or f"R{at}") for at, rule in enumerate(found.rules))
+    check_knowledge(replace(found, rules=named).within(knowledge))
+    return found
+
+
+def test_an_interval_a_set_and_a_gap_read_naturally():
+    colour = CategoryVariable("colour", ("red", "green", "blue", "black", "white"))
+    knowledge = Knowledge("d", (NumberVariable("age", 0, 100), colour), YES_NO)
+    random = np.random.default_rng(0)
+    rows = random.integers([100, 5], size=(3000, 2)).astype(float)
+    rows[random.random(3000) < 0.1, 0] = np.nan
+
+    def predict(cases):
+        age, colour = cases.T
+        return ((age > 30) & (age <= 60) & np.isin(colour, [0, 2]) | np.isnan(age)) * 1.0
+
+    found = extract(knowledge, predict, rows, 32)
+    assert np.array_equal(found.answers(knowledge, rows), predict(rows))
+    assert found.size(knowledge) == 5
+    text = " ".join(condition_text(rule.condition) for rule in found.rules)
+    assert "age IS MISSING" in text
+    assert "{red, blue}" in text
+    assert " 30" in text
+    assert " 60" in text
+
+
+def test_steps_of_a_number_come_back():
+    knowledge = numbers(3, NumberVariable("price", 0, 50))
+    rows = np.random.default_rng(0).integers(100, size=(2000, 3)).astype(float)
+
+    def predict(cases):
+        return np.where(cases[:, 0] > 70, 42.5, np.where(cases[:, 1] <= 20, 10.0, 25.0))
+
+    found = extract(knowledge, predict, rows, 8)
+    assert found.size(knowledge) == 2
+    assert np.array_equal(found.answers(knowledge, rows), predict(rows))
+
+
+def test_a_score_follows_a_slanted_boundary_that_plain_rules_cannot():
+    knowledge = numbers(6)
+    rows, fresh = np.random.default_rng(0).uniform(0, 100, (2, 3000, 6)).round(1)
+
+    def predict(cases):
+        return (cases @ [3, -2, 1, 1, -1, 0] > 100) * 1.0
+
+    plain, scored = (extract(knowledge, predict, rows, 12, scores=s) for s in (False, True))
+    errors = [np.mean(each.answers(knowledge, fresh) != predict(fresh)) for each in (plain, scored)]
+    assert errors[1] < min(errors[0] / 3, 0.03)
+    assert [function.name for function in scored.functions] == ["yes_score"]
+    assert condition_text(scored.rules[0].condition) == "yes_score IS MISSING"
+
+
+def test_m_of_n_comes_out_as_a_concept():
+    inputs = tuple(CategoryVariable(f"sign{n}", ("off", "on")) for n in range(10))
+    knowledge = Knowledge("d", inputs, YES_NO)
+    rows = np.random.default_rng(0).permutation(list(itertools.product([0.0, 1], repeat=10)))
+
+    def predict(cases):
+        return (cases[:, :6].sum(axis=1) + (1 - cases[:, 6]) >= 4) * 1.0
+
+    found = extract(knowledge, predict, rows, 16, scores=True)
+    assert np.array_equal(found.answers(knowledge, rows), predict(rows))
+    (concept,) = found.concepts
+    assert isinstance(concept.condition, AtLeast)
+    assert (concept.condition.count, len(concept.condition.parts)) == (4, 7)
+
+
+@pytest.mark.parametrize("scores", [False, True])
+def test_a_constant_network_gives_the_default_alone(scores):
+    rows = np.random.default_rng(0).uniform(0, 100, (50, 2))
+    found = extract(numbers(2), lambda cases: np.ones(len(cases)), rows, 32, scores=scores)
+    assert [(rule.id, rule.conclusion) for rule in found.rules] == [("ELSE", "yes")]
+
+
+@pytest.mark.parametrize("budget", [1, 2, 5, 9])
+def test_small_budgets_hold_with_scores_and_many_classes(budget):
+    knowledge = numbers(3, CategoryVariable("best", ("0", "1", "2")))
+    rows = np.random.default_rng(0).uniform(0, 100, (60, 3))
+    found = extract(knowledge, lambda cases: cases.argmax(axis=1) * 1.0, rows, budget, scores=True)
+    assert np.mean(found.answers(knowledge, rows) == rows.argmax(axis=1)) > 0.5
+
+
+def test_a_column_of_many_categories():
+    city = CategoryVariable("city", tuple(f"c{n}" for n in range(300)))
+    knowledge = Knowledge("d", (city,), YES_NO)
+    rows = (np.random.default_rng(0).zipf(1.3, (4000, 1)) % 300).astype(float)
+    found = extract(knowledge, lambda cases: (~np.isin(cases[:, 0], [1, 2, 5])) * 1.0, rows, 8)
+    assert found.size(knowledge) == 3
+    assert found.answers(knowledge, np.array([[2.0], [299]])).tolist() == [0, 1]
