@@ -19,6 +19,7 @@ from nkdna_kg.model.experience import Floats
 _STAGES = ((4, 4096), (2, 8192), (1, 20_000), (1, 60_000))
 # Temperatures, in prices of a condition.
 HOT, _COLD = 0.5, 0.03
+_POLISHING = (0, 0.5, 0.25, 0.1, 0.03, 0, 0, 0)
 _MOVES_PER_SWEEP = 16
 _SWEEPS_PER_WINDOW = 4
 _COLUMNS_TRIED = 2
@@ -89,7 +90,7 @@ class Annealer:
                 for at in range(count)
             ]
             leaders = sorted(ends, key=self.cost)[: max(count // 2, 1)]
-        return self._polished(leaders[0], budget, effort / 10)
+        return self._polished(leaders[0], budget, effort / 5)
 
     def cost(self, found: Found) -> float:
         return found.loss + self.least_price * found.size
@@ -120,12 +121,16 @@ class Annealer:
         return min(map(self.judged, met), key=self.cost)
 
     def _polished(self, found: Found, budget: int, effort: float) -> Found:
-        """Only moves that help, and that keep within the budget."""
+        """Moves that keep within the budget: at first some that do not help, and then none."""
         self._load(found)
         rows = self._words * 64
-        heat = Heat(self.least_price * rows, 0.0, budget, 2 * _COLUMNS_TRIED)
-        count = int(effort / (rows + _OVERHEAD)) + budget
-        return min(found, self._sweep_all(heat, count), key=self.cost)
+        count = int(effort / (rows + _OVERHEAD) / len(_POLISHING)) + 4
+        for warmth in _POLISHING:
+            heat = Heat(
+                self.least_price * rows, self._price * rows * warmth, budget, _COLUMNS_TRIED
+            )
+            found = min(found, self._sweep_all(heat, count), key=self.cost)
+        return found
 
     def _sweep_all(self, heat: Heat, count: int) -> Found:
         self._work.window[:] = 0, self._words

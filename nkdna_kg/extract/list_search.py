@@ -50,9 +50,8 @@ class ListSearch:
     def cost(self) -> float:
         return self.annealer.cost(self.found) + self.annealer.least_price * self._spent
 
-    def run(self, effort: float, *, afresh: bool = False) -> "ListSearch":
-        start = None if afresh else self.found
-        found = self.annealer.search(self._budget - self._spent, effort * self._ease, start)
+    def run(self, effort: float) -> "ListSearch":
+        found = self.annealer.search(self._budget - self._spent, effort * self._ease, self.found)
         self.found = min(self.found, found, key=self.annealer.cost)
         return self
 

@@ -31,7 +31,7 @@ _LEAST_PRICE = 3e-4
 # A list that fits every real row is believed if it has this many rows for each condition.
 _ROWS_PER_EXACT_CONDITION = 8
 _SKETCHED = (4, 8, 16, 32, 64, 128)
-_EXACT_TRIES = 8
+_EXACT_TRIES = 6
 _EXACT_EFFORT = 5e7
 
 Predict = Callable[[Floats], Floats]
@@ -91,18 +91,24 @@ class ListExtractor:
         budget = min(budget, len(real.cases) // _ROWS_PER_EXACT_CONDITION)
         if budget < 1 or isinstance(self._knowledge.outcome, NumberVariable):
             return None
-        cells = binned(self._bins, real.cases)
-        price = 0.5 / len(real.cases)
-        search = ListSearch(self._knowledge, [], self._bins, cells, real, budget, self._seed, price)
-        search.run(_EXACT_EFFORT / 4)
-        for _ in range(_EXACT_TRIES):
-            if search.found.loss > search.annealer.empty.loss / 12:
+        cells, price = binned(self._bins, real.cases), 0.5 / len(real.cases)
+        fitting: list[Extraction] = []
+        failures = 0
+        # Each list that fits lowers the budget, until the search fails to meet it.
+        while budget and failures < _EXACT_TRIES:
+            seed = self._seed + len(fitting) * _EXACT_TRIES + failures
+            rows = _favouring(real, failures) if failures else real
+            search = ListSearch(self._knowledge, [], self._bins, cells, rows, budget, seed, price)
+            loss = search.run(_EXACT_EFFORT / (1 if fitting or failures else 4)).found.loss
+            if loss == 0:
+                fitting.append(search.extraction())
+                budget, failures = max(search.found.size - 1, 0), 0
+            elif not fitting and loss > search.annealer.empty.loss / (8 if failures else 4):
                 return None
-            search.run(_EXACT_EFFORT, afresh=True)
-        if search.found.loss > 0:
-            return None
-        found = search.extraction()
-        return found if self._misses(found, validation) <= len(validation) / 100 + 1 else None
+            else:
+                failures += 1
+        borne_out = [f for f in fitting if self._misses(f, validation) <= len(validation) / 100 + 1]
+        return min(reversed(borne_out), key=lambda f: self._misses(f, validation), default=None)
 
     def _misses(self, extraction: Extraction, cases: Floats) -> int:
         return int(np.sum(extraction.answers(self._knowledge, cases) != self._predict(cases)))
@@ -121,4 +127,11 @@ class ListExtractor:
 
 
 def _effort(budget: int) -> float:
-    return _EFFORT * min(budget, 2 * BUDGET)
+    return _EFFORT * min(max(budget, BUDGET // 2), 2 * BUDGET)
+
+
+def _favouring(rows: Labelled, turn: int) -> Labelled:
+    """Make one category outweigh the rest, so that the search starts with it as the default."""
+    categories = np.unique(rows.answers)
+    favoured = rows.answers == categories[turn % len(categories)]
+    return replace(rows, weights=np.where(favoured, 3 * np.sum(~favoured) / favoured.sum(), 1.0))

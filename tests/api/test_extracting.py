@@ -77,17 +77,21 @@ def test_the_command_keeps_to_its_budget_and_shows_the_trade(kb):
     assert values == sorted(values)
 
 
-def test_scores_go_with_their_rules_unless_an_expert_uses_them(kb, tmp_path):
-    rates = kb.extract("rates", max_conditions=20, scores=True)
-    assert [function.name for function in rates.knowledge.functions] == ["rate_score"]
-    assert kb.check().conforms
-    kb.export("rates", tmp_path / "rates.rules")
-    assert kb.import_file(tmp_path / "rates.rules").commit is None
-    assert kb.extract("rates", max_conditions=2).knowledge.functions == ()
-    kb.revert("rates")
-    kb.add_rules("rates", "cap: IF rate_score > 1000 THEN 12")
-    formula = rates.knowledge.functions[0]
-    assert kb.extract("rates", max_conditions=2).knowledge.functions == (formula,)
+def test_scores_go_with_their_rules_unless_an_expert_uses_them(empty, tmp_path):
+    table = [
+        dict(zip("abcd", parts, strict=True)) | {"total": sum(parts)}
+        for parts in np.random.default_rng(0).random((400, 4)).round(2).tolist()
+    ]
+    sums = empty.learn("sums", table, target="total", layers=[16], max_conditions=12, scores=True)
+    (score,) = sums.knowledge.functions
+    assert score.name == "total_score"
+    assert empty.check().conforms
+    empty.export("sums", tmp_path / "sums.rules")
+    assert empty.import_file(tmp_path / "sums.rules").commit is None
+    assert empty.extract("sums", max_conditions=2).knowledge.functions == ()
+    empty.revert("sums")
+    empty.add_rules("sums", "cap: IF total_score > 1000 THEN 4")
+    assert empty.extract("sums", max_conditions=2).knowledge.functions == (score,)
 
 
 def test_learning_again_with_the_same_seed_changes_nothing(kb):

@@ -72,8 +72,8 @@ def test_a_score_follows_a_slanted_boundary_that_plain_rules_cannot():
     plain, scored = (extract(knowledge, predict, rows, 12, scores=s) for s in (False, True))
     errors = [np.mean(each.answers(knowledge, fresh) != predict(fresh)) for each in (plain, scored)]
     assert errors[1] < min(errors[0] / 3, 0.03)
-    assert [function.name for function in scored.functions] == ["yes_score"]
-    assert condition_text(scored.rules[0].condition) == "yes_score IS MISSING"
+    assert [function.name for function in scored.functions] == ["no_score"]
+    assert condition_text(scored.rules[0].condition) == "no_score IS MISSING"
 
 
 def test_m_of_n_comes_out_as_a_concept():

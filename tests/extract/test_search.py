@@ -36,7 +36,7 @@ def random_rows(seed, gaps):
 def searched(rows, budget):
     bins = [bins_of(v, column) for v, column in zip(INPUTS, rows.cases.T, strict=True)]
     pool = make_pool(bins, binned(bins, rows.cases), rows, numeric=False)
-    found = Annealer(pool, budget, 1e-4, seed=0).search(budget, 1e7)
+    found = Annealer(pool, budget, 1e-4, seed=0).search(budget, 5e7)
     return found, worded(DOMAIN, bins, found, rows)
 
 
