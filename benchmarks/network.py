@@ -13,18 +13,19 @@ from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
 from benchmarks.data import SIX
 from benchmarks.learned import SEEDS, learned
+from nkdna_kg.model.experience import TEST
 from nkdna_kg.runtime.network import NetworkRunner
 
 
 def run(data: Path) -> list[tuple[str, ...]]:
     figures = {name: _measure(data, name) for name in SIX}
     table = np.array(list(figures.values()))
-    figures["mean, total"] = [*table[:, :4].mean(axis=0), *table[:, 4:].sum(axis=0)]
-    header = ("Set", "Ours", "Boosting", "MLP", "Calibration error", "Ours, s", "MLP, s")
+    figures["mean, total"] = [*table[:, :5].mean(axis=0), *table[:, 5:].sum(axis=0)]
+    header = ("Set", "Ours", "Boosting, same rows", "Boosting, all rows", "MLP")
     return [
-        header,
+        (*header, "Calibration error", "Ours, s", "MLP, s"),
         *(
-            (name, *(f"{share:.2%}" for share in row[:4]), *(f"{s:.1f}" for s in row[4:]))
+            (name, *(f"{share:.2%}" for share in row[:5]), *(f"{s:.1f}" for s in row[5:]))
             for name, row in figures.items()
         ),
     ]
@@ -34,7 +35,7 @@ def _measure(data: Path, name: str) -> list[float]:
     """The MLP is slow, so it runs with the first seed alone."""
     runs = [learned(data, name, seed) for seed in SEEDS]
     target = runs[0].knowledge.outcome.name
-    right, sure, boosted = [], [], []
+    right, sure, boosted, alike = [], [], [], []
     for seed, each in zip(SEEDS, runs, strict=True):
         runner = NetworkRunner(each.knowledge, each.knowledge.network)
         scores = runner.scores(each.cases)
@@ -43,12 +44,18 @@ def _measure(data: Path, name: str) -> list[float]:
         given, held = (_categorical(part, target) for part in (each.given, each.held))
         model = HistGradientBoostingClassifier(random_state=seed).fit(given, each.given[target])
         boosted.append(model.score(held, each.held[target]))
+        (rows,) = each.batches.values()
+        used = rows.splits != TEST
+        alike.append(
+            model.fit(given[used], each.given[target][used]).score(held, each.held[target])
+        )
     first = runs[0]
     start = time.process_time()
     mlp = _mlp().fit(first.given.drop(columns=target), first.given[target])
     seconds = time.process_time() - start
     return [
         np.mean([part.mean() for part in right]),
+        np.mean(alike),
         np.mean(boosted),
         mlp.score(first.held.drop(columns=target), first.held[target]),
         _calibration_error(np.concatenate(sure), np.concatenate(right)),
