@@ -9,9 +9,11 @@ from typing import Any
 from pyoxigraph import BlankNode, NamedNode, Quad, Triple
 
 from nkdna_kg.exchange.bundle import Bundle, following
+from nkdna_kg.exchange.ontologies import SUFFIXES, read_triples
 from nkdna_kg.exchange.rdf_syntax import FORMATS, read_quads
-from nkdna_kg.model.errors import InputError, StoreError, located
+from nkdna_kg.model.errors import InputError, StoreError, listed, located
 from nkdna_kg.model.integrity import check_knowledge
+from nkdna_kg.model.notes import note
 from nkdna_kg.rdf.codec import decode, domain_nodes
 from nkdna_kg.rdf.experience import take_experience
 from nkdna_kg.rdf.experience_shapes import experience_shape
@@ -24,16 +26,36 @@ from nkdna_kg.store.changes import SetDomain, SetGraph
 from nkdna_kg.store.objects import check_format, digest
 from nkdna_kg.store.versions import Version
 
-__all__ = ["FORMATS", "check_rdf", "read_rdf"]
+__all__ = ["FORMATS", "bundle_of_triples", "check_rdf", "file_triples", "is_rdf", "read_rdf"]
 
 _FORMAT, _VERSION, _HISTORY = map(term, ("nk:formatVersion", "nk:version", "nk:history"))
 
 
+def is_rdf(path: Path) -> bool:
+    return path.suffix.lower() in (*FORMATS, *SUFFIXES)
+
+
 def read_rdf(path: Path) -> Bundle:
     """Triples that are no part of a domain become the user's own graphs."""
+    return _bundle(path, _sources(path))
+
+
+def bundle_of_triples(path: Path, triples: Iterable[Triple]) -> Bundle:
+    """As `read_rdf`, for a file that has been read already."""
+    return _bundle(path, _sources(path, triples))
+
+
+def file_triples(path: Path) -> list[Triple]:
+    """All that a file says, in whichever of its graphs."""
+    triples = [triple for source in _sources(path).values() for triple in source.remaining()]
+    _note_imports(path, triples)
+    return triples
+
+
+def _bundle(path: Path, sources: dict[str, Source]) -> Bundle:
     domains: list[SetDomain] = []
     own: dict[str, list[Triple]] = {}
-    for iri, source in _sources(path).items():
+    for iri, source in sources.items():
         with located(str(path)):
             try:
                 domains += _take_domains(source)
@@ -44,7 +66,18 @@ def read_rdf(path: Path) -> Bundle:
                 check_terms(rest)
                 check_users_graph(iri, rest)
                 own.setdefault(iri, []).extend(rest)
+    _note_imports(path, itertools.chain(*own.values()))
     return Bundle(domains, [SetGraph(iri, _relabelled(iri, rest)) for iri, rest in own.items()])
+
+
+def _note_imports(path: Path, triples: Iterable[Triple]) -> None:
+    imports = term("owl:imports")
+    named = (triple.object for triple in triples if triple.predicate == imports)
+    if iris := sorted({node.value for node in named if isinstance(node, NamedNode)}):
+        note(
+            f"{path.name} imports {listed(iris)}. Imports are not followed; "
+            "import the files that you need yourself."
+        )
 
 
 def check_rdf(path: Path, *, reference: bool) -> Report:
@@ -62,11 +95,13 @@ def check_rdf(path: Path, *, reference: bool) -> Report:
     return Report(tuple(findings), checked)
 
 
-def _sources(path: Path) -> dict[str, Source]:
+def _sources(path: Path, triples: Iterable[Triple] | None = None) -> dict[str, Source]:
     """The file's graphs by IRI. What is in none gets a graph named for the file."""
     unnamed = _file_graph(path)
     sources: dict[str, Source] = defaultdict(Source)
-    quads: Iterable[Quad] = read_quads(path, unnamed)
+    if triples is None and path.suffix.lower() not in FORMATS:
+        triples = read_triples(path)
+    quads = read_quads(path, unnamed) if triples is None else (Quad(*each) for each in triples)
     for name, run in itertools.groupby(quads, lambda quad: quad.graph_name):
         sources[name.value if isinstance(name, NamedNode) else unnamed].extend(run)
     if not sources:

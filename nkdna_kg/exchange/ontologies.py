@@ -1,0 +1,124 @@
+"""An ontology as triples, from any of the five syntaxes that Protégé saves."""
+
+import re
+import subprocess
+import sys
+from collections import defaultdict
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from pyoxigraph import BlankNode, NamedNode, RdfFormat, Triple, parse
+
+from nkdna_kg.exchange.files import read_bytes, read_text, reading
+from nkdna_kg.exchange.rdf_syntax import check_triple_nesting
+from nkdna_kg.exchange.xml_text import plain_xml
+from nkdna_kg.model import limits
+from nkdna_kg.model.errors import InputError, located
+from nkdna_kg.rdf.vocabulary import GRAPHS, TYPE, segment, term
+
+SUFFIXES = (".owl", ".rdf", ".owx", ".ofn", ".omn")
+
+_SWRL, _SWRLB = "http://www.w3.org/2003/11/swrl#", "http://www.w3.org/2003/11/swrlb#"
+_OPENING = re.compile(
+    rb"(?:\xef\xbb\xbf)?(?:\s|#[^\r\n]*+)*+(?:"
+    rb"(?P<xml><[?!]|<[\w:.-]+\s|(?:\xff\xfe|\xfe\xff\0)<)"
+    rb"|(?P<ofn>(?:Prefix|Ontology)\s*\()"
+    rb"|(?P<omn>(?:Prefix|Ontology):))"
+)
+_NAMES = {"owx": "OWL/XML", "ofn": "functional syntax", "omn": "Manchester syntax"}
+_CONVERT = """
+import sys, pyhornedowl
+try:
+    ontology = pyhornedowl.open_ontology_from_string(sys.stdin.read(), sys.argv[1])
+    sys.stdout.write(ontology.save_to_string("rdf"))
+except ValueError as error:
+    sys.exit(str(error))
+"""
+
+
+def read_triples(path: Path) -> list[Triple]:
+    """The content tells the syntax, since a .owl file can hold any. Imports are not followed."""
+    with reading(path):
+        if path.stat().st_size > limits.RDF_BYTES:
+            raise InputError(f"{path} is over the limit of {limits.RDF_BYTES:,} bytes")
+    data = read_bytes(path)
+    opening = _OPENING.match(data)
+    syntax, base = opening and opening.lastgroup, GRAPHS + segment(path.stem)
+    text = "" if syntax == "xml" else read_text(path)
+    with located(str(path)):
+        if syntax == "xml":
+            document = plain_xml(data)
+            if document.root != "Ontology":
+                return _parsed(document.text, RdfFormat.RDF_XML, base)
+            syntax, text = "owx", document.text
+        if syntax:
+            return _as_protege_maps(_parsed(_rdf_xml(text, syntax), RdfFormat.RDF_XML, base))
+        check_triple_nesting(text)
+        return _parsed(text, RdfFormat.TURTLE, base)
+
+
+def _parsed(text: str, syntax: RdfFormat, base: str) -> list[Triple]:
+    try:
+        return list(dict.fromkeys(quad.triple for quad in parse(text, syntax, base_iri=base)))
+    except SyntaxError as error:
+        raise InputError(f"as {syntax.name}: {error.msg[:400]}") from None
+
+
+def _rdf_xml(text: str, syntax: str) -> str:
+    """By py-horned-owl, in a process of its own: deep nesting overflows its stack or stalls it."""
+    command = [sys.executable, "-P", "-X", "utf8", "-c", _CONVERT, syntax]
+    seconds = limits.OWL_READING_SECONDS
+    try:
+        done = subprocess.run(command, input=text.encode(), capture_output=True, timeout=seconds)
+    except subprocess.TimeoutExpired:
+        raise InputError(f"reading it took over {seconds:g} s; save it as Turtle") from None
+    if done.returncode:
+        cause = "it is nested too deeply" if done.returncode < 0 else _cause(done.stderr.decode())
+        raise InputError(f"as {_NAMES[syntax]}: {cause}")
+    return done.stdout.decode()
+
+
+def _cause(error: str) -> str:
+    if place := re.search(r"line_col: \w+\(\((\d+), (\d+)\)", error):
+        expected = re.search(r"positives: \[([^\]]+)\]", error)
+        wanted = f"expected {expected[1][:200]}" if expected else "this cannot be read"
+        return f"line {place[1]}, column {place[2]}: {wanted}"
+    return error.strip().rpartition("\n")[2].removeprefix("Failed to open ontology: ")[:400]
+
+
+def _as_protege_maps(triples: list[Triple]) -> list[Triple]:
+    """Rules as the OWL API writes them: annotated directly, and with built-ins known as such."""
+    about: dict[Any, dict[NamedNode, Any]] = defaultdict(dict)
+    for triple in triples:
+        about[triple.subject][triple.predicate] = triple.object
+    reifying = {TYPE, *(term(f"owl:annotated{part}") for part in ("Source", "Property", "Target"))}
+    mapped: list[Triple] = []
+    for triple in triples:
+        said = about[triple.subject]
+        named = said.get(_swrl("propertyPredicate")) or said.get(_swrl("classPredicate"))
+        if said.get(term("owl:annotatedTarget")) == _swrl("Imp"):
+            if triple.predicate not in reifying:
+                rule = said[term("owl:annotatedSource")]
+                mapped.append(Triple(rule, triple.predicate, triple.object))
+        elif named and named.value.startswith(_SWRLB):
+            # Manchester syntax writes a built-in just as it writes a property.
+            mapped += _built_in(triple.subject, named, said) if triple.predicate == TYPE else ()
+        else:
+            mapped.append(triple)
+    return mapped
+
+
+def _built_in(atom: Any, name: NamedNode, said: dict[NamedNode, Any]) -> Iterator[Triple]:
+    yield Triple(atom, TYPE, _swrl("BuiltinAtom"))
+    yield Triple(atom, _swrl("builtin"), name)
+    link = _swrl("arguments")
+    for argument in filter(None, (said.get(_swrl(f"argument{n}")) for n in (1, 2))):
+        yield Triple(atom, link, atom := BlankNode())
+        yield Triple(atom, term("rdf:first"), argument)
+        link = term("rdf:rest")
+    yield Triple(atom, link, term("rdf:nil"))
+
+
+def _swrl(name: str) -> NamedNode:
+    return NamedNode(_SWRL + name)

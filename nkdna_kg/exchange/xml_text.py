@@ -1,0 +1,73 @@
+"""XML with its entities written out, so that no later parser meets a document type."""
+
+import re
+from dataclasses import dataclass
+from xml.parsers import expat
+from xml.sax.saxutils import escape, quoteattr
+
+from nkdna_kg.model import limits
+from nkdna_kg.model.errors import InputError
+
+_REFERENCE = re.compile(r"&(?!(?:amp|lt|gt|quot|apos);|#)")
+
+
+@dataclass(frozen=True)
+class PlainXml:
+    """`root` is the outermost element's name, without its prefix."""
+
+    root: str
+    text: str
+
+
+def plain_xml(data: bytes) -> PlainXml:
+    """Raises InputError for XML that is broken, or has nested or external entities."""
+    parts: list[str] = []
+    open_elements: list[str] = []
+    root = ""
+
+    def start(name: str, attributes: dict[str, str]) -> None:
+        nonlocal root
+        root = root or name.rpartition(":")[2]
+        open_elements.append(name)
+        if len(open_elements) > limits.RDF_NESTING:
+            raise InputError(f"it is nested more than {limits.RDF_NESTING} deep")
+        pairs = "".join(f" {key}={quoteattr(value)}" for key, value in attributes.items())
+        parts.append(f"<{name}{pairs}>")
+
+    def end(name: str) -> None:
+        open_elements.pop()
+        # The OWL/XML reader knows some elements only in their empty form.
+        if parts[-1].startswith(f"<{name} ") and not parts[-1].endswith("/>"):
+            parts[-1] = parts[-1][:-1] + "/>"
+        else:
+            parts.append(f"</{name}>")
+
+    # expat itself stops plain entities that multiply the document's size.
+    parser = expat.ParserCreate()
+    parser.buffer_text = True
+    parser.StartElementHandler, parser.EndElementHandler = start, end
+    parser.CharacterDataHandler = lambda text: parts.append(escape(text, {"\r": "&#13;"}))
+    parser.EntityDeclHandler = _check_entity
+    parser.StartDoctypeDeclHandler = _check_document_type
+    try:
+        parser.Parse(data, True)
+    except expat.ExpatError as error:
+        cause = expat.ErrorString(error.code)
+        raise InputError(f"line {error.lineno}, column {error.offset + 1}: {cause}") from None
+    except InputError as error:
+        raise InputError(f"line {parser.CurrentLineNumber}: {error}") from None
+    except (LookupError, ValueError) as error:
+        raise InputError(f"its encoding cannot be read ({error}); save it as UTF-8") from None
+    return PlainXml(root, "".join(parts))
+
+
+def _check_entity(name: str, is_parameter: bool, value: str | None, *_: object) -> None:
+    if value is None:
+        raise InputError(f"the entity {name!r} is kept elsewhere, and nothing is ever fetched")
+    if is_parameter or _REFERENCE.search(value):
+        raise InputError(f"the entity {name!r} is nested; only entities of plain text are read")
+
+
+def _check_document_type(_name: str, address: str | None, *_: object) -> None:
+    if address:
+        raise InputError("its document type is kept elsewhere, and nothing is ever fetched")
