@@ -19,14 +19,14 @@ def decisions_csv(decisions: Decisions) -> str:
     else:
         answers = _numbers(outcomes)
     sources = _texts(SOURCES, decisions.sources)
-    rules = _texts([rule.id for rule in knowledge.rules], decisions.rule_places)
+    rules = _texts(decisions.rule_ids, decisions.rule_places)
     rows = zip(answers, sources, rules, _numbers(decisions.confidences), strict=True)
     return "\n".join(map(",".join, [COLUMNS, *rows])) + "\n"
 
 
-def _texts(texts: Sequence[str], places: Indices) -> Iterable[str]:
+def _texts(texts: Sequence[str | None], places: Indices) -> Iterable[str]:
     """The place after the last text is an empty cell."""
-    cells = [*(csv_text([text], ()).removesuffix("\n") for text in texts), ""]
+    cells = [*(csv_text([text], ()).removesuffix("\n") if text else "" for text in texts), ""]
     return map(cells.__getitem__, places.tolist())
 
 

@@ -12,6 +12,7 @@ from nkdna_kg.model.experience import Experience, Floats
 from nkdna_kg.model.integrity import labels_of
 from nkdna_kg.model.knowledge import Knowledge
 from nkdna_kg.model.variables import CategoryVariable, Variable
+from nkdna_kg.runtime.effects import effect_series
 from nkdna_kg.runtime.table import column_of
 
 
@@ -25,7 +26,7 @@ def write_experience(knowledge: Knowledge, rows: Experience, path: Path) -> None
         for variable, column in zip(knowledge.inputs, then.next_inputs.T, strict=True):
             columns.append(_typed(variable, column).alias(NEXT_PREFIX + variable.name))
         columns += _available(knowledge, rows)
-    frame = pl.DataFrame(columns)
+    frame = pl.DataFrame(columns + effect_series(knowledge, rows))
     with replacing(path) as partial:
         if path.suffix.lower() == ".parquet":
             frame.write_parquet(partial)

@@ -27,7 +27,9 @@ def rules_json(knowledge: Knowledge) -> dict[str, Any]:
             *(_rule(rule, "rule") for rule in knowledge.extracted_rules),
         ],
         "functions": [
-            {"name": f.name, "formula": formula_text(f.formula)} for f in knowledge.functions
+            {"name": f.name, "formula": formula_text(f.formula)}
+            | ({"goal": f.goal} if f.goal else {})
+            for f in knowledge.functions
         ],
         "concepts": [{"name": c.name, "conditions": _all(c.condition)} for c in knowledge.concepts],
         "constraints": [
@@ -45,6 +47,7 @@ def _rule(rule: Rule, source: str) -> dict[str, Any]:
         "conclusion": rule.conclusion,
         "source": source,
         **(asdict(rule.evidence) if rule.evidence else unmeasured),
+        **({} if rule.confidence is None else {"stated_confidence": rule.confidence}),
         "text": statement_text(rule),
     }
 

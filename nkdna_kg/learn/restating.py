@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from nkdna_kg.learn.columns import outcome_variable, typed
+from nkdna_kg.learn.effects import affected
 from nkdna_kg.learn.recording import extended_by, variables_of
 from nkdna_kg.learn.roles import Roles
 from nkdna_kg.learn.screening import UnusableError
@@ -89,7 +90,11 @@ def _from_rows(
         variable = _as_stated(old, variable)
     for table in tables:
         variable = extended_by(variable, table, sequential=knowledge.sequential)
-    return replace(variable, weight=old.weight) if old else variable
+        if name != knowledge.outcome.name:
+            variable = affected(variable, table)
+    if old is None:
+        return variable
+    return replace(variable, weight=old.weight, priority=old.priority, internal=old.internal)
 
 
 def _as_stated(old: NumberVariable, new: Variable) -> NumberVariable:

@@ -16,6 +16,7 @@ class Training:
     epochs: int | None = None
     discount: float | None = None
     device: str | None = None
+    teach: bool | None = None
 
     def __post_init__(self) -> None:
         if not 0 <= self.seed < 2**32:
@@ -31,6 +32,7 @@ class Training:
         """The user's own choices, as a derivation keeps them."""
         layers = None if self.layers is None else ",".join(map(str, self.layers))
         given = {"layers": layers, "epochs": self.epochs, "discount": self.discount}
+        given["teach"] = "true" if self.teach else None
         return tuple(
             Setting(name, str(value)) for name, value in given.items() if value is not None
         )
@@ -38,6 +40,8 @@ class Training:
     def continuing(self, earlier: Derivation | None) -> "Training":
         """Take from the last training whatever is not set now."""
         training = self
+        if self.teach is None and earlier and earlier.setting("teach"):
+            training = replace(self, teach=True)
         for name, parse in (("layers", parse_layers), ("epochs", int), ("discount", float)):
             text = earlier.setting(name) if earlier else None
             if text is not None and getattr(self, name) is None:

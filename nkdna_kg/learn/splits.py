@@ -57,6 +57,9 @@ def same_rows(knowledge: Knowledge, one: Experience, other: Experience) -> bool:
 def event_hashes(knowledge: Knowledge, rows: Experience) -> Hashes:
     hashes = row_hashes(knowledge.inputs, rows.inputs)
     hashes += row_hashes([knowledge.outcome], rows.outcomes[:, None])
+    if rows.effects is not None:
+        known = ~np.isnan(rows.effects).all(axis=1)
+        hashes += _mixed(row_hashes(knowledge.inputs, rows.effects)) * known
     if then := rows.feedback:
         rewards = (then.rewards + 0.0).view(np.uint64) + then.terminal
         hashes += _mixed(row_hashes(knowledge.inputs, then.next_inputs) ^ _mixed(rewards))

@@ -1,6 +1,6 @@
 """Answers, and the reasons for them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal, TypeAlias
 
 from nkdna_kg.model.dates import Date
@@ -26,12 +26,42 @@ class Decision:
 
 @dataclass(frozen=True)
 class SimilarExperience:
-    """A recorded row; `id` is its batch and its position there, counted from 1."""
+    """A recorded row; `id` is its batch and its position there, counted from 1.
+
+    `values` are its cause values, and `effects` those that are known from after the decision.
+    """
 
     id: str
     similarity: float
     outcome: str | float | None
     values: dict[str, str | float | None]
+    effects: dict[str, str | float | None] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Prognosis:
+    """What followed in the `similar` experiences: their similarity-weighted vote, or mean.
+
+    `confidence` is the outcome's share of the vote, and None for a number.
+    """
+
+    outcome: str | float | None
+    confidence: float | None
+    effects: dict[str, str | float | None]
+    similar: tuple[SimilarExperience, ...]
+
+
+@dataclass(frozen=True)
+class Ranking:
+    """What an objective is worth for each allowed outcome; None where a value is missing."""
+
+    objective: str
+    text: str
+    values: dict[str, float | None]
+
+    def __str__(self) -> str:
+        worth = ", ".join(f"{shown(value)} for {label}" for label, value in self.values.items())
+        return f"{self.text} gives {worth}"
 
 
 @dataclass(frozen=True)
@@ -82,6 +112,7 @@ class Explanation:
     removed: dict[str, str] | None = None
     similar: tuple[SimilarExperience, ...] = ()
     change: Counterfactual | None = None
+    objectives: tuple[Ranking, ...] = ()
 
     def __str__(self) -> str:
         return "\n".join([self.headline(), *(f"  {reason}" for reason in self.reasons())])
@@ -91,7 +122,7 @@ class Explanation:
         if decision.error:
             return f"no decision: {decision.error}"
         decider = {
-            "expert": f"expert rule {decision.rule}",
+            "expert": f"{'objective' if self._optimised else 'expert rule'} {decision.rule}",
             "rule": f"rule {decision.rule}",
             "network": "the network",
             "experience": "the most similar experiences",
@@ -101,7 +132,8 @@ class Explanation:
     def reasons(self) -> list[str]:
         lines = [f"{outcome} is ruled out: {why}" for outcome, why in (self.removed or {}).items()]
         source = self.decision.source
-        if self.rules and source in ("expert", "rule"):
+        lines += map(str, self.objectives)
+        if self.rules and source in ("expert", "rule") and not self._optimised:
             lines.append(f"because {self.rule_text}")
         elif self.rules:
             lines.append(f"the rules would say {shown(self.rules.value)}, by {self.rule_text}")
@@ -115,6 +147,10 @@ class Explanation:
             for like in self.similar
         ]
         return lines
+
+    @property
+    def _optimised(self) -> bool:
+        return any(ranking.objective == self.decision.rule for ranking in self.objectives)
 
 
 def shown(value: str | float | None) -> str:

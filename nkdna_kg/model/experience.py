@@ -1,7 +1,7 @@
 """Recorded decision events, in columns."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -14,6 +14,8 @@ Floats: TypeAlias = NDArray[np.float64]
 Mask: TypeAlias = NDArray[np.bool_]
 Indices: TypeAlias = NDArray[np.intp]
 
+# In a table, the column of a variable's effect values has this before its name.
+EFFECT_PREFIX = "effect:"
 SPLITS = ("training", "validation", "test")
 TRAINING, VALIDATION, TEST = range(3)
 
@@ -25,6 +27,8 @@ class Batch:
     id: str
     size: int
     recorded_at: str
+    # What is known of where the rows came from, each as NAME=VALUE.
+    details: frozenset[str] = frozenset()
 
 
 @dataclass(frozen=True)
@@ -48,12 +52,16 @@ class Feedback:
 
 @dataclass(frozen=True, eq=False)
 class Experience:
-    """`inputs` has shape (rows, the domain's inputs); the others have one entry per row."""
+    """`inputs` has shape (rows, the domain's inputs); the others have one entry per row.
+
+    `inputs` are the cause values. `effects`, of the same shape, are their values afterwards.
+    """
 
     inputs: Floats
     outcomes: Floats
     splits: NDArray[np.uint8]
     feedback: Feedback | None = None
+    effects: Floats | None = None
 
     def __len__(self) -> int:
         return len(self.outcomes)
@@ -70,7 +78,8 @@ class Experience:
         followed: list[NDArray[Any]] = (
             [then.rewards, then.next_inputs, then.terminal] if then else []
         )
-        return [self.inputs, self.outcomes, self.splits, *followed]
+        effects = [] if self.effects is None else [self.effects]
+        return [self.inputs, self.outcomes, self.splits, *followed, *effects]
 
 
 def join(parts: Sequence[Experience], width: int) -> Experience:
@@ -79,10 +88,16 @@ def join(parts: Sequence[Experience], width: int) -> Experience:
         return Experience(np.empty((0, width)), np.empty(0), np.empty(0, np.uint8))
     if len(parts) == 1:
         return parts[0]
+    if any(part.effects is not None for part in parts):
+        parts = [
+            replace(p, effects=np.full_like(p.inputs, np.nan)) if p.effects is None else p
+            for p in parts
+        ]
     columns = zip(*(part.arrays() for part in parts), strict=True)
     return _from_arrays([np.concatenate(column) for column in columns])
 
 
 def _from_arrays(arrays: list[NDArray[Any]]) -> Experience:
     inputs, outcomes, splits, *followed = arrays
-    return Experience(inputs, outcomes, splits, Feedback(*followed) if followed else None)
+    effects = followed.pop() if len(followed) % 3 else None
+    return Experience(inputs, outcomes, splits, Feedback(*followed) if followed else None, effects)

@@ -15,6 +15,7 @@ from nkdna_kg.model.formulas import terms_of
 from nkdna_kg.model.knowledge import Knowledge
 from nkdna_kg.model.names import check_domain_name, is_number
 from nkdna_kg.model.network import Network
+from nkdna_kg.model.objectives import has_numeric_labels
 from nkdna_kg.model.rules import DEFAULT_ID, Concept, Function
 from nkdna_kg.model.variables import (
     CategoryVariable,
@@ -35,7 +36,9 @@ def check_knowledge(knowledge: Knowledge) -> None:
     definitions: tuple[Function | Concept, ...] = (*knowledge.functions, *knowledge.concepts)
     variables = (*knowledge.inputs, knowledge.outcome)
     _check_unique("name", [*(v.name for v in variables), *(d.name for d in definitions)])
-    _check_unique("rule id", (rule.id for rule in knowledge.rules))
+    _check_unique(
+        "rule id", [*(r.id for r in knowledge.rules), *(f.name for f in knowledge.objectives)]
+    )
     _check_unique("constraint", (constraint.name for constraint in knowledge.constraints))
     _check_unique("state", (state.name for state in knowledge.states))
     _check_unique("batch", (batch.id for batch in knowledge.batches))
@@ -44,6 +47,8 @@ def check_knowledge(knowledge: Knowledge) -> None:
             _check_variable(variable)
     if isinstance(knowledge.outcome, DateVariable):
         raise ValidationError(f"the outcome {knowledge.outcome.name} cannot be a date")
+    if not any(variable.weight * variable.priority for variable in knowledge.inputs):
+        raise ValidationError("at least one input needs a weight and a priority above 0")
     _check_statements(knowledge)
     _check_states(knowledge)
     if knowledge.network:
@@ -52,8 +57,8 @@ def check_knowledge(knowledge: Knowledge) -> None:
 
 
 def in_dependency_order(knowledge: Knowledge) -> list[Function | Concept]:
-    """Functions and concepts, each after those that it uses."""
-    by_name: dict[str, Function | Concept] = {f.name: f for f in knowledge.functions}
+    """Functions and concepts, each after those that it uses. Nothing uses an objective."""
+    by_name: dict[str, Function | Concept] = {f.name: f for f in knowledge.functions if not f.goal}
     by_name |= {concept.name: concept for concept in knowledge.concepts}
     uses = {name: definition.uses for name, definition in by_name.items()}
     try:
@@ -67,7 +72,7 @@ def check_experience(knowledge: Knowledge, rows: Experience) -> None:
     if (rows.feedback is not None) != knowledge.sequential:
         raise ValidationError("an agent's experience, and no other, has rewards and next states")
     matrices = [rows.inputs, *([rows.feedback.next_inputs] if rows.feedback else [])]
-    for matrix in matrices:
+    for matrix in matrices + ([] if rows.effects is None else [rows.effects]):
         for variable, column in zip(knowledge.inputs, matrix.T, strict=True):
             _check_column(variable, column)
     _check_column(knowledge.outcome, rows.outcomes)
@@ -97,6 +102,8 @@ def _check_unique(kind: str, names: Iterable[str]) -> None:
 def _check_variable(variable: Variable) -> None:
     if variable.name.startswith(RESERVED_PREFIX):
         raise ValidationError(f"names that start with {RESERVED_PREFIX!r} are reserved")
+    if not math.isfinite(variable.weight * variable.priority):
+        raise ValidationError("its weight times its priority is too large a number")
     if isinstance(variable, CategoryVariable):
         _check_unique("category", variable.categories)
         for label in variable.categories:
@@ -112,16 +119,25 @@ def _check_variable(variable: Variable) -> None:
 
 def _check_statements(knowledge: Knowledge) -> None:
     scope = knowledge.variables | {
-        f.name: NumberVariable(f.name, -math.inf, math.inf) for f in knowledge.functions
+        f.name: NumberVariable(f.name, -math.inf, math.inf)
+        for f in knowledge.functions
+        if not f.goal
     }
     concepts = {concept.name for concept in knowledge.concepts}
     numbers = [name for name, variable in scope.items() if isinstance(variable, NumberVariable)]
+    outcome = knowledge.outcome
     for function in knowledge.functions:
+        picked = {outcome.name: outcome} if function.goal else {}
+        if picked and (isinstance(outcome, NumberVariable) or outcome.name not in function.uses):
+            raise ValidationError(
+                f"objective {function.name} needs a category as the outcome, and a formula that "
+                f"depends on it, as in 10 * [{outcome.name} = ...]"
+            )
         for term in terms_of(function.formula):
             if isinstance(term, Comparison):
                 with located(f"function {function.name}"):
-                    _check_condition(term, scope, concepts)
-            elif term not in numbers:
+                    _check_condition(term, scope | picked, concepts)
+            elif term not in numbers and not (term in picked and has_numeric_labels(outcome)):
                 raise unknown_name("number", term, numbers, f"in function {function.name}")
     for concept in knowledge.concepts:
         with located(f"concept {concept.name}"):
@@ -133,6 +149,8 @@ def _check_statements(knowledge: Knowledge) -> None:
     for rule in knowledge.rules:
         with located(f"rule {rule.id}"):
             _check_value(knowledge.outcome, rule.conclusion)
+            if rule.confidence is not None and rule not in knowledge.expert_rules:
+                raise ValidationError("only an expert rule has a stated confidence")
             if knowledge.extracted and rule is knowledge.extracted.rules[-1]:
                 if rule.id != DEFAULT_ID or rule.condition != ALWAYS:
                     raise ValidationError(f"the last extracted rule must be a bare {DEFAULT_ID}")

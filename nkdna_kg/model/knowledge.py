@@ -6,9 +6,12 @@ from functools import cached_property
 
 from nkdna_kg.model.conditions import Comparison, Condition, leaves, names_in
 from nkdna_kg.model.dating import dated
+from nkdna_kg.model.descriptions import Topic
 from nkdna_kg.model.experience import Batch, State
 from nkdna_kg.model.formulas import terms_of
+from nkdna_kg.model.graph_source import GraphSource
 from nkdna_kg.model.network import Network
+from nkdna_kg.model.printing import statement_text
 from nkdna_kg.model.rules import Concept, Constraint, Function, Rule, RuleList
 from nkdna_kg.model.variables import CategoryVariable, DateVariable, Variable, code_of
 
@@ -33,6 +36,8 @@ class Knowledge:
     expert_rules: tuple[Rule, ...] = ()
     extracted: RuleList | None = None
     network: Network | None = None
+    topic: Topic | None = None
+    source: GraphSource | None = None
 
     def __post_init__(self) -> None:
         # Whoever made a condition, what it compares a date with is held, and so shown, as a date.
@@ -67,6 +72,22 @@ class Knowledge:
         """Expert rules, then extracted ones: the order in which they are tried."""
         return self.expert_rules + self.extracted_rules
 
+    @cached_property
+    def objectives(self) -> tuple[Function, ...]:
+        """The first picks the best outcome, and each later one breaks the ties that are left."""
+        return tuple(function for function in self.functions if function.goal)
+
+    @cached_property
+    def affected(self) -> dict[int, Variable]:
+        """The inputs that have effect values, by their places."""
+        return {place: v for place, v in enumerate(self.inputs) if v.has_effect}
+
+    @cached_property
+    def class_concepts(self) -> tuple[Concept, ...]:
+        """Those that stand for the user's classes. One that an expert has changed is theirs."""
+        made = set(self.source.classes if self.source else ())
+        return tuple(c for c in self.concepts if made and statement_text(c) in made)
+
     def definitions_used_by(self, conditions: Iterable[Condition]) -> frozenset[Function | Concept]:
         """The functions and concepts that the conditions use, directly or through others."""
         unused: dict[str, Function | Concept] = {f.name: f for f in self.functions}
@@ -84,7 +105,7 @@ class Knowledge:
         """The number of conditions and function terms that a reader has to take in."""
         holders: tuple[Rule | Concept | Constraint, ...] = (
             *self.rules,
-            *self.concepts,
+            *(c for c in self.concepts if c not in self.class_concepts),
             *self.constraints,
         )
         terms = [term for function in self.functions for term in terms_of(function.formula)]

@@ -3,6 +3,7 @@
 import math
 import re
 from collections.abc import Iterable
+from dataclasses import replace
 
 from nkdna_kg.model.comparison_parsing import read_comparison
 from nkdna_kg.model.conditions import (
@@ -17,17 +18,26 @@ from nkdna_kg.model.conditions import (
     any_of,
 )
 from nkdna_kg.model.dates import read_date
+from nkdna_kg.model.description_parsing import (
+    CONFIDENCE,
+    read_confidence,
+    read_profile,
+    read_topic,
+)
 from nkdna_kg.model.errors import InputError, unknown_name
 from nkdna_kg.model.formula_parsing import FormulaParser
+from nkdna_kg.model.graph_source import class_concept_name, class_concept_parts
 from nkdna_kg.model.knowledge import Knowledge
 from nkdna_kg.model.names import find_name, is_number
+from nkdna_kg.model.objectives import has_numeric_labels
 from nkdna_kg.model.printing import WORD, Statement, name_text
-from nkdna_kg.model.rules import DEFAULT_ID, Concept, Constraint, Function, Rule
+from nkdna_kg.model.rules import DEFAULT_ID, Concept, Constraint, Function, Goal, Rule
 from nkdna_kg.model.scanner import Scanner
 from nkdna_kg.model.variables import CategoryVariable, DateVariable, NumberVariable, Value, Variable
 
 # An unquoted value runs up to a keyword or a delimiter, so `used car` and `>50K` need no quotes.
-_BARE_VALUE = r"(?:(?!\s(?:AND|OR|THEN|WHEN|ELSE)(?![\w.]))[^,(){}#\]])+"
+_BARE_VALUE = rf"(?:(?!\s(?:(?:AND|OR|THEN|WHEN|ELSE)(?![\w.])|{CONFIDENCE}))[^,(){{}}#\]])+"
+_GOAL = r"M(?:IN|AX)IMI[SZ]E(?=\s)"
 _NAME_AND_MORE = re.compile(
     rf"({WORD})(?:[,)\]]|\s+(?:[-+*/^<>=!#]|(?:AND|OR|IS|IN|NOT|THEN)\b))", re.IGNORECASE
 )
@@ -41,7 +51,9 @@ class Parser:
         self._outcome = knowledge.outcome
         self._variables = dict(knowledge.variables)
         self._concepts = {concept.name for concept in knowledge.concepts}
-        functions = [function.name for function in knowledge.functions]
+        functions = [function.name for function in knowledge.functions if not function.goal]
+        self._inputs = list(knowledge.variables)
+        self._in_objective = False
         for line in lines:
             scanner = Scanner(line)
             kind = scanner.take(r"(?:FUNCTION|CONCEPT)(?=\s)")
@@ -51,22 +63,41 @@ class Parser:
             self._variables.setdefault(name, NumberVariable(name, -math.inf, math.inf))
         self._names = [*self._variables, *sorted(self._concepts)]
         # Names with spaces or punctuation, which people type without quotes; longest first.
-        unusual = [name for name in self._names if self._is_unusual(name)]
+        unusual = [name for name in (*self._names, self._outcome.name) if self._is_unusual(name)]
         spelled = "|".join(map(re.escape, sorted(unusual, key=len, reverse=True)))
         self._name_pattern = rf"(?:{spelled})(?![\w.])|{WORD}" if unusual else WORD
         self._scanner = Scanner("")
 
     def statement(self, line: str) -> Statement | None:
-        """The statement on a line, or None for a blank line or a comment."""
+        """The one statement on a line, or None for a blank line or a comment."""
+        found = self.statements(line)
+        if len(found) > 1:
+            raise InputError("a rule with ELSE is two rules, and only one can stand here")
+        return found[0] if found else None
+
+    def statements(self, line: str) -> list[Statement]:
+        """None for a blank line or a comment, and two for a rule with an ELSE branch."""
         scanner = self._scanner = Scanner(line)
+        self._in_objective = False
         if scanner.at_end():
-            return None
+            return []
         statement = self._statement()
+        found = [statement]
+        if isinstance(statement, Rule) and statement.id != DEFAULT_ID:
+            found = [*self._branches(statement)]
         scanner.expect_end()
-        return statement
+        return found
+
+    def _branches(self, rule: Rule) -> list[Rule]:
+        confidence = read_confidence(self._scanner)
+        otherwise = self._conclusion() if self._scanner.keyword("ELSE") else None
+        if confidence is None:
+            confidence = read_confidence(self._scanner)
+        rule = replace(rule, confidence=confidence)
+        return [rule] if otherwise is None else [rule, rule.otherwise(otherwise)]
 
     def condition(self, text: str) -> Condition:
-        self._scanner = Scanner(text)
+        self._scanner, self._in_objective = Scanner(text), False
         condition = self._any()
         self._scanner.expect_end()
         return condition
@@ -79,8 +110,14 @@ class Parser:
     def _statement(self) -> Statement:
         scanner = self._scanner
         if scanner.keyword("FUNCTION"):
-            name = self._defined_name()
-            return Function(name, FormulaParser(scanner, self._number_name, self._indicator).sum())
+            return self._function(None)
+        if word := scanner.take(_GOAL):
+            return self._function("min" if word.upper().startswith("MIN") else "max")
+        # A rule may have either word as its id.
+        if scanner.take(r"VARIABLE(?=\s+[^\s:])"):
+            return read_profile(scanner, self._input_name())
+        if scanner.take(r"CATEGORY(?![\w.-]|\s*:\s*IF\b)"):
+            return read_topic(scanner)
         if scanner.keyword("CONCEPT"):
             return Concept(self._defined_name(), self._any())
         if scanner.keyword("CONSTRAINT"):
@@ -89,12 +126,28 @@ class Parser:
             return Rule(DEFAULT_ID, ALWAYS, self._conclusion())
         rule_id = self._label()
         if not scanner.keyword("IF"):
-            raise scanner.expected("IF, ELSE, FUNCTION, CONCEPT or CONSTRAINT")
+            raise scanner.expected(
+                "IF, ELSE, FUNCTION, CONCEPT or CONSTRAINT (or MAXIMIZE, MINIMIZE, VARIABLE, "
+                "CATEGORY)"
+            )
         if rule_id.upper() == DEFAULT_ID:
             raise InputError(f"{DEFAULT_ID} cannot be the id of a rule")
         condition = self._any()
         scanner.expect_keyword("THEN")
         return Rule(rule_id, condition, self._conclusion())
+
+    def _function(self, goal: Goal | None) -> Function:
+        name, self._in_objective = self._defined_name(), goal is not None
+        if goal and isinstance(self._outcome, NumberVariable):
+            raise InputError(f"an objective picks a category; {self._outcome.name} is a number")
+        formula = FormulaParser(self._scanner, self._number_name, self._indicator).sum()
+        return Function(name, formula, goal)
+
+    def _input_name(self) -> str:
+        name = self._known_name()
+        if name not in self._inputs:
+            raise InputError(f"{name} is no input, so it has no weight or priority")
+        return name
 
     def _constraint(self) -> Constraint:
         name = self._label()
@@ -146,9 +199,20 @@ class Parser:
                 scanner.expect(r"\)", "a closing bracket")
                 return inner
         name = self._known_name()
+        if test := scanner.take(r"IS\s+(?:NOT\s+)?AN?(?=\s)"):
+            use = self._class_use(name)
+            return Not(use) if "NOT" in test.upper() else use
         if name in self._variables:
             return self._comparison(self._variables[name])
         return ConceptUse(name)
+
+    def _class_use(self, variable: str) -> ConceptUse:
+        typed = self._scanner.quoted() or self._scanner.expect(WORD, "a class")
+        if name := find_name(class_concept_name(variable, typed), self._concepts):
+            return ConceptUse(name)
+        parts = map(class_concept_parts, sorted(self._concepts))
+        known = [kind for of, kind in parts if of == variable]
+        raise unknown_name("class", typed, known, f"of {variable}")
 
     def _at_least(self) -> AtLeast:
         scanner = self._scanner
@@ -171,6 +235,8 @@ class Parser:
 
     def _indicator(self) -> Comparison:
         name = self._known_name()
+        if name == self._outcome.name:
+            return self._comparison(self._outcome)
         if name not in self._variables:
             raise InputError(f"{name} is a concept, and square brackets take a comparison")
         return self._comparison(self._variables[name])
@@ -192,6 +258,8 @@ class Parser:
         if typed is None:
             typed = self._scanner.expect(self._name_pattern, "a variable")
         name = find_name(typed, self._names)
+        if name is None and self._in_objective:
+            name = find_name(typed, [self._outcome.name])
         if name is None and typed == self._outcome.name:
             raise InputError(f"{typed} is the outcome, so it can only follow THEN")
         if name is None:
@@ -200,6 +268,8 @@ class Parser:
 
     def _number_name(self) -> str:
         name = self._known_name()
+        if name == self._outcome.name and has_numeric_labels(self._outcome):
+            return name
         if not isinstance(self._variables.get(name), NumberVariable):
             raise InputError(f"{name} is not a number, so a function cannot compute with it")
         return name

@@ -2,7 +2,8 @@
 
 import json
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 
 from nkdna_kg.model.conditions import (
     AllOf,
@@ -13,7 +14,9 @@ from nkdna_kg.model.conditions import (
     Condition,
     Not,
 )
+from nkdna_kg.model.descriptions import Profile, Topic
 from nkdna_kg.model.formulas import CALLS, Formula, Operation
+from nkdna_kg.model.graph_source import class_concept_parts
 from nkdna_kg.model.names import is_number, number_text
 from nkdna_kg.model.rules import DEFAULT_ID, Concept, Constraint, Function, Rule
 from nkdna_kg.model.variables import Value
@@ -26,22 +29,56 @@ _KEYWORDS = frozenset(
 )
 _PRECEDENCE = {"+": 1, "-": 1, "*": 2, "/": 2, "negate": 3, "^": 4}
 
-Statement = Function | Concept | Constraint | Rule
+FUNCTION_WORDS = {None: "FUNCTION", "min": "MINIMIZE", "max": "MAXIMIZE"}
+
+Statement = Function | Concept | Constraint | Rule | Profile | Topic
 
 
 def statement_text(statement: Statement) -> str:
     match statement:
-        case Function(name, formula):
-            return f"FUNCTION {name_text(name)} = {formula_text(formula)}"
+        case Profile(name, weight, priority, internal):
+            amounts = {"WEIGHT": weight, "PRIORITY": priority}
+            said = [f"{word} {number_text(x)}" for word, x in amounts.items() if x != 1]
+            return f"VARIABLE {name_text(name)}: {', '.join(said + ['INTERNAL'] * internal)}"
+        case Topic(area, subarea, subjects):
+            areas = {"AREA": area, "SUBAREA": subarea}
+            said = [f"{word} {name_text(text)}" for word, text in areas.items() if text]
+            if subjects:
+                said.append(f"SUBJECTS {{{', '.join(map(_quoted, sorted(subjects)))}}}")
+            return f"CATEGORY {', '.join(said)}"
+        case Function(name, formula, goal):
+            return f"{FUNCTION_WORDS[goal]} {name_text(name)} = {formula_text(formula)}"
         case Concept(name, condition):
             return f"CONCEPT {name_text(name)} = {condition_text(condition)}"
         case Constraint(name, forbids, condition):
             when = condition_text(condition)
             return f"CONSTRAINT {name_text(name)}: NEVER {value_text(forbids)} WHEN {when}"
-        case Rule(id, condition, conclusion):
-            if id == DEFAULT_ID:
-                return f"ELSE {value_text(conclusion)}"
-            return f"{name_text(id)}: IF {condition_text(condition)} THEN {value_text(conclusion)}"
+        case Rule():
+            return _rule_text(statement)
+
+
+def rule_lines(rules: Sequence[Rule]) -> Iterator[tuple[Rule, str]]:
+    """The rules with their lines. A rule's ELSE branch goes on the line of that rule."""
+    waiting = list(reversed(rules))
+    while waiting:
+        rule, otherwise = waiting.pop(), None
+        if waiting and _is_else_of(rule, waiting[-1]):
+            otherwise = waiting.pop().conclusion
+        yield rule, _rule_text(rule, otherwise)
+
+
+def _is_else_of(rule: Rule, following: Rule) -> bool:
+    return replace(following, evidence=None) == rule.otherwise(following.conclusion)
+
+
+def _rule_text(rule: Rule, otherwise: Value | None = None) -> str:
+    conclusion = value_text(rule.conclusion)
+    if rule.id == DEFAULT_ID:
+        return f"ELSE {conclusion}"
+    text = f"{name_text(rule.id)}: IF {condition_text(rule.condition)} THEN {conclusion}"
+    if otherwise is not None:
+        text += f" ELSE {value_text(otherwise)}"
+    return text if rule.confidence is None else f"{text} CONFIDENCE {number_text(rule.confidence)}"
 
 
 def condition_text(condition: Condition) -> str:
@@ -49,7 +86,8 @@ def condition_text(condition: Condition) -> str:
         case Comparison():
             return _comparison_text(condition)
         case ConceptUse(name):
-            return name_text(name)
+            bare = all(name_text(part) == part for part in class_concept_parts(name))
+            return name if bare else name_text(name)
         case Not(part):
             text = condition_text(part)
             return f"NOT {text}" if isinstance(part, ConceptUse) else f"NOT ({text})"

@@ -1,19 +1,24 @@
 """Rules, and the functions, concepts and constraints beside them."""
 
 from dataclasses import dataclass
+from typing import Literal, TypeAlias
 
-from nkdna_kg.model.conditions import Condition, names_in
+from nkdna_kg.model.conditions import Condition, Not, names_in
 from nkdna_kg.model.derivation import Derivation
 from nkdna_kg.model.formulas import Formula, terms_of
 from nkdna_kg.model.variables import Value
 
 DEFAULT_ID = "ELSE"
+Goal: TypeAlias = Literal["min", "max"]
 
 
 @dataclass(frozen=True)
 class Function:
+    """A derived value or, with a `goal`, an objective, whose formula also names the outcome."""
+
     name: str
     formula: Formula
+    goal: Goal | None = None
 
     @property
     def uses(self) -> set[str]:
@@ -58,10 +63,13 @@ class Evidence:
 
 @dataclass(frozen=True)
 class Rule:
+    """`confidence` is what its author states; the measured one is in its `evidence`."""
+
     id: str
     condition: Condition
     conclusion: Value
     evidence: Evidence | None = None
+    confidence: float | None = None
 
     @property
     def trusted(self) -> bool:
@@ -69,6 +77,11 @@ class Rule:
 
     def says_the_same_as(self, other: "Rule") -> bool:
         return self.condition == other.condition and self.conclusion == other.conclusion
+
+    def otherwise(self, conclusion: Value) -> "Rule":
+        """The ELSE branch of this rule, which is a rule of its own that follows it."""
+        name = self.id and f"{self.id}.else"
+        return Rule(name, Not(self.condition), conclusion, confidence=self.confidence)
 
 
 @dataclass(frozen=True)

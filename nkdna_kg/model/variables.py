@@ -1,4 +1,9 @@
-"""The typed variables of a domain."""
+"""The typed variables of a domain.
+
+An input's `weight` is its share in similarity, which its `priority` multiplies in a prognosis. It
+is `internal` if the one who decides controls it. With `has_effect`, experience also holds its value
+after the decision.
+"""
 
 import math
 from dataclasses import dataclass
@@ -35,6 +40,9 @@ class NumberVariable:
     weight: float = 1.0
     low_stated: bool = False
     high_stated: bool = False
+    priority: float = 1.0
+    internal: bool = False
+    has_effect: bool = False
 
     def value_of(self, code: float) -> float | None:
         return None if math.isnan(code) else float(code)
@@ -66,6 +74,9 @@ class CategoryVariable:
     categories: tuple[str, ...]
     label_type: LabelType = "text"
     weight: float = 1.0
+    priority: float = 1.0
+    internal: bool = False
+    has_effect: bool = False
 
     @cached_property
     def codes(self) -> dict[str, int]:

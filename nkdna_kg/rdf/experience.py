@@ -65,6 +65,8 @@ class BatchColumns:
             yield of_row(_property(knowledge, variable), partial(self._input, place))
         outcome = knowledge.outcome
         yield of_row(_property(knowledge, outcome), lambda: _cells(outcome, self._rows.outcomes))
+        for place, variable in knowledge.affected.items():
+            yield of_row(effect_property(knowledge, variable), partial(self._effect, place))
         if not knowledge.sequential:
             return
         actions = [category_iri(name, outcome.name, label) for label in labels_of(outcome) or ()]
@@ -105,6 +107,11 @@ class BatchColumns:
 
     def _input(self, place: int) -> Cells:
         return _cells(self._knowledge.inputs[place], self._rows.inputs[:, place])
+
+    def _effect(self, place: int) -> Cells:
+        if self._rows.effects is None:
+            return [None] * self._batch.size
+        return _cells(self._knowledge.inputs[place], self._rows.effects[:, place])
 
     def _next_input(self, place: int) -> Cells:
         return _cells(self._knowledge.inputs[place], self._then.next_inputs[:, place])
@@ -159,7 +166,19 @@ class _RowReader:
         if self._knowledge.sequential:
             feedback = Feedback(table[:, width + 2], table[:, -width:], table[:, width + 3] == 1)
         splits = table[:, width + 1].astype(np.uint8)
-        return Experience(table[:, :width], table[:, width], splits, feedback)
+        effects = self._effects([numbered[number] for number in sorted(numbered)])
+        return Experience(table[:, :width], table[:, width], splits, feedback, effects)
+
+    def _effects(self, nodes: list[Term]) -> Floats | None:
+        affected = self._knowledge.affected
+        if not affected:
+            return None
+        properties = [(v, effect_property(self._knowledge, v)) for v in affected.values()]
+        effects = np.full((len(nodes), len(self._inputs)), np.nan)
+        for row, node in zip(effects, nodes, strict=True):
+            with located(str(node)):
+                row[list(affected)] = self._values(node, properties)
+        return effects
 
     def _take_implied(self, node: Term, values: list[float]) -> None:
         """Links that follow from a row's values may be absent, but may not say otherwise."""
@@ -206,6 +225,10 @@ class _RowReader:
 
 def _property(knowledge: Knowledge, variable: Variable) -> NamedNode:
     return part_iri(knowledge.name, "variable", variable.name)
+
+
+def effect_property(knowledge: Knowledge, variable: Variable) -> NamedNode:
+    return NamedNode(f"{_property(knowledge, variable).value}/effect")
 
 
 def _cells(variable: Variable, codes: Floats) -> Cells:

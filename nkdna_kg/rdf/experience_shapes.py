@@ -7,6 +7,7 @@ from pyoxigraph import Literal
 
 from nkdna_kg.model.knowledge import Knowledge
 from nkdna_kg.model.variables import CategoryVariable, Variable, variable_text
+from nkdna_kg.rdf.experience import effect_property
 from nkdna_kg.rdf.literals import literal_type
 from nkdna_kg.rdf.vocabulary import PREFIXES, domain_iri, part_iri
 
@@ -15,8 +16,10 @@ def experience_shape(knowledge: Knowledge) -> str:
     """The shape in Turtle."""
     lines = [f"@prefix {prefix}: <{PREFIXES[prefix]}> ." for prefix in ("nk", "sh")]
     lines.append(f"<{domain_iri(knowledge.name)}/shape> a sh:NodeShape ;")
-    for variable in (*knowledge.inputs, knowledge.outcome):
-        path = part_iri(knowledge.name, "variable", variable.name)
+    variables = (*knowledge.inputs, knowledge.outcome)
+    paths = [(v, part_iri(knowledge.name, "variable", v.name)) for v in variables]
+    paths += [(v, effect_property(knowledge, v)) for v in knowledge.affected.values()]
+    for variable, path in paths:
         message = Literal(f"{variable.name} takes at most one value: {variable_text(variable)}.")
         lines.append(
             f"  sh:property [ sh:path {path} ; sh:maxCount 1 ; {_values(variable)} ;"

@@ -167,9 +167,9 @@ class Parts(Part):
 
 
 class Inline:
-    """An optional value whose fields sit on its owner's node; the first is always there."""
+    """An optional value whose fields sit on its owner's node, unless it has none of them."""
 
-    def __init__(self, model: type, **fields: One) -> None:
+    def __init__(self, model: type, **fields: One | Many) -> None:
         self.model = model
         self.fields = fields
 

@@ -5,7 +5,9 @@ from typing import Any
 from pyoxigraph import NamedNode
 
 from nkdna_kg.model.derivation import Derivation, Score, Setting
+from nkdna_kg.model.descriptions import Topic
 from nkdna_kg.model.experience import Batch, State
+from nkdna_kg.model.graph_source import GraphSource, NamedValues
 from nkdna_kg.model.knowledge import Knowledge
 from nkdna_kg.model.network import Attribute, Network, NetworkInput, Operator, OperatorGraph, Tensor
 from nkdna_kg.model.rules import Concept, Constraint, Evidence, Function, Rule, RuleList
@@ -52,16 +54,36 @@ class Flag(One):
         return bool(super().read(source, subject))
 
 
+class Factor(One):
+    """A number that is written only where it is not 1."""
+
+    def __init__(self, predicate: str) -> None:
+        super().__init__(predicate, NUMBER, optional=True)
+
+    def write(self, sink: Sink, subject: NamedNode, value: Any) -> None:
+        super().write(sink, subject, None if value == 1 else value)
+
+    def read(self, source: Source, subject: Term) -> Any:
+        value = super().read(source, subject)
+        return 1.0 if value is None else value
+
+
 # A variable is also the property that gives a case its value.
 _PROPERTY = (("rdf:type", "owl:DatatypeProperty"), ("rdf:type", "owl:FunctionalProperty"))
 _NUMBER_PROPERTY = (*_PROPERTY, ("rdfs:range", "xsd:double"))
 
 CATEGORY = Kind("nk:Category", str, name=Name())
+_SOEKS = {
+    "priority": Factor("nk:priority"),
+    "internal": Flag("nk:internal"),
+    "has_effect": Flag("nk:hasEffect"),
+}
 _ORDERED = {
     "whole": One("nk:whole", BOOLEAN),
     "weight": One("nk:importance", NUMBER),
     "low_stated": Flag("nk:lowStated"),
     "high_stated": Flag("nk:highStated"),
+    **_SOEKS,
 }
 VARIABLES = (
     # Before numbers, of which the model's dates are a kind.
@@ -92,10 +114,16 @@ VARIABLES = (
         categories=Parts("nk:category", "category", (CATEGORY,), "name"),
         label_type=One("nk:labelType"),
         weight=One("nk:importance", NUMBER),
+        **_SOEKS,
     ),
 )
 FUNCTION = Kind(
-    "nk:Function", Function, _NUMBER_PROPERTY, name=Name(), formula=One("nk:formula", FORMULA)
+    "nk:Function",
+    Function,
+    _NUMBER_PROPERTY,
+    name=Name(),
+    formula=One("nk:formula", FORMULA),
+    goal=One("nk:goal", optional=True),
 )
 CONCEPT = Kind("nk:Concept", Concept, name=Name(), condition=Definition())
 CONSTRAINT = Kind(
@@ -119,6 +147,7 @@ EXPERT_RULE, EXTRACTED_RULE = (
         condition=Definition(),
         conclusion=One("nk:conclusion", VALUE),
         evidence=EVIDENCE,
+        confidence=One("nk:statedConfidence", NUMBER, optional=True),
     )
     for owl_class in ("nk:ExpertRule", "nk:ExtractedRule")
 )
@@ -223,6 +252,29 @@ BATCH = Kind(
     id=Name(),
     size=One("nk:rowCount", INTEGER),
     recorded_at=One("nk:recordedAt", TIME),
+    details=Many("nk:detail"),
+)
+TOPIC = Inline(
+    Topic,
+    area=One("nk:area", optional=True),
+    subarea=One("nk:subarea", optional=True),
+    subjects=Many("nk:subject"),
+)
+NAMED_VALUES = Kind(
+    "nk:NamedValues",
+    NamedValues,
+    variable=One("nk:queryVariable"),
+    iris=One("nk:valueIris", TEXTS),
+    labels=One("nk:valueLabels", TEXTS),
+)
+GRAPH_SOURCE = Kind(
+    "nk:GraphSource",
+    GraphSource,
+    query=One("nk:queryText"),
+    values=Parts("nk:namedValues", "values", (NAMED_VALUES,)),
+    classes=One("nk:classConcepts", TEXTS),
+    batch=One("nk:foundBatch", optional=True),
+    asserts=One("nk:assertsWith", optional=True),
 )
 DOMAIN = Kind(
     "nk:Domain",
@@ -240,4 +292,6 @@ DOMAIN = Kind(
     expert_rules=Parts("nk:expertRule", "/rule", (EXPERT_RULE,), "id"),
     extracted=Part("nk:ruleList", "/rules", (RULE_LIST,), optional=True),
     network=Part("nk:network", "/network", (NETWORK,), optional=True),
+    topic=TOPIC,
+    source=Part("nk:graphSource", "/source", (GRAPH_SOURCE,), optional=True),
 )

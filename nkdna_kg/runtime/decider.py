@@ -1,4 +1,4 @@
-"""Making decisions: constraints, expert rules, trusted rules, the network, then experience."""
+"""Making decisions: constraints, expert rules, objectives, trusted rules, network, experience."""
 
 from collections.abc import Callable
 from functools import cached_property
@@ -16,6 +16,7 @@ from nkdna_kg.runtime.decisions import FAILED, Decisions
 from nkdna_kg.runtime.evaluator import Evaluator, Slots
 from nkdna_kg.runtime.memory import Memory
 from nkdna_kg.runtime.network import NetworkRunner
+from nkdna_kg.runtime.objectives import Objectives
 from nkdna_kg.runtime.similarity import Similarity
 
 EXPERT, RULE, NETWORK, EXPERIENCE = range(len(SOURCES))
@@ -49,7 +50,8 @@ class Decider:
         self._conclusions = np.array([*(code_of(outcome, r.conclusion) for r in rules), np.nan])
         self._sources = np.array([EXPERT] * experts + [RULE] * len(extracted) + [FAILED])
         sure = [rule.evidence.confidence if rule.evidence else None for rule in extracted]
-        self._confidences = np.array([*[1.0] * experts, *sure, None], dtype=float)
+        stated = [1.0 if r.confidence is None else r.confidence for r in knowledge.expert_rules]
+        self._confidences = np.array([*stated, *sure, None], dtype=float)
         self._untrusted = np.array([*[False] * experts, *(not r.trusted for r in extracted), True])
 
     @cached_property
@@ -59,6 +61,10 @@ class Decider:
     @cached_property
     def similarity(self) -> Similarity:
         return Similarity(self.knowledge.inputs)
+
+    @cached_property
+    def objectives(self) -> Objectives:
+        return Objectives(self.knowledge, self.evaluator)
 
     @cached_property
     def runner(self) -> NetworkRunner:
@@ -78,6 +84,9 @@ class Decider:
             first[:] = no_rule
         elif by_network:
             first[self._untrusted[first]] = no_rule
+        picked = None
+        if self.knowledge.objectives and using != "network":
+            allowed, picked = self._optimised(cases, first, allowed)
         decisions = Decisions(
             self.knowledge,
             self._conclusions[first],
@@ -86,6 +95,12 @@ class Decider:
             self._confidences[first],
         )
         undecided = first == no_rule
+        if allowed is not None and picked is not None:
+            won = picked >= 0
+            decisions.outcomes[won] = allowed[won].argmax(axis=1)
+            decisions.sources[won], decisions.confidences[won] = EXPERT, 1.0
+            decisions.rule_places[won] = no_rule + 1 + picked[won]
+            undecided &= ~won
         if allowed is not None:
             for row in np.flatnonzero(~allowed.any(axis=1)).tolist():
                 reasons = dict.fromkeys(self.removed(cases[row]).values())
@@ -133,6 +148,22 @@ class Decider:
                 verdict = "holds" if surely else "may hold, since a value is missing"
                 reasons.setdefault(constraint.forbids, f"constraint {constraint.name} {verdict}")
         return reasons
+
+    def _optimised(
+        self, cases: Floats, first: Indices, allowed: Mask | None
+    ) -> tuple[Mask, Indices]:
+        """`Objectives.best` where no expert rule decides; `first` loses the rules they overrule.
+
+        No later rule takes the place of an overruled one, so a rule still decides only cases for
+        which it is the first match, as its trust, the audit and the proofs assume.
+        """
+        best, picked = self.objectives.best(cases, allowed)
+        by_expert = first < len(self.knowledge.expert_rules)
+        picked[by_expert] = -1
+        said = np.nan_to_num(self._conclusions[first]).astype(np.intp)
+        overruled = ~by_expert & ~best[np.arange(len(cases)), said]
+        first[overruled | (picked >= 0)] = len(self._tests)
+        return best, picked
 
     def _allowed(self, cases: Floats, slots: Slots) -> Mask | None:
         if not self._constraints and not self._states:

@@ -45,16 +45,21 @@ class Decisions(Sequence[Decision]):
         codes = np.nan_to_num(self.outcomes, nan=len(labels)).astype(np.intp)
         return list(np.array([*labels, None], dtype=object)[codes].tolist())
 
+    @property
+    def rule_ids(self) -> list[str | None]:
+        """What `rule_places` point to: the rules, no rule, and then the objectives."""
+        rules, objectives = self.knowledge.rules, self.knowledge.objectives
+        return [*(rule.id for rule in rules), None, *(each.name for each in objectives)]
+
     def to_polars(self) -> "pl.DataFrame":
         """The columns `decision`, `source`, `rule` and `confidence`."""
         import polars as pl
 
-        ids = [*(rule.id for rule in self.knowledge.rules), None]
         return pl.DataFrame(
             {
                 "decision": self.values,
                 "source": pl.Series([*SOURCES, None]).gather(self.sources),
-                "rule": pl.Series(ids, dtype=pl.String).gather(self.rule_places),
+                "rule": pl.Series(self.rule_ids, dtype=pl.String).gather(self.rule_places),
                 "confidence": pl.Series(self.confidences, nan_to_null=True),
             }
         )
@@ -87,6 +92,9 @@ class Decisions(Sequence[Decision]):
         return Decision(
             self.knowledge.outcome.python_value(self.outcomes.item(row)),
             SOURCES[self.sources.item(row)],
-            rules[place].id if place < len(rules) else None,
+            rules[place].id if place < len(rules) else self._objective(place - len(rules)),
             None if math.isnan(confidence) else confidence,
         )
+
+    def _objective(self, number: int) -> str | None:
+        return self.knowledge.objectives[number - 1].name if number else None

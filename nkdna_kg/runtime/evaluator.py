@@ -58,7 +58,7 @@ class Evaluator:
         self._derived: list[Test] = []
         for definition in in_dependency_order(knowledge):
             if isinstance(definition, Function):
-                self._values[definition.name] = self._derive(self._function(definition.formula))
+                self._values[definition.name] = self._derive(self.function(definition.formula))
                 continue
             for reading in _UNDER_NOT if knowledge.constraints else list(_UNDER_NOT)[:1]:
                 test = self.compile(definition.condition, reading)
@@ -120,7 +120,8 @@ class Evaluator:
             return lambda slots: holds(slots) | (slots[slot] != slots[slot])
         return holds
 
-    def _function(self, formula: Formula) -> Test:
+    def function(self, formula: Formula) -> Test:
+        """A formula's values, one for each case."""
         always, calculate = self._always, self._formula(formula)
 
         def compute(slots: Slots) -> Any:

@@ -1,10 +1,12 @@
 """Why cases were decided as they were."""
 
-from collections.abc import Iterator
+import math
+from collections.abc import Container, Iterator
 from functools import lru_cache
 
-from nkdna_kg.model.decision import Explanation, Using
+from nkdna_kg.model.decision import Explanation, Ranking, Using
 from nkdna_kg.model.experience import Floats
+from nkdna_kg.model.integrity import labels_of
 from nkdna_kg.model.printing import statement_text
 from nkdna_kg.runtime.counterfactuals import ChangeFinder
 from nkdna_kg.runtime.decider import Decider
@@ -29,13 +31,14 @@ def explain(
             yield Explanation(decision)
             continue
         case = cases[row]
-        ruled = by_rules[row] if by_rules and by_rules[row].rule else None
+        ruled = by_rules[row] if by_rules and by_rules[row].rule in rules else None
         network = by_network[row] if by_network and not by_network[row].error else None
         removed = decider.removed(case)
         if network and removed:
             preferred = knowledge.outcome.value_of(decider.runner.predict(case[None])[0])
             if preferred in removed:
                 removed[str(preferred)] += ", though the network prefers it"
+        ranked = using != "network" and not (decision.source == "expert" and decision.rule in rules)
         yield Explanation(
             decision,
             rules=ruled,
@@ -44,4 +47,15 @@ def explain(
             removed=removed,
             similar=tuple(decider.memory.recall(case, SIMILAR_SHOWN)),
             change=_finder(decider, using).find(case, decisions, row),
+            objectives=tuple(_rankings(decider, case, removed)) if ranked else (),
         )
+
+
+def _rankings(decider: Decider, case: Floats, removed: Container[str]) -> Iterator[Ranking]:
+    objectives, labels = decider.knowledge.objectives, labels_of(decider.knowledge.outcome) or ()
+    for objective, values in zip(objectives, decider.objectives.values(case[None]), strict=True):
+        pairs = zip(labels, values[0].tolist(), strict=True)
+        worth = {
+            x: None if math.isnan(value) else value + 0.0 for x, value in pairs if x not in removed
+        }
+        yield Ranking(objective.name, statement_text(objective), worth)

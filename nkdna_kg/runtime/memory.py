@@ -1,33 +1,102 @@
-"""A domain's recorded rows, for recall."""
+"""A domain's recorded rows, for recall and prognosis."""
 
 from collections.abc import Mapping
 from functools import cached_property
 
 import numpy as np
 
-from nkdna_kg.model.decision import SimilarExperience
-from nkdna_kg.model.experience import Experience, Floats, Mask, join
+from nkdna_kg.model.decision import Prognosis, SimilarExperience
+from nkdna_kg.model.experience import Experience, Floats, Indices, Mask, join
 from nkdna_kg.model.knowledge import Knowledge
-from nkdna_kg.model.variables import NumberVariable
-from nkdna_kg.runtime.similarity import Similarity
+from nkdna_kg.model.variables import NumberVariable, Variable
+from nkdna_kg.runtime.similarity import Search, Similarity, Weights
 
 VOTERS = 5
+# Each holds two bytes for every recorded value.
+_SEARCHES_KEPT = 3
 
 
 class Memory:
-    """`batches` holds, by id, those of the domain's batches that are present."""
+    """`batches` holds, by id, those of the domain's batches that are present.
+
+    `weights`, one for each input, take the place of the variables' own.
+    """
 
     def __init__(self, knowledge: Knowledge, batches: Mapping[str, Experience]) -> None:
         self._knowledge = knowledge
         self.batches = batches
-        self.similarity = Similarity(knowledge.inputs)
+        self._weights = tuple(variable.weight for variable in knowledge.inputs)
+        self._searches: dict[Weights, Search] = {}
 
     @cached_property
     def rows(self) -> Experience:
         return join(list(self.batches.values()), len(self._knowledge.inputs))
 
-    def recall(self, case: Floats, count: int) -> list[SimilarExperience]:
-        places, similarities = self.similarity.nearest(case, self.rows.inputs, count)
+    def recall(
+        self, case: Floats, count: int, weights: Weights | None = None
+    ) -> list[SimilarExperience]:
+        return self._experiences(*self._search(weights or self._weights).nearest(case, count))
+
+    def prognosis(self, case: Floats, allowed: Mask | None) -> tuple[float, float]:
+        """The nearest rows' similarity-weighted vote or mean, and its share of the vote.
+
+        Both are NaN where no row with an allowed outcome has anything in common with the case.
+        """
+        among = self._labelled
+        if allowed is not None and not allowed.all():
+            among = np.append(allowed, False)[self._codes]
+        places, votes = self._search(self._prioritised(None)).nearest(case, VOTERS, among)
+        return _consensus(self._knowledge.outcome, self.rows.outcomes[places], votes)
+
+    def forecast(self, case: Floats, count: int, weights: Weights | None = None) -> Prognosis:
+        """The outcome and the effect values, from the nearest rows whose outcome is known."""
+        search, outcome = self._search(self._prioritised(weights)), self._knowledge.outcome
+        places, votes = search.nearest(case, count, self._labelled)
+        expected, share = _consensus(outcome, self.rows.outcomes[places], votes)
+        effects = {
+            variable.name: variable.python_value(_consensus(variable, column[places], votes)[0])
+            for variable, column in self._effects
+        }
+        return Prognosis(
+            outcome.python_value(expected),
+            None if np.isnan(share) else share,
+            effects,
+            tuple(self._experiences(places, votes)),
+        )
+
+    def _prioritised(self, weights: Weights | None) -> Weights:
+        pairs = zip(weights or self._weights, self._knowledge.inputs, strict=True)
+        return tuple(weight * variable.priority for weight, variable in pairs)
+
+    def _search(self, weights: Weights) -> Search:
+        # A new dictionary each time, so that threads need no lock.
+        others = [pair for pair in self._searches.items() if pair[0] != weights]
+        search = self._searches.get(weights) or Search(
+            Similarity(self._knowledge.inputs, weights), self.rows.inputs
+        )
+        self._searches = dict([*others, (weights, search)][-_SEARCHES_KEPT:])
+        return search
+
+    @cached_property
+    def _labelled(self) -> Mask | None:
+        known = ~np.isnan(self.rows.outcomes)
+        return None if known.all() else known
+
+    @cached_property
+    def _codes(self) -> Indices:
+        return np.nan_to_num(self.rows.outcomes, nan=-1).astype(np.intp)
+
+    @cached_property
+    def _effects(self) -> list[tuple[Variable, Floats]]:
+        """An agent's effect values are its next state."""
+        rows, knowledge = self.rows, self._knowledge
+        if rows.feedback:
+            return list(zip(knowledge.inputs, rows.feedback.next_inputs.T, strict=True))
+        if rows.effects is None:
+            return []
+        return [(variable, rows.effects[:, at]) for at, variable in knowledge.affected.items()]
+
+    def _experiences(self, places: Indices, similarities: Floats) -> list[SimilarExperience]:
         inputs, outcome = self._knowledge.inputs, self._knowledge.outcome
         return [
             SimilarExperience(
@@ -38,30 +107,10 @@ class Memory:
                     variable.name: variable.python_value(code)
                     for variable, code in zip(inputs, self.rows.inputs[place], strict=True)
                 },
+                {v.name: v.python_value(column[place]) for v, column in self._effects},
             )
             for place, similarity in zip(places.tolist(), similarities.tolist(), strict=True)
         ]
-
-    def prognosis(self, case: Floats, allowed: Mask | None) -> tuple[float, float]:
-        """The nearest rows' similarity-weighted vote or mean, and its share of the vote.
-
-        Both are NaN where no row with an allowed outcome has anything in common with the case.
-        """
-        rows = self._labelled
-        if allowed is not None:
-            rows = rows.take(allowed[rows.outcomes.astype(np.intp)])
-        places, weights = self.similarity.nearest(case, rows.inputs, VOTERS)
-        if not weights.sum():
-            return np.nan, np.nan
-        outcomes = rows.outcomes[places]
-        if isinstance(self._knowledge.outcome, NumberVariable):
-            return float(np.average(outcomes, weights=weights)), np.nan
-        votes = np.bincount(outcomes.astype(np.intp), weights)
-        return float(votes.argmax()), float(votes.max() / votes.sum())
-
-    @cached_property
-    def _labelled(self) -> Experience:
-        return self.rows.labelled()
 
     def _id_of(self, place: int) -> str:
         for batch, rows in self.batches.items():
@@ -69,3 +118,15 @@ class Memory:
                 return f"{batch}/{place + 1}"
             place -= len(rows)
         raise IndexError(place)
+
+
+def _consensus(variable: Variable, values: Floats, votes: Floats) -> tuple[float, float]:
+    """The mean or the winner of the known values, and the winner's share; NaN if there is none."""
+    known = ~np.isnan(values)
+    values, votes = values[known], votes[known]
+    if not votes.sum():
+        return np.nan, np.nan
+    if isinstance(variable, NumberVariable):
+        return float(np.average(values, weights=votes)), np.nan
+    totals = np.bincount(values.astype(np.intp), votes)
+    return float(totals.argmax()), float(totals.max() / totals.sum())

@@ -1,11 +1,19 @@
 """How alike two cases are, and which recorded ones are nearest."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from typing import Any, TypeAlias
 
 import numpy as np
 
-from nkdna_kg.model.experience import Floats, Indices
+from nkdna_kg.model.errors import InputError, unknown_name
+from nkdna_kg.model.experience import Floats, Indices, Mask
+from nkdna_kg.model.names import Names
 from nkdna_kg.model.variables import NumberVariable, Variable
+from nkdna_kg.runtime.cases import read_value
+from nkdna_kg.runtime.screen import Screen
+
+Weights: TypeAlias = tuple[float, ...]
+SCREENED_ROWS = 4_096
 
 
 class Similarity:
@@ -15,11 +23,14 @@ class Similarity:
     0 or 1, which the same formula gives for codes. A missing value's is 1.
     """
 
-    def __init__(self, inputs: Sequence[Variable]) -> None:
+    def __init__(self, inputs: Sequence[Variable], weights: Weights | None = None) -> None:
         spans = [v.high - v.low if isinstance(v, NumberVariable) else 1.0 for v in inputs]
         self._scales = 1 / np.maximum(spans, np.finfo(float).tiny)
-        weights = np.array([variable.weight for variable in inputs])
-        self._weights = weights / (weights.sum() or 1.0)
+        self._numeric = np.array([isinstance(v, NumberVariable) for v in inputs])
+        self._lows = np.array([v.low if isinstance(v, NumberVariable) else 0.0 for v in inputs])
+        shares = np.array(weights or [variable.weight for variable in inputs], float)
+        shares /= shares.max(initial=0) or 1.0
+        self._weights = shares / (shares.sum() or 1.0)
 
     def between(self, cases: Floats, others: Floats) -> Floats:
         """Row by row; either side may be a single case."""
@@ -30,11 +41,48 @@ class Similarity:
         # Rounding makes equally distant rows tie, whatever the order of the sum.
         return np.asarray(np.clip(1 - gaps @ self._weights, 0, 1).round(12))
 
-    def nearest(self, case: Floats, rows: Floats, count: int) -> tuple[Indices, Floats]:
+    def screen(self, rows: Floats) -> Screen | None:
+        """None where comparing all rows exactly is as quick, or the ranges are too wide."""
+        if len(rows) < SCREENED_ROWS or not self._weights.any() or not self._scales.all():
+            return None
+        return Screen(rows, self._lows, self._scales, self._weights, self._numeric)
+
+
+class Search:
+    """Exact search among fixed rows."""
+
+    def __init__(self, similarity: Similarity, rows: Floats) -> None:
+        self._similarity, self._rows = similarity, rows
+        self._screen = similarity.screen(rows)
+
+    def nearest(
+        self, case: Floats, count: int, among: Mask | None = None
+    ) -> tuple[Indices, Floats]:
         """The places of the `count` most similar rows, earliest first among equals."""
-        similarities = self.between(rows, case)
+        if self._screen:
+            places = self._screen.candidates(case, count, among)
+        else:
+            places = np.arange(len(self._rows)) if among is None else np.flatnonzero(among)
+        rows = self._rows if len(places) == len(self._rows) else self._rows[places]
+        similarities = self._similarity.between(rows, case)
         count = min(count, len(rows))
         least = np.partition(similarities, -count)[-count] if count else np.inf
         near = np.flatnonzero(similarities >= least)
         order = near[np.argsort(-similarities[near], kind="stable")[:count]]
-        return order, similarities[order]
+        return places[order], similarities[order]
+
+
+def weights_with(inputs: Sequence[Variable], given: Mapping[str, Any]) -> Weights:
+    """The inputs' weights, with those that are `given` by name in their places."""
+    weights = {variable.name: variable.weight for variable in inputs}
+    names = Names(weights)
+    for typed, value in given.items():
+        name = names.find(str(typed))
+        if name is None:
+            raise unknown_name("input", str(typed), weights, "among the weights")
+        weights[name] = read_value(NumberVariable(f"the weight of {name}", 0, np.inf), value)
+        if not weights[name] >= 0:
+            raise InputError(f"the weight of {name} is a number of 0 or more, not {value!r}")
+    if not any(weights.values()):
+        raise InputError("at least one input needs a weight above 0")
+    return tuple(weights.values())

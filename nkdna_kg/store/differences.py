@@ -6,6 +6,7 @@ from typing import TypeAlias
 
 from pyoxigraph import Triple
 
+from nkdna_kg.model.describing import descriptions_of
 from nkdna_kg.model.knowledge import Knowledge
 from nkdna_kg.model.layers import layer_sizes
 from nkdna_kg.model.network import Network
@@ -52,6 +53,7 @@ def parts_of(knowledge: Knowledge, present: Container[str]) -> Parts:
     """`present` has the ids of the batches whose rows are here."""
     parts = {("variable", v.name): variable_text(v) for v in knowledge.inputs}
     parts["outcome", knowledge.outcome.name] = variable_text(knowledge.outcome)
+    parts |= {("description", d.name): statement_text(d) for d in descriptions_of(knowledge)}
     for batch in knowledge.batches:
         withheld = "" if batch.id in present else ", withheld"
         parts["batch", batch.id] = f"{batch.size} experiences{withheld}"

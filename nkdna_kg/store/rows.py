@@ -13,6 +13,7 @@ from nkdna_kg.model.experience import SPLITS, Experience, Feedback
 from nkdna_kg.model.integrity import RESERVED_PREFIX
 from nkdna_kg.model.knowledge import Knowledge
 from nkdna_kg.model.variables import CategoryVariable, NumberVariable
+from nkdna_kg.runtime.effects import effect_series, read_effects
 from nkdna_kg.runtime.table import Table, column_of
 
 _SPLIT = CategoryVariable(f"{RESERVED_PREFIX}split", SPLITS)
@@ -36,7 +37,7 @@ def to_frame(knowledge: Knowledge, rows: Experience) -> pl.DataFrame:
         ]
         for variable, column in zip(knowledge.inputs, then.next_inputs.T, strict=True):
             columns.append(column_of(variable, column).alias(_NEXT + variable.name))
-    return pl.DataFrame(columns)
+    return pl.DataFrame(columns + effect_series(knowledge, rows))
 
 
 def to_parquet(knowledge: Knowledge, rows: Experience) -> bytes:
@@ -71,7 +72,9 @@ def from_table(knowledge: Knowledge, table: Table) -> Experience:
     inputs = table.read_strictly(knowledge.inputs)
     # A missing split becomes one that the checks refuse.
     splits = np.nan_to_num(splits, nan=len(SPLITS))
-    return Experience(inputs, outcomes, splits.astype(np.uint8), feedback)
+    return Experience(
+        inputs, outcomes, splits.astype(np.uint8), feedback, read_effects(knowledge, table)
+    )
 
 
 @contextmanager

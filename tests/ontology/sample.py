@@ -7,8 +7,10 @@ from pyoxigraph import RdfFormat, Triple, parse
 
 from nkdna_kg.model.conditions import ALWAYS, AllOf, AnyOf, AtLeast, Comparison, ConceptUse, Not
 from nkdna_kg.model.derivation import Derivation, Score, Setting
+from nkdna_kg.model.descriptions import Topic
 from nkdna_kg.model.experience import Batch, State
 from nkdna_kg.model.formulas import Operation
+from nkdna_kg.model.graph_source import GraphSource, NamedValues
 from nkdna_kg.model.knowledge import Knowledge
 from nkdna_kg.model.network import (
     GRAPH_INPUT,
@@ -88,16 +90,29 @@ CREDIT = Knowledge(
         NumberVariable(
             "age", 16.0, 75.0, whole=True, unit="years", low_stated=True, high_stated=True
         ),
-        NumberVariable("amount", 250.0, 18000.0, weight=0.5),
+        NumberVariable(
+            "amount", 250.0, 18000.0, weight=0.5, priority=2.0, internal=True, has_effect=True
+        ),
         CategoryVariable("housing", _HOUSING),
     ),
     outcome=CategoryVariable("class", _CLASSES),
     left_out=frozenset({"customer id"}),
-    batches=(Batch("b1", 2, _TIME), Batch("b2", 10, _TIME)),
-    functions=(Function("burden", Operation("/", ("amount", "age"))),),
+    batches=(Batch("b1", 2, _TIME), Batch("b2", 10, _TIME, frozenset({"date=23-03-2012"}))),
+    functions=(
+        Function("burden", Operation("/", ("amount", "age"))),
+        Function("gain", Operation("*", ("amount", Comparison("class", "=", "good"))), "max"),
+    ),
     concepts=(Concept("settled", _SETTLED),),
     constraints=(Constraint("adults", "good", Comparison("age", "<", 18.0)),),
-    expert_rules=(Rule("E1", _RISKY, "bad"),),
+    expert_rules=(Rule("E1", _RISKY, "bad", confidence=0.9),),
+    topic=Topic("finance", "lending", frozenset({"loans", "cards"})),
+    source=GraphSource(
+        "SELECT * { ?case ?p ?o }",
+        (NamedValues("housing", ("https://example.org/own",), ("own",)),),
+        ("x",),
+        "b",
+        "https://example.org/decided",
+    ),
     extracted=RuleList(
         (
             Rule(
