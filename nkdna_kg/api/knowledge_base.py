@@ -63,6 +63,7 @@ class KnowledgeBase:
         name: str,
         table: Any = None,
         *,
+        query: PathLike | None = None,
         seed: int = 0,
         layers: Sequence[int] | None = None,
         epochs: int | None = None,
@@ -71,6 +72,7 @@ class KnowledgeBase:
         all_rows: bool = False,
         max_conditions: int | None = None,
         scores: bool | None = None,
+        teach: bool | None = None,
         **options: Unpack[Recording],
     ) -> Domain:
         """Record `table` as `record` does, train a network, extract its rules, and commit.
@@ -79,13 +81,18 @@ class KnowledgeBase:
         the sizes of the hidden layers. With `all_rows`, no row is held out and scores are
         cross-validated. An agent's steps are learned by deep Q-learning, with `discount`.
         `max_conditions` and `scores` are as for `extract`. What is not given is as last time.
-        """
-        from nkdna_kg.api import learning
+        With `teach`, expert rules and constraints relabel the training rows.
 
+        In place of a table, `query` is a SPARQL SELECT, or its file, with a row for each `?case`
+        of the user's graph. It is stored, and learning again follows the graph.
+        """
+        from nkdna_kg.api import learning, querying
+
+        text = None if query is None else querying.query_text(query, {}).text
         sizes = None if layers is None else tuple(layers)
-        training = learning.Training(seed, sizes, epochs, discount, device)
+        training = learning.Training(seed, sizes, epochs, discount, device, teach)
         learning.learn(
-            self._repository, name, table, options, training, all_rows, max_conditions, scores
+            self._repository, name, table, options, training, all_rows, max_conditions, scores, text
         )
         return self[name]
 
@@ -112,6 +119,16 @@ class KnowledgeBase:
 
         learning.extract(self._repository, name, max_conditions, scores, seed)
         return self[name]
+
+    def assert_decisions(self, name: str, link: str | None) -> None:
+        """Give each entity of a domain's query its decision in the graph; with None, stop.
+
+        `link` is the property to use: an IRI, or a name with one of that query's prefixes. The
+        triples and their provenance are derived for each version, and never stored.
+        """
+        from nkdna_kg.api.asserting import assert_decisions
+
+        self._repository.retrying(partial(assert_decisions, self._repository, name, link))
 
     def query(
         self, query: PathLike, /, *, at: int | str | None = None, **parameters: str | float

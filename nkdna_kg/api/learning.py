@@ -3,7 +3,9 @@
 from dataclasses import replace
 from typing import Any, TypeVar
 
-from nkdna_kg.api.recording import draft_of, request_for
+from nkdna_kg.api.asserting import refuse_cycles
+from nkdna_kg.api.from_graph import draft_from_graph
+from nkdna_kg.api.recording import Draft, draft_of, request_for
 from nkdna_kg.extract.editing import without_extracted
 from nkdna_kg.learn.settings import Training
 from nkdna_kg.model.errors import InputError, located
@@ -13,6 +15,7 @@ from nkdna_kg.model.network import Network
 from nkdna_kg.model.notes import note
 from nkdna_kg.model.reading import Recording
 from nkdna_kg.model.rules import RuleList
+from nkdna_kg.sparql.entity_query import check_source
 from nkdna_kg.store.changes import SetDomain
 from nkdna_kg.store.repository import Repository
 from nkdna_kg.store.snapshot import Snapshot
@@ -30,6 +33,7 @@ def record(repository: Repository, name: str, table: Any, options: Recording) ->
     def write() -> int:
         base = repository.current()
         draft = draft_of(base, name, request, relearning=False)
+        check_source(draft.knowledge)
         message = f"record {draft.added} rows in {name}" if draft.added else f"describe {name}"
         repository.commit(base, message, [SetDomain(draft.knowledge, draft.rows)])
         return draft.added
@@ -46,9 +50,11 @@ def learn(
     all_rows: bool,
     max_conditions: int | None,
     scores: bool | None,
+    query: str | None = None,
 ) -> None:
     base = repository.current()
-    draft = draft_of(base, name, request_for(base, name, table, options), relearning=True)
+    draft = _draft(base, name, table, query, options)
+    check_source(draft.knowledge)
     earlier = draft.knowledge.extracted.derivation if draft.knowledge.extracted else None
     knowledge = without_extracted(draft.knowledge)
     with located(f"domain {name}"):
@@ -61,6 +67,7 @@ def learn(
     scores = used_scores(earlier) if scores is None else scores
     knowledge = trained(knowledge, draft.rows, training, all_rows)
     knowledge = extracted(knowledge, draft.rows, budget, scores, training.seed)
+    refuse_cycles(base, knowledge)
     _commit(repository, base, f"learn {name}", SetDomain(knowledge, draft.rows))
 
 
@@ -74,6 +81,14 @@ def extract(
     budget = budget_of(max_conditions)
     knowledge = extracted(knowledge, base.present_rows(name), budget, scores, Training(seed).seed)
     _commit(repository, base, f"extract {name}", SetDomain(knowledge))
+
+
+def _draft(base: Snapshot, name: str, table: Any, query: str | None, options: Recording) -> Draft:
+    if table is not None and query is not None:
+        raise InputError("give a table or a query to learn from, not both")
+    follows_graph = table is None and (query is not None or base.knowledge(name).source)
+    draft = draft_from_graph(base, name, query, options) if follows_graph else None
+    return draft or draft_of(base, name, request_for(base, name, table, options), relearning=True)
 
 
 def _commit(repository: Repository, base: Snapshot, message: str, change: SetDomain) -> None:

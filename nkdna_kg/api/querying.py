@@ -10,10 +10,10 @@ from typing import TYPE_CHECKING, Any
 from pyoxigraph import BlankNode, DefaultGraph, Literal, NamedNode
 
 from nkdna_kg.exchange.files import read_text
-from nkdna_kg.graph.index import Index
 from nkdna_kg.graph.matching import EVERYTHING
 from nkdna_kg.model.errors import QueryError, unknown_name
 from nkdna_kg.rdf.vocabulary import PREFIXES, term
+from nkdna_kg.sparql.engine import Engine
 from nkdna_kg.sparql.parameters import with_parameters
 from nkdna_kg.sparql.query import Query
 from nkdna_kg.sparql.saved import saved_queries, saved_query
@@ -63,8 +63,7 @@ def rdflib_dataset(snapshot: Snapshot, with_experience: bool) -> "rdflib.Dataset
         is_blank = isinstance(node, BlankNode)
         return rdflib.BNode(node.value) if is_blank else rdflib.Literal(str(node))
 
-    index = Index(snapshot)
-    index.prepare(EVERYTHING, with_rows=with_experience)
+    index = Engine(snapshot).prepared(EVERYTHING, with_rows=with_experience)
     for name in [DefaultGraph(), *index.store.named_graphs()]:
         is_default = isinstance(name, DefaultGraph)
         graph = dataset.graph(DATASET_DEFAULT_GRAPH_ID if is_default else converted(name))

@@ -48,9 +48,7 @@ class Request:
 
 
 def request_for(base: Snapshot, name: str, source: Any, options: Recording) -> Request:
-    for option in options.keys() - Recording.__annotations__:
-        raise unknown_name("option", option, Recording.__annotations__)
-    roles = _roles(options)
+    roles = roles_of(options)
     reading: Reading = {
         "decimal": options.get("decimal"),
         "date_order": options.get("date_order"),
@@ -70,8 +68,13 @@ def request_for(base: Snapshot, name: str, source: Any, options: Recording) -> R
     return Request(table, roles, reading)
 
 
-def draft_of(base: Snapshot, name: str, request: Request, *, relearning: bool) -> Draft:
-    """With `relearning`, variables may change, since the network is about to be replaced."""
+def draft_of(
+    base: Snapshot, name: str, request: Request, *, relearning: bool, known: Knowledge | None = None
+) -> Draft:
+    """With `relearning`, variables may change, since the network is about to be replaced.
+
+    `known` stands in for the stored domain, and may lack some of its batches.
+    """
     table, roles = request.table, request.roles
     if table and not base.head(name):
         knowledge = new_domain(name, table, roles)
@@ -79,7 +82,7 @@ def draft_of(base: Snapshot, name: str, request: Request, *, relearning: bool) -
         for warning in () if knowledge.sequential else warnings(knowledge, new):
             note(warning)
         return _with_batch(Draft(knowledge, {}), new, table)
-    known = base.knowledge(name)
+    known = known or base.knowledge(name)
     changeable = relearning or not known.network
     draft = _restated(base, known, request, changeable=changeable)
     if table is None:
@@ -105,7 +108,10 @@ def draft_of(base: Snapshot, name: str, request: Request, *, relearning: bool) -
     return _with_batch(draft, new, table)
 
 
-def _roles(options: Recording) -> Roles:
+def roles_of(options: Recording) -> Roles:
+    for option in options.keys() - Recording.__annotations__:
+        raise unknown_name("option", option, Recording.__annotations__)
+
     def names(given: Iterable[object] | None) -> list[str]:
         return [given] if isinstance(given, str) else list(map(name_text, given or ()))
 
@@ -134,7 +140,8 @@ def _with_batch(draft: Draft, new: Experience, table: Table) -> Draft:
 def _restated(base: Snapshot, known: Knowledge, request: Request, *, changeable: bool) -> Draft:
     """The domain and its recorded rows, with the variables that the user now asks for."""
     table, roles = request.table, spelled_for(known, request.roles, request.table)
-    stored = {b.id: base.table(known.name, b) for b in base.present_batches(known.name)}
+    present = [batch for batch in base.present_batches(known.name) if batch in known.batches]
+    stored = {batch.id: base.table(known.name, batch) for batch in present}
     rows = {key: from_table(known, held) for key, held in stored.items()}
     afresh = renewed(known, roles)
     # A file that is given again with other options takes the place of its first reading.
@@ -166,6 +173,8 @@ def _restated(base: Snapshot, known: Knowledge, request: Request, *, changeable:
     # Stored rows never change, so rows that now read otherwise are stored under new ids.
     ids = {key: secrets.token_hex(8) for key in rows}
     batches = tuple(replace(b, id=ids.get(b.id, b.id)) for b in knowledge.batches)
+    if (source := knowledge.source) and source.batch in ids:
+        knowledge = replace(knowledge, source=replace(source, batch=ids[source.batch]))
     return Draft(replace(knowledge, batches=batches), {ids[key]: rows[key] for key in rows})
 
 

@@ -5,9 +5,9 @@ import click
 from nkdna_kg.api.knowledge_base import KnowledgeBase
 from nkdna_kg.cli.common import with_kb
 from nkdna_kg.cli.learning import seed_option
-from nkdna_kg.examples import maze, wine
+from nkdna_kg.examples import maze, reasoning, wine
 
-_DEMOS = {"maze": maze.run, "wine": wine.run}
+_DEMOS = {"maze": maze.run, "wine": wine.run, "reasoning": reasoning.run}
 
 
 @click.command()

@@ -47,6 +47,11 @@ def column_options(command: Command) -> Command:
 @click.command()
 @click.argument("domain")
 @click.argument("file", required=False)
+@click.option(
+    "--query",
+    metavar="SPARQL|FILE",
+    help="In place of FILE: a SELECT with one row for each ?case of your graph.",
+)
 @column_options
 @seed_option
 @budget_option
@@ -60,6 +65,11 @@ def column_options(command: Command) -> Command:
 @click.option(
     "--device", help="Where to train, such as cpu or cuda. Default: a GPU if there is one."
 )
+@click.option(
+    "--teach/--no-teach",
+    default=None,
+    help="Train the network to follow the expert rules and constraints.",
+)
 @click.option("--all-rows", is_flag=True, help="Hold no row out, and cross-validate the scores.")
 @format_option()
 @with_kb
@@ -68,8 +78,8 @@ def learn(
 ) -> None:
     """Record FILE, train a network, extract rules, validate and commit.
 
-    Without FILE, learn again from the domain's recorded experience. Sizes, epochs and the
-    rules' budget stay as they were unless they are given.
+    Without FILE, learn again from the domain's recorded experience, or from your graph if it was
+    learned with --query. Sizes, epochs and the rules' budget stay unless they are given.
     """
     sizes = None if layers is None else parse_layers(layers)
     _print_learned(kb.learn(domain, file, layers=sizes, **_for_python(options)), form)
@@ -104,6 +114,24 @@ def extract(kb: KnowledgeBase, domain: str, form: str, **options: Any) -> None:
     _print_learned(kb.extract(domain, **options), form)
 
 
+@click.command("assert")
+@click.argument("domain")
+@click.argument("link", metavar="[PROPERTY]", required=False)
+@click.option("--stop", is_flag=True, help="Withdraw the decisions.")
+@with_kb
+def assert_decisions(kb: KnowledgeBase, domain: str, link: str | None, stop: bool) -> None:
+    """Give each entity its decision in the graph, where your axioms and rules can use it.
+
+    DOMAIN was learned with --query. PROPERTY is an IRI, or has one of that query's prefixes.
+    """
+    if stop == (link is not None):
+        raise InputError("give either the PROPERTY to assert decisions with, or --stop")
+    kb.assert_decisions(domain, link)
+    source = kb[domain].knowledge.source
+    state = f"asserted with <{source.asserts}>" if source and source.asserts else "withdrawn"
+    click.echo(f"The decisions of {domain} are {state}.")
+
+
 def _for_python(options: dict[str, Any]) -> dict[str, Any]:
     types: dict[str, str] = {}
     for kind in ("number", "category", "date"):
@@ -130,4 +158,4 @@ def _print_learned(domain: Domain, form: str) -> None:
         click.echo(f"{headline(domain)}\n{scores_text(domain)}")
 
 
-COMMANDS = (learn, record, extract)
+COMMANDS = (learn, record, extract, assert_decisions)

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from nkdna_kg.extract import derived
+from nkdna_kg.extract import classes, derived
 from nkdna_kg.extract.annealing import Annealer, Found
 from nkdna_kg.extract.bins import Bins
 from nkdna_kg.extract.extraction import Extraction, bare
@@ -19,7 +19,10 @@ from nkdna_kg.model.variables import NumberVariable, code_of
 
 
 class ListSearch:
-    """The search over the inputs and some `functions`, whose sizes count against the budget."""
+    """The search over the inputs and some `functions`, whose sizes count against the budget.
+
+    Between the two come the columns of the user's classes, which are free.
+    """
 
     def __init__(
         self,
@@ -58,7 +61,9 @@ class ListSearch:
 
     def extraction(self) -> Extraction:
         knowledge = self._knowledge
-        extra = tuple(NumberVariable(f.name, -np.inf, np.inf) for f in self._functions)
+        offered = classes.offered(knowledge)
+        names = [*(c.name for c in offered), *(f.name for f in self._functions)]
+        extra = tuple(NumberVariable(name, -np.inf, np.inf) for name in names)
         widened = replace(bare(knowledge), inputs=knowledge.inputs + extra)
         rules = worded(widened, self._bins, self.found, self._rows)
         with_all = replace(bare(knowledge), functions=tuple(self._functions))
@@ -66,6 +71,7 @@ class ListSearch:
         functions = tuple(function for function in self._functions if function in used)
         if functions and derived.is_count(functions[0]):
             concepts, reworded = derived.with_concepts(knowledge, functions[0], rules)
+            reworded = classes.with_class_names(offered, reworded)
             as_concepts = Extraction(tuple(reworded), (), tuple(concepts))
             if as_concepts.size(knowledge) <= self._budget:
                 return as_concepts
@@ -78,7 +84,7 @@ class ListSearch:
         if functions and self._has_clear_cases:
             rules = [*derived.clear_cases(widened, functions[0].name, self._rows), *rules]
             rules = without_idle(widened, rules, self._rows)
-        return Extraction((*guards, *rules), functions)
+        return Extraction((*guards, *classes.with_class_names(offered, rules)), functions)
 
     def _commonest(self, rules: Sequence[Rule]) -> str | float:
         outcome = self._knowledge.outcome

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from nkdna_kg.extract import derived
+from nkdna_kg.extract import classes, derived
 from nkdna_kg.extract.bins import Bins, NumberBins, bins_of
 from nkdna_kg.extract.extraction import Extraction, bare
 from nkdna_kg.extract.list_search import ListSearch
@@ -52,7 +52,10 @@ class ListExtractor:
         self._real = everything.take(slice(len(real)))
         self._rows = everything.take(random.permutation(len(cases)))
         self._bins = [bins_of(v, x) for v, x in zip(knowledge.inputs, real.T, strict=True)]
-        self._cells = binned(self._bins, self._rows.cases)
+        self._classes = classes.offered(knowledge)
+        self._bins += [classes.YES_OR_NO] * len(self._classes)
+        self._searched = self._with_classes(self._rows)
+        self._cells = binned(self._bins, self._searched.cases)
 
     def extract(self, budget: int, validation: Floats, *, scores: bool = False) -> Extraction:
         """The most faithful list found. `validation` rows settle whether a concept is exact."""
@@ -87,7 +90,7 @@ class ListExtractor:
         Synthetic rows can be impossible ones, such as boards that no game reaches, on which the
         network's answers mean nothing. They would only blur an exact concept.
         """
-        real = self._real
+        real = self._with_classes(self._real)
         budget = min(budget, len(real.cases) // _ROWS_PER_EXACT_CONDITION)
         if budget < 1 or isinstance(self._knowledge.outcome, NumberVariable):
             return None
@@ -104,14 +107,20 @@ class ListExtractor:
         found = search.extraction()
         return found if self._misses(found, validation) <= len(validation) / 100 + 1 else None
 
+    def _with_classes(self, rows: Labelled) -> Labelled:
+        if not self._classes:
+            return rows
+        truths = classes.truths(self._knowledge, self._classes, rows.cases)
+        return replace(rows, cases=np.hstack([rows.cases, truths]))
+
     def _misses(self, extraction: Extraction, cases: Floats) -> int:
         return int(np.sum(extraction.answers(self._knowledge, cases) != self._predict(cases)))
 
     def _search(self, functions: list[Function], budget: int) -> "ListSearch":
-        bins, cells, rows = self._bins, self._cells, self._rows
+        bins, cells, rows = self._bins, self._cells, self._searched
         if functions:
             evaluator = Evaluator(replace(bare(self._knowledge), functions=tuple(functions)))
-            slots = evaluator.bind(rows.cases)
+            slots = evaluator.bind(self._rows.cases)
             values = np.array([evaluator.value_of(f.name, slots) for f in functions]).T
             more: list[Bins] = [NumberBins.of(column) for column in values.T]
             bins, cells = bins + more, np.concatenate([cells, binned(more, values)])

@@ -4,6 +4,7 @@ from collections import defaultdict
 from dataclasses import replace
 
 from nkdna_kg.learn.columns import extended, input_variable, outcome_variable
+from nkdna_kg.learn.effects import effect_columns, with_effects
 from nkdna_kg.learn.roles import Roles
 from nkdna_kg.learn.screening import UnusableError
 from nkdna_kg.learn.splits import assign_splits
@@ -15,6 +16,7 @@ from nkdna_kg.model.knowledge import Knowledge
 from nkdna_kg.model.names import Names
 from nkdna_kg.model.notes import note
 from nkdna_kg.model.variables import NumberVariable, Variable
+from nkdna_kg.runtime.effects import read_effects
 from nkdna_kg.runtime.table import Table
 
 _COLUMNS_NOTED = 10
@@ -33,14 +35,17 @@ def new_domain(name: str, table: Table, roles: Roles) -> Knowledge:
         raise InputError(f"the target is the action taken, so it cannot be {target!r}")
     outcome = roles.applied(outcome_variable(table, target, roles))
     names = [column for column in table.names if column != target and column not in left_out]
+    names = [column for column in names if column not in effect_columns(table, names)]
     if sequential:
         _require_next(table, names)
         roles = replace(roles, keep=names)
-    inputs, unusable = _inputs(table, names, roles)
+    inputs, unusable = inputs_of(table, names, roles)
     if not inputs:
         raise InputError(f"{table.source} has no column to decide {target!r} from")
     knowledge = Knowledge(name, inputs, outcome, sequential, frozenset(left_out | unusable))
-    return _extended(knowledge, table, new_categories=True) if sequential else knowledge
+    if sequential:
+        return _extended(knowledge, table, new_categories=True)
+    return with_effects(knowledge, table, new_categories=True)
 
 
 def widened(
@@ -50,7 +55,8 @@ def widened(
     table.require([*knowledge.variables, knowledge.outcome.name])
     steps = feedback_columns(table, reward) if knowledge.sequential else ()
     used = Names([*knowledge.variables, knowledge.outcome.name, *knowledge.left_out, *steps])
-    if extra := [column for column in table.names if used.find(column) is None]:
+    effects = effect_columns(table, knowledge.variables)
+    if extra := [c for c in table.names if used.find(c) is None and c not in effects]:
         note(f"Not recorded, since {knowledge.name} has no such variable: {listed(extra)}.")
     wider = _extended(knowledge, table, new_categories=new_categories)
     for old, new in zip(variables_of(knowledge), variables_of(wider), strict=True):
@@ -78,7 +84,8 @@ def read_experience(knowledge: Knowledge, table: Table, reward: str | None) -> E
     inputs, outcomes = values[:, :-1], values[:, -1]
     if knowledge.sequential:
         return read_steps(knowledge, table, reward, inputs, outcomes)
-    return Experience(inputs, outcomes, assign_splits(knowledge.inputs, inputs))
+    splits = assign_splits(knowledge.inputs, inputs)
+    return Experience(inputs, outcomes, splits, effects=read_effects(knowledge, table))
 
 
 def _extended(knowledge: Knowledge, table: Table, *, new_categories: bool) -> Knowledge:
@@ -88,10 +95,13 @@ def _extended(knowledge: Knowledge, table: Table, *, new_categories: bool) -> Kn
         else variable
         for variable in variables_of(knowledge)
     )
-    return replace(knowledge, inputs=tuple(inputs), outcome=outcome)
+    wider = replace(knowledge, inputs=tuple(inputs), outcome=outcome)
+    return with_effects(wider, table, new_categories=new_categories)
 
 
-def _inputs(table: Table, names: list[str], roles: Roles) -> tuple[tuple[Variable, ...], set[str]]:
+def inputs_of(
+    table: Table, names: list[str], roles: Roles
+) -> tuple[tuple[Variable, ...], set[str]]:
     """The variables, and the columns that make none."""
     inputs = []
     unusable: dict[str, list[str]] = defaultdict(list)

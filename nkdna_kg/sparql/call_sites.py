@@ -5,7 +5,7 @@ where no row comes to call the function.
 """
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -19,8 +19,8 @@ from nkdna_kg.sparql.cases import CaseSet
 from nkdna_kg.sparql.shortcuts import Shortcut
 from nkdna_kg.sparql.syntax import error_at
 from nkdna_kg.sparql.tokens import Bracket, Item, Token
-from nkdna_kg.store.snapshot import Snapshot
 
+Deciders = Callable[[str], Decider]
 _PLAIN_STRING = re.compile(r""""([^\\"]*)"|'([^\\']*)'""")
 
 
@@ -40,6 +40,11 @@ class CallSite:
                 arguments[-1].append(item)
         return arguments
 
+    @property
+    def domain(self) -> str | None:
+        """The domain's name, if the call spells it out."""
+        return _constant(self.arguments[0]) if self.arguments and self.name != "case" else None
+
 
 def call_sites(items: Sequence[Item]) -> Iterator[CallSite]:
     for at, item in enumerate(items):
@@ -55,7 +60,7 @@ def unknown_function(name: str) -> InputError:
     return unknown_name("function", f"nk:{name}", [f"nk:{known}" for known in NAMES])
 
 
-def checked_shortcuts(query: str, sites: Sequence[CallSite], snapshot: Snapshot) -> list[Shortcut]:
+def checked_shortcuts(query: str, sites: Sequence[CallSite], deciders: Deciders) -> list[Shortcut]:
     """Check each call, and find those that can take a shortcut."""
     shortcuts = []
     for site in sites:
@@ -63,7 +68,7 @@ def checked_shortcuts(query: str, sites: Sequence[CallSite], snapshot: Snapshot)
             if site.name not in NAMES:
                 raise unknown_function(site.name)
             with located(f"nk:{site.name}"):
-                decider = _checked_decider(site, snapshot)
+                decider = _checked_decider(site, deciders)
         except InputError as error:
             raise error_at(query, site.function.offset, str(error)) from None
         if decider and _gives_labels(site.name, decider):
@@ -74,16 +79,15 @@ def checked_shortcuts(query: str, sites: Sequence[CallSite], snapshot: Snapshot)
     return shortcuts
 
 
-def _checked_decider(site: CallSite, snapshot: Snapshot) -> Decider | None:
+def _checked_decider(site: CallSite, deciders: Deciders) -> Decider | None:
     """The domain's decider, if the call spells out its name."""
     if site.name == "case":
         return None
     arguments = site.arguments
     check_count(site.name, len(arguments))
-    domain = _constant(arguments[0])
-    if domain is None:
+    if site.domain is None:
         return None
-    decider = snapshot.decider(domain)
+    decider = deciders(site.domain)
     for argument in arguments[1:]:
         for inner in call_sites(argument):
             if inner.name == "case" and len(argument) == 2 and inner.bracket is argument[1]:

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -17,6 +17,7 @@ from nkdna_kg.rdf.triples import Term
 from nkdna_kg.rdf.vocabulary import domain_iri, experience_prefix, name_of, part_iri, segment, term
 from nkdna_kg.runtime.decider import Decider
 from nkdna_kg.runtime.decisions import Decisions
+from nkdna_kg.sparql.entities import Entities
 from nkdna_kg.sparql.values import text_of, value_of
 
 _CASE_DATATYPE = term("nk:case")
@@ -62,18 +63,20 @@ def case_literal(*arguments: Term) -> Literal:
 
 
 class CaseFinder:
-    """Finds one domain's cases."""
+    """Finds one domain's cases. `entities` is asked only if the domain has a query."""
 
-    def __init__(self, index: Index, name: str) -> None:
-        self.decider = index.snapshot.decider(name)
-        self._index, self._name = index, name
+    def __init__(self, index: Index, decider: Decider, entities: Callable[[], Entities]) -> None:
+        self.decider, name = decider, decider.knowledge.name
+        self._index, self._name, self._entities = index, name, entities
         self._variable_prefix = f"{domain_iri(name)}/variable/"
         self._blocks: dict[tuple[str, int], CaseSet] = {}
 
     def recorded(self, case: Term) -> tuple[CaseSet, int] | None:
-        """The block of recorded rows that holds an experience, and its place there."""
+        """The block of recorded rows or of entities that holds a case, and its place there."""
         found = self._row_named(case)
-        if found is None or found[2]:
+        if found is None:
+            return self._entity(case)
+        if found[2]:
             return None
         prefix, (block, place) = found[0], divmod(found[1], _ROWS_AT_ONCE)
         if (prefix, block) not in self._blocks:
@@ -98,7 +101,29 @@ class CaseFinder:
             return None if rows.feedback is None else np.asarray(rows.feedback.next_inputs[place])
         if case in self._states:
             return np.array(self._states[case])
+        if entity := self._entity(case):
+            return np.asarray(entity[0].cases[entity[1]])
         return self._from_properties(case)
+
+    def _entity(self, case: Term) -> tuple[CaseSet, int] | None:
+        if self.decider.knowledge.source is None or not isinstance(case, NamedNode | BlankNode):
+            return None
+        entities, key = self._entities(), key_of(case)
+        if key in entities.faults:
+            raise InputError(f"{case}: {entities.faults[key]}")
+        if key not in self._entity_places:
+            return None
+        block, place = divmod(self._entity_places[key], _ROWS_AT_ONCE)
+        if ("", block) not in self._blocks:
+            rows = slice(block * _ROWS_AT_ONCE, (block + 1) * _ROWS_AT_ONCE)
+            self._blocks["", block] = CaseSet(
+                self.decider, entities.keys[rows], entities.cases[rows]
+            )
+        return self._blocks["", block], place
+
+    @cached_property
+    def _entity_places(self) -> dict[str, int]:
+        return {key: place for place, key in enumerate(self._entities().keys)}
 
     def _row_named(self, case: Term) -> tuple[str, int, bool] | None:
         """A recorded row's batch prefix and place, and whether the state after it is meant."""
@@ -129,7 +154,8 @@ class CaseFinder:
 
     @cached_property
     def _batches(self) -> dict[str, Batch]:
-        present = self._index.snapshot.present_batches(self._name)
+        held = self._index.snapshot.holdings(self._name)
+        present = [batch for batch in self.decider.knowledge.batches if batch.id in held]
         return {f"{experience_prefix(self._name)}{segment(batch.id)}/": batch for batch in present}
 
     @cached_property

@@ -1,31 +1,27 @@
 """Running a query on one snapshot."""
 
-import re
 import threading
-import traceback
 from collections.abc import Callable
 from concurrent.futures import Future
 from dataclasses import replace
-from functools import partial
-from typing import Any, TypeAlias, TypeVar
+from typing import Any
 
-from pyoxigraph import NamedNode, QueryBoolean, QuerySolutions, QueryTriples
+from pyoxigraph import NamedNode
 
 from nkdna_kg.graph.index import Index
+from nkdna_kg.graph.matching import Needs
 from nkdna_kg.model.errors import QueryError
-from nkdna_kg.rdf.vocabulary import NK, PREFIXES
-from nkdna_kg.sparql.call_sites import call_sites, checked_shortcuts, unknown_function
+from nkdna_kg.sparql.asserting import with_decisions
+from nkdna_kg.sparql.call_sites import call_sites, checked_shortcuts
+from nkdna_kg.sparql.evaluation import Evaluation, Raw, Result
 from nkdna_kg.sparql.functions import Calls, Memo
 from nkdna_kg.sparql.guards import checked
 from nkdna_kg.sparql.needs import needs_of
 from nkdna_kg.sparql.query import Query
 from nkdna_kg.sparql.saved import check_parameters
-from nkdna_kg.sparql.shortcuts import with_shortcuts
+from nkdna_kg.sparql.sources import Sources
 from nkdna_kg.sparql.syntax import parse_error, syntax_error
 from nkdna_kg.store.snapshot import Snapshot
-
-Raw: TypeAlias = QuerySolutions | QueryBoolean | QueryTriples
-Result = TypeVar("Result")
 
 
 class Engine:
@@ -33,9 +29,23 @@ class Engine:
 
     def __init__(self, snapshot: Snapshot) -> None:
         self.snapshot = snapshot
-        self.index = Index(snapshot)
-        self.memo = Memo(self.index)
-        self._lock = threading.Lock()
+        self._sources = Sources(snapshot)
+        self._evaluation: Evaluation | None = None
+        self._lock = threading.RLock()
+
+    @property
+    def index(self) -> Index:
+        """It has the decisions that are asserted."""
+        return self._started().index
+
+    @property
+    def memo(self) -> Memo:
+        return self._started().memo
+
+    def prepared(self, needs: Needs, with_rows: bool = True) -> Index:
+        with self._lock:
+            self.index.prepare(needs, with_rows)
+            return self.index
 
     def run(self, query: Query, consume: Callable[[Raw], Result]) -> Result:
         """`consume` reads the whole result, so that no error can come after a part of it."""
@@ -44,43 +54,33 @@ class Engine:
         needs = replace(needs, named_graphs=True) if dataset else needs
         sites = list(call_sites(tree))
         # A query that is broken should not wait for the index, or be blamed for something else.
-        if not self.index.is_ready_for(needs) and parse_error(text):
+        if not (self._evaluation and self.index.is_ready_for(needs)) and parse_error(text):
             raise syntax_error(text)
         check_parameters(query, self.snapshot)
-        shortcuts = checked_shortcuts(text, sites, self.snapshot)
-        calls = Calls(self.memo)
+        shortcuts = checked_shortcuts(text, sites, self.snapshot.decider)
+        called = {site.domain for site in sites if site.name != "case"}
+        domains = [n for n in self._sources.names if n in called or None in called]
+        evaluation = self._started()
+        calls = Calls(evaluation.memo)
 
         def both_passes() -> Result:
             with self._lock:
-                self.index.prepare(needs)
-                options = dataset | {"custom_functions": calls.table(shortcuts)}
-                evaluate = partial(self._evaluate, text, with_shortcuts(text, shortcuts), options)
+                evaluation.prepare(needs, domains)
                 try:
-                    result = evaluate(consume)
-                    return evaluate(consume) if calls.start_second_pass() else result
+                    return evaluation.answer(text, shortcuts, calls, consume, dataset)
                 finally:
-                    self.memo.trim()
+                    evaluation.memo.trim()
 
         result = _apart_from_signals(both_passes, calls) if sites else both_passes()
         if calls.failure:
             raise calls.failure
         return result
 
-    def _evaluate(
-        self, written: str, text: str, options: dict[str, Any], consume: Callable[[Raw], Result]
-    ) -> Result:
-        try:
-            return consume(self.index.store.query(text, prefixes=PREFIXES, **options))
-        except BaseException as error:
-            # The frames hold pyoxigraph's iterator, which only this thread may free.
-            traceback.clear_frames(error.__traceback__)
-            if isinstance(error, SyntaxError):
-                raise syntax_error(written) from None
-            if not isinstance(error, RuntimeError):
-                raise
-            if ours := re.search(f"function <{re.escape(NK)}(.*)>", str(error)):
-                raise QueryError(str(unknown_function(ours[1]))) from None
-            raise QueryError(f"the query cannot run: {error}") from None
+    def _started(self) -> Evaluation:
+        with self._lock:
+            if self._evaluation is None:
+                self._evaluation = with_decisions(self._sources)
+            return self._evaluation
 
 
 def _dataset(query: Query) -> dict[str, Any]:

@@ -1,8 +1,8 @@
 """The nk: functions, as pyoxigraph calls them.
 
-pyoxigraph asks for one case at a time. Recorded experience is answered a block at a time, and
-kept for later queries. For other cases a query can run twice: the first pass only gathers them,
-and its result is dropped; the second finds them together in one batch.
+pyoxigraph asks for one case at a time. Recorded experience and the entities of a domain's query
+are answered a block at a time, and kept for later queries. For other cases a query can run twice:
+the first pass only gathers them, and its result is dropped; the second finds them in one batch.
 """
 
 from collections import Counter, defaultdict
@@ -13,7 +13,6 @@ from typing import Any
 import numpy as np
 from pyoxigraph import Literal, NamedNode
 
-from nkdna_kg.graph.index import Index
 from nkdna_kg.model.errors import InputError, NkdnaError, QueryError
 from nkdna_kg.model.experience import Floats
 from nkdna_kg.rdf.triples import Term
@@ -37,16 +36,16 @@ Callback = Callable[..., Term | None]
 
 
 class Memo:
-    """What outlives a query: the answers for recorded experience, by call and by case."""
+    """What outlives a query: the answers for experience and entities, by call and by case."""
 
-    def __init__(self, index: Index) -> None:
+    def __init__(self, new_finder: Callable[[str], CaseFinder]) -> None:
         self.recorded: dict[Call, Known] = defaultdict(dict)
-        self._index = index
+        self._new_finder = new_finder
         self._finders: dict[str, CaseFinder] = {}
 
     def finder(self, domain: str) -> CaseFinder:
         if domain not in self._finders:
-            self._finders[domain] = CaseFinder(self._index, domain)
+            self._finders[domain] = self._new_finder(domain)
         return self._finders[domain]
 
     def trim(self) -> None:

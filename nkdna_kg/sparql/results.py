@@ -7,7 +7,7 @@ from typing import Any, overload
 from pyoxigraph import Literal, QueryBoolean, QuerySolutions
 
 from nkdna_kg.model.errors import unknown_name
-from nkdna_kg.sparql.engine import Raw
+from nkdna_kg.sparql.evaluation import Raw
 from nkdna_kg.sparql.values import python_value
 
 

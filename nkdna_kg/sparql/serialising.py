@@ -9,7 +9,7 @@ from pyoxigraph import QueryResultsFormat, QueryTriples, RdfFormat, serialize
 from nkdna_kg.model import limits
 from nkdna_kg.model.errors import InputError, QueryError
 from nkdna_kg.rdf.vocabulary import PREFIXES
-from nkdna_kg.sparql.engine import Raw
+from nkdna_kg.sparql.evaluation import Raw
 
 # The first of each is the default.
 _FOR_SOLUTIONS = {

@@ -1,0 +1,119 @@
+"""The query that gives a domain's entities their values, and what it may not do."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+from graphlib import CycleError, TopologicalSorter
+
+from pyoxigraph import NamedNode, QuerySolutions, Store
+
+from nkdna_kg.graph.matching import Needs
+from nkdna_kg.model.errors import InputError, QueryError, listed, located
+from nkdna_kg.model.graph_source import CASE
+from nkdna_kg.model.integrity import labels_of
+from nkdna_kg.model.knowledge import Knowledge
+from nkdna_kg.rdf.vocabulary import DOMAINS, NK, PREFIXES
+from nkdna_kg.sparql.answers import NAMES
+from nkdna_kg.sparql.call_sites import CallSite, call_sites, unknown_function
+from nkdna_kg.sparql.guards import checked
+from nkdna_kg.sparql.needs import needs_of
+from nkdna_kg.sparql.syntax import error_at, syntax_error
+from nkdna_kg.sparql.tokens import Bracket, Item, Token
+
+_UNSTEADY = ("now", "rand", "uuid", "struuid", "bnode")
+
+
+@dataclass(frozen=True, eq=False)
+class EntityQuery:
+    """`columns` are the selected variables but for ?case. It calls on the domains in `uses`."""
+
+    text: str
+    columns: tuple[str, ...]
+    sites: tuple[CallSite, ...]
+    uses: frozenset[str]
+    needs: Needs
+
+
+@lru_cache(maxsize=64)
+def entity_query(domain: str, text: str) -> EntityQuery:
+    """Raises QueryError for a query that cannot supply the cases of `domain`."""
+    tree = checked(text)
+    sites, uses = tuple(call_sites(tree)), set()
+    for site in sites:
+        if site.name not in NAMES:
+            raise error_at(text, site.function.offset, str(unknown_function(site.name)))
+        if site.name == "case":
+            continue
+        if site.domain in (None, domain):
+            own = f"the query of {domain} cannot use the decisions of {domain}"
+            cause = own if site.domain else f"give nk:{site.name} its domain's name in quotes"
+            raise error_at(text, site.function.offset, cause)
+        uses.add(str(site.domain))
+    for word in _words(tree):
+        if word.is_word(*_UNSTEADY):
+            cause = f"{word.text.upper()} is refused: the same graph must give the same cases"
+            raise error_at(text, word.offset, cause)
+    selected = _selected(text)
+    if CASE not in selected:
+        raise QueryError(f"the query must select ?{CASE}, the entity that each row is about")
+    columns = tuple(name for name in selected if name != CASE)
+    return EntityQuery(text, columns, sites, frozenset(uses), needs_of(tree))
+
+
+def check_source(knowledge: Knowledge) -> None:
+    """Raises InputError unless a domain's stored query, if it has one, is safe and fits it."""
+    if (source := knowledge.source) is None:
+        return
+    with located(f"the query of {knowledge.name}"):
+        columns = entity_query(knowledge.name, source.query).columns
+        if absent := [name for name in knowledge.variables if name not in columns]:
+            raise QueryError(f"it does not select {listed(absent)}")
+        variables = knowledge.variables | {knowledge.outcome.name: knowledge.outcome}
+        for named in source.values:
+            labels = labels_of(variables[named.variable]) if named.variable in variables else None
+            if len(named.iris) != len(named.labels) or not set(named.labels) <= set(labels or ()):
+                raise InputError(f"its values of {named.variable} are not that variable's")
+            for iri in named.iris:
+                _node(iri)
+        if source.asserts is not None and _node(source.asserts).value.startswith((NK, DOMAINS)):
+            raise InputError(f"decisions need a property of your own, not <{source.asserts}>")
+
+
+def in_order(uses: Mapping[str, set[str]]) -> list[str]:
+    """Domains, each after those whose decisions it uses. Raises QueryError for a cycle."""
+    sorter = TopologicalSorter({name: sorted(uses[name]) for name in sorted(uses)})
+    try:
+        return [name for name in sorter.static_order() if name in uses]
+    except CycleError as error:
+        raise QueryError(
+            f"these domains' queries use each other's decisions: {' -> '.join(error.args[1])}; "
+            "change one query, or stop one domain's assertions with `nkdna assert DOMAIN --stop`"
+        ) from None
+
+
+def _node(iri: str) -> NamedNode:
+    try:
+        return NamedNode(iri)
+    except ValueError:
+        raise InputError(f"{iri[:200]!r} is not an absolute IRI") from None
+
+
+def _words(items: Sequence[Item]) -> Iterator[Token]:
+    for item in items:
+        yield from _words(item.items) if isinstance(item, Bracket) else [item]
+
+
+def _selected(text: str) -> list[str]:
+    idle = {NamedNode(NK + name): lambda *_: None for name in NAMES}
+    try:
+        result = Store().query(text, prefixes=PREFIXES, custom_functions=idle)
+    except SyntaxError:
+        raise syntax_error(text) from None
+    except RuntimeError as error:
+        raise QueryError(f"the query cannot run: {error}") from None
+    names = [v.value for v in result.variables] if isinstance(result, QuerySolutions) else None
+    # An error's traceback would keep it alive, and only this thread may free it.
+    del result
+    if names is None:
+        raise QueryError("the query must be a SELECT")
+    return names
