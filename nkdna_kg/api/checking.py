@@ -2,46 +2,57 @@
 
 import math
 from collections.abc import Iterator, Mapping
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from nkdna_kg.api.authorship import Authorship
 from nkdna_kg.api.editing import rules_change
-from nkdna_kg.api.importing import read_bundle
+from nkdna_kg.api.importing import read_bundle, review_of
+from nkdna_kg.api.reasoning import with_consistency
 from nkdna_kg.api.report import CheckFinding, CheckReport
 from nkdna_kg.exchange.files import read_text
-from nkdna_kg.exchange.rdf_files import FORMATS, check_rdf
+from nkdna_kg.exchange.rdf_files import check_rdf, file_triples, is_rdf
 from nkdna_kg.model import limits
 from nkdna_kg.model.errors import (
     InputError,
     NkdnaError,
     UnknownNameError,
     ValidationError,
+    located,
     unknown_name,
 )
 from nkdna_kg.model.experience import Experience
 from nkdna_kg.model.findings import Proof, RuleFinding
 from nkdna_kg.model.knowledge import Knowledge
 from nkdna_kg.model.notes import note, status
+from nkdna_kg.rdf.ntriples import ntriples
+from nkdna_kg.rdf.users_shapes import UsersShapes, has_shapes
 from nkdna_kg.rdf.validation import Finding, Report, validate
 from nkdna_kg.runtime.decider import Decider
 from nkdna_kg.runtime.memory import Memory
 from nkdna_kg.store.audit import audit
 from nkdna_kg.store.changes import SetDomain, SetGraph
+from nkdna_kg.store.conformance import caused_by, conformance, graphs_after
 from nkdna_kg.store.repository import Repository
 from nkdna_kg.store.snapshot import Snapshot
 
 
 @dataclass(frozen=True)
 class Checking:
-    """What to check. A `time_limit` is for all the proofs of one domain, in seconds."""
+    """What to check. A `time_limit` is for all the proofs of one domain, in seconds.
+
+    The file of `shapes` takes the place of the user's imported ones.
+    """
 
     domain: str | None = None
     reference: bool = False
     prove: bool = False
     time_limit: float | None = None
+    shapes: Path | None = None
 
     def __post_init__(self) -> None:
+        if self.shapes and self.domain:
+            raise InputError("--shapes checks your own graphs, and --domain leaves those out")
         if self.time_limit is not None and not self.prove:
             raise InputError("a time limit is for proofs; add --prove")
         if self.time_limit is not None and not 0 < self.time_limit < math.inf:
@@ -57,6 +68,9 @@ def check(repository: Repository, path: Path | None, checking: Checking) -> Chec
     report = _widened(stored)
     try:
         snapshot = repository.current()
+        if checking.domain is None:
+            report = _with_shapes(report, snapshot, [], checking)
+            report = with_consistency(report, graphs_after(snapshot), snapshot)
         for name in [checking.domain] if checking.domain else snapshot.names("domain"):
             knowledge, rows = snapshot.knowledge(name), snapshot.present_rows(name)
             report = _with_rules(report, snapshot, knowledge, rows, checking)
@@ -69,16 +83,19 @@ def check(repository: Repository, path: Path | None, checking: Checking) -> Chec
 
 def _check_file(repository: Repository, path: Path, checking: Checking) -> CheckReport:
     shapes, snapshot = Report((), 0), repository.current()
-    is_rules = path.suffix.lower() == ".rules"
+    review = review_of(path)
+    is_rules = path.suffix.lower() == ".rules" or review is not None
     changes: list[SetDomain | SetGraph]
     if is_rules and checking.domain:
         snapshot.version_of(checking.domain)
     try:
-        if path.suffix.lower() in FORMATS:
+        if is_rdf(path) and not review:
             shapes = check_rdf(path, reference=checking.reference)
             if not shapes.conforms:
                 return _widened(shapes)
-        if is_rules:
+        if review:
+            changes = review(repository, snapshot, checking.domain, False)
+        elif is_rules:
             text = read_text(path)
             changes = [rules_change(repository, snapshot, text, str(path), checking.domain)]
         else:
@@ -91,10 +108,46 @@ def _check_file(repository: Repository, path: Path, checking: Checking) -> Check
     report = _widened(
         shapes if shapes.nodes_checked else validate(triples, reference=checking.reference)
     )
+    if graphs := [change for change in changes if isinstance(change, SetGraph)]:
+        report = _with_shapes(report, snapshot, graphs, checking)
+        report = with_consistency(report, graphs_after(snapshot, graphs))
+    elif checking.shapes:
+        raise InputError(f"{path} holds no graph of your own for --shapes to check")
     for change in _chosen(changes, checking.domain, path):
         rows = snapshot.present_rows(change.knowledge.name) if is_rules else change.rows
         report = _with_rules(report, snapshot, change.knowledge, rows, checking)
     return report
+
+
+def _with_shapes(
+    report: CheckReport, snapshot: Snapshot, graphs: list[SetGraph], checking: Checking
+) -> CheckReport:
+    """The user's shapes on the `graphs` of a file, or else on all the graphs that are here."""
+    reference = checking.reference
+    if checking.shapes:
+        own = (ntriples(graph.triples) for graph in graphs)
+        data = b"".join(own if graphs else graphs_after(snapshot).values())
+        found = _by_shapes_file(data, checking.shapes, reference)
+    elif graphs:
+        found = caused_by(snapshot, graphs, reference=reference)
+    else:
+        found = conformance(graphs_after(snapshot), reference=reference)
+    more = _widened(found)
+    return replace(
+        report,
+        findings=report.findings + more.findings,
+        remarks=report.remarks + more.remarks,
+        nodes_checked=report.nodes_checked + more.nodes_checked,
+    )
+
+
+def _by_shapes_file(data: bytes, path: Path, reference: bool) -> Report:
+    shapes = ntriples(file_triples(path))
+    if not has_shapes(shapes):
+        raise InputError(f"{path} holds no SHACL shapes")
+    with located(str(path)):
+        # Its class hierarchy counts, as it would once the file was imported.
+        return UsersShapes(shapes).validate(data + shapes, reference=reference)
 
 
 def _chosen(changes: list[SetDomain | SetGraph], name: str | None, path: Path) -> list[SetDomain]:
@@ -146,5 +199,8 @@ def _located(knowledge: Knowledge, found: list[RuleFinding], fault: bool) -> Ite
 
 
 def _widened(report: Report) -> CheckReport:
-    findings = tuple(CheckFinding(**asdict(finding)) for finding in report.findings)
-    return CheckReport(findings, report.nodes_checked)
+    findings, remarks = (
+        tuple(CheckFinding(**vars(finding)) for finding in found)
+        for found in (report.findings, report.remarks)
+    )
+    return CheckReport(findings, report.nodes_checked, remarks=remarks)

@@ -9,7 +9,8 @@ from nkdna_kg.rdf.validation import Finding
 @dataclass(frozen=True)
 class CheckFinding(Finding):
     """`kind` is `invalid` for stored data. For a rule or constraint, which `subject` names, it is
-    `dead`, `shadowed`, `contradictory`, `unsupported` or `unsettled`."""
+    `dead`, `shadowed`, `contradictory`, `unsupported` or `unsettled`. For the user's axioms and
+    SWRL rules it is `inconsistent`, `unsatisfiable`, `runaway`, `not run` or `unsettled`."""
 
     kind: str = "invalid"
     domain: str | None = None

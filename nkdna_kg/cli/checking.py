@@ -23,6 +23,7 @@ _COLUMNS = ("level", "kind", "domain", "subject", "focus_node", "path", "message
 @click.command()
 @click.argument("file", required=False)
 @click.option("--domain", metavar="DOMAIN", help="Audit and prove only this domain's rules.")
+@click.option("--shapes", metavar="FILE", help="Use these SHACL shapes, not the imported ones.")
 @click.option("--prove", is_flag=True, help="Prove or refute each rule against the network.")
 @click.option(
     "--time-limit",
@@ -37,6 +38,7 @@ def check(
     kb: KnowledgeBase,
     file: str | None,
     domain: str | None,
+    shapes: str | None,
     prove: bool,
     time_limit: float | None,
     reference: bool,
@@ -49,7 +51,9 @@ def check(
     """
     if file and not domain and not Path(file).is_file() and file in kb:
         file, domain = None, file
-    report = kb.check(file, domain=domain, reference=reference, prove=prove, time_limit=time_limit)
+    report = kb.check(
+        file, domain=domain, reference=reference, prove=prove, time_limit=time_limit, shapes=shapes
+    )
     if form == "json":
         print_json({"conforms": report.conforms} | asdict(report))
     elif form == "csv":

@@ -11,7 +11,7 @@ from pyoxigraph import BlankNode, NamedNode, Quad, Triple
 from nkdna_kg.exchange.bundle import Bundle, following
 from nkdna_kg.exchange.ontologies import SUFFIXES, read_triples
 from nkdna_kg.exchange.rdf_syntax import FORMATS, read_quads
-from nkdna_kg.model.errors import InputError, StoreError, listed, located
+from nkdna_kg.model.errors import InputError, StoreError, located
 from nkdna_kg.model.integrity import check_knowledge
 from nkdna_kg.model.notes import note
 from nkdna_kg.rdf.codec import decode, domain_nodes
@@ -49,7 +49,7 @@ def file_triples(path: Path) -> list[Triple]:
     """All that a file says, in whichever of its graphs."""
     triples = [triple for source in _sources(path).values() for triple in source.remaining()]
     _note_imports(path, triples)
-    return triples
+    return _relabelled(str(path), triples)
 
 
 def _bundle(path: Path, sources: dict[str, Source]) -> Bundle:
@@ -75,7 +75,7 @@ def _note_imports(path: Path, triples: Iterable[Triple]) -> None:
     named = (triple.object for triple in triples if triple.predicate == imports)
     if iris := sorted({node.value for node in named if isinstance(node, NamedNode)}):
         note(
-            f"{path.name} imports {listed(iris)}. Imports are not followed; "
+            f"{path.name} imports {', '.join(iris)}. Imports are not followed; "
             "import the files that you need yourself."
         )
 

@@ -1,26 +1,39 @@
 """What the core ontology's class and property hierarchies entail."""
 
+import re
 from collections.abc import Iterable, Iterator
 from functools import cache
+from typing import Any
 
 from pyoxigraph import NamedNode, Triple
 
 from nkdna_kg.rdf.resources import ontology
 from nkdna_kg.rdf.vocabulary import TYPE, term
 
+_UPWARDS = term("rdfs:subClassOf"), term("rdfs:subPropertyOf")
+_BOTH_WAYS = term("owl:equivalentClass"), term("owl:equivalentProperty")
+
 
 @cache
-def _directly_broader() -> dict[object, list[NamedNode]]:
-    upwards = {term("rdfs:subClassOf"), term("rdfs:subPropertyOf")}
-    both_ways = {term("owl:equivalentClass"), term("owl:equivalentProperty")}
-    broader: dict[object, list[NamedNode]] = {}
-    for narrow, link, broad in ontology():
-        if isinstance(narrow, NamedNode) and isinstance(broad, NamedNode):
-            if link in upwards or link in both_ways:
-                broader.setdefault(narrow, []).append(broad)
-            if link in both_ways:
-                broader.setdefault(broad, []).append(narrow)
+def hierarchy() -> tuple[Triple, ...]:
+    """The ontology's axioms that put one named term below another."""
+    links = (triple for triple in ontology() if triple.predicate in (*_UPWARDS, *_BOTH_WAYS))
+    return tuple(link for link in links if all(isinstance(node, NamedNode) for node in link))
+
+
+@cache
+def _directly_broader() -> dict[Any, list[Any]]:
+    broader: dict[Any, list[Any]] = {}
+    for narrow, link, broad in hierarchy():
+        broader.setdefault(narrow, []).append(broad)
+        if link in _BOTH_WAYS:
+            broader.setdefault(broad, []).append(narrow)
     return broader
+
+
+@cache
+def namespaces_with_broader() -> frozenset[str]:
+    return frozenset(re.sub("[^#/]*$", "", node.value) for node in _directly_broader())
 
 
 @cache

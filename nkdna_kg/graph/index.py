@@ -1,17 +1,26 @@
 """One snapshot in pyoxigraph. Each part is loaded for the first query that can match it."""
 
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from functools import cached_property, partial
+from typing import TYPE_CHECKING
 
 from pyoxigraph import DefaultGraph, NamedNode, Store, Triple
 
-from nkdna_kg.graph.matching import EVERYTHING, Needs
-from nkdna_kg.graph.parts import DomainParts, Graph, Part, part_of
+from nkdna_kg.graph.matching import EVERYTHING, Needs, Pattern
+from nkdna_kg.graph.parts import DomainParts, Graph, Part, part_of, part_of_text
+from nkdna_kg.graph.users_graphs import UsersGraphs, has_axioms, with_entailed_text
 from nkdna_kg.model import limits
 from nkdna_kg.model.errors import QueryError
+from nkdna_kg.rdf.ntriples import ntriples
 from nkdna_kg.rdf.resources import ontology
-from nkdna_kg.rdf.vocabulary import DOMAINS, NK, name_of
+from nkdna_kg.rdf.vocabulary import NK
 from nkdna_kg.store.snapshot import Snapshot
+
+if TYPE_CHECKING:
+    from nkdna_kg.graph.reasoner import Reasoner
+    from nkdna_kg.graph.reasoning.contradictions import Contradiction
 
 Placed = tuple[Part, Graph]
 _NEEDS_KEPT = 1_000
@@ -20,6 +29,7 @@ _NEEDS_KEPT = 1_000
 class Index:
     """The default graph has each triple once. Each domain and user's graph is a named graph too.
 
+    What the user's axioms and rules conclude is in the default graph alone.
     `row_triples` bounds how many triples of experience are loaded.
     """
 
@@ -29,6 +39,10 @@ class Index:
         self.row_triples = 0
         self._loaded: set[Placed] = set()
         self._met: set[tuple[Needs, bool]] = set()
+        self._users = UsersGraphs(snapshot)
+        self._assumed: dict[Part, bytes] = {}
+        self._inferred: list[Part] = []
+        self._reasoner: Reasoner | None = None
 
     def is_ready_for(self, needs: Needs) -> bool:
         return (needs, True) in self._met
@@ -37,24 +51,76 @@ class Index:
         """Load what a query can match. Raises QueryError if that is more than the index holds."""
         if (needs, with_rows) in self._met:
             return
-        self._load(self._wanted(needs, with_rows))
+        self._meet(needs, with_rows)
         # The store can vouch for a node only in the default graph.
         if needs.nodes and (needs.named_graphs or not all(map(self._has_node, needs.nodes))):
-            self._load(self._wanted(replace(needs, patterns=EVERYTHING.patterns), with_rows))
+            self._meet(replace(needs, patterns=EVERYTHING.patterns), with_rows)
         if len(self._met) >= _NEEDS_KEPT:
             self._met.clear()
         self._met.add((needs, with_rows))
 
+    def add(self, graph: str, triples: Iterable[Triple]) -> None:
+        """Add triples that are never stored, and all that follows from them."""
+        text = with_entailed_text(ntriples(triples))
+        self._assumed[part_of_text(NamedNode(graph), text)] = text
+        self._met.clear()
+        if self._reasoner:
+            with self._reasoning():
+                self._reasoner.add(text)
+        self.prepare(Needs())
+
+    def contradictions(self) -> list["Contradiction"]:
+        """Where the facts break the user's axioms, recorded rows included."""
+        with self._reasoning() as reasoner:
+            return reasoner.contradictions(partial(self._store_with, True)) if reasoner else []
+
+    def rules_not_run(self) -> list[tuple[str, str]]:
+        with self._reasoning() as reasoner:
+            return reasoner.rules_not_run() if reasoner else []
+
+    def _meet(self, needs: Needs, with_rows: bool) -> None:
+        with self._reasoning() as reasoner:
+            if reasoner:
+                load = partial(self._store_with, with_rows)
+                needs = replace(needs, patterns=reasoner.meet(needs.patterns, load, with_rows))
+                self._inferred += [part_of_text(None, text) for text in reasoner.new_triples()]
+        self._load(self._wanted(needs, with_rows))
+
+    @contextmanager
+    def _reasoning(self) -> Iterator["Reasoner | None"]:
+        try:
+            if self._reasoner is None and self._has_axioms:
+                # Imported here, so that a knowledge base without axioms does not wait for it.
+                from nkdna_kg.graph.reasoner import Reasoner
+
+                self._reasoner = Reasoner([*self._users.texts.values(), *self._assumed.values()])
+            yield self._reasoner
+        except BaseException:
+            # A closure that was stopped halfway would give partial answers from then on.
+            self._reasoner, self._inferred = None, []
+            self._empty()
+            raise
+
+    def _store_with(self, with_rows: bool, patterns: frozenset[Pattern]) -> Store:
+        self._load(self._wanted(Needs(patterns), with_rows))
+        return self.store
+
+    def _empty(self) -> None:
+        self._met.clear()
+        self.store, self._loaded, self.row_triples = Store(), set(), 0
+
     def _wanted(self, needs: Needs, with_rows: bool) -> list[Placed]:
         # The functions read the user's entities, even in a query without patterns.
-        parts = list(self._user_parts)
+        parts = [*self._users.parts, *self._assumed, *self._inferred]
         if needs.patterns or needs.named_graphs:
             parts.append(self._ontology)
             for domain in self._domains:
                 if needs.domain in (None, domain.name):
                     parts += [domain.stored, *domain.matching(needs.patterns, with_rows)]
         wanted: list[Placed] = [(part, DefaultGraph()) for part in dict.fromkeys(parts)]
-        return wanted + [(part, part.graph) for part, _ in wanted if needs.named_graphs]
+        return wanted + [
+            (part, part.graph) for part, _ in wanted if needs.named_graphs and part.graph
+        ]
 
     def _load(self, wanted: list[Placed]) -> None:
         size = sum(part.rows for part, _ in wanted)
@@ -66,8 +132,8 @@ class Index:
             )
         absent = [pair for pair in wanted if pair not in self._loaded]
         if self.row_triples + sum(part.rows for part, _ in absent) > limits.INDEX_TRIPLES:
-            self._met.clear()
-            self.store, self._loaded, self.row_triples, absent = Store(), set(), 0, wanted
+            self._empty()
+            absent = wanted
         for part, graph in absent:
             part.load(self.store, graph)
             self._loaded.add((part, graph))
@@ -86,22 +152,10 @@ class Index:
         return part_of(NK.removesuffix("#"), ontology)
 
     @cached_property
-    def _user_graphs(self) -> dict[str, list[Triple]]:
-        return {iri: self.snapshot.user_graph(iri) for iri in self.snapshot.names("graph")}
-
-    @cached_property
-    def _user_parts(self) -> list[Part]:
-        return [part_of(iri, partial(iter, triples)) for iri, triples in self._user_graphs.items()]
+    def _has_axioms(self) -> bool:
+        return any(map(has_axioms, self._users.texts.values()))
 
     @cached_property
     def _domains(self) -> list[DomainParts]:
-        annotated = {
-            name_of(node.value.removeprefix(DOMAINS).partition("/")[0])
-            for triples in self._user_graphs.values()
-            for triple in triples
-            for node in (triple.subject, triple.object)
-            if isinstance(node, NamedNode) and node.value.startswith(DOMAINS)
-            if "/experience/" in node.value or "/layer/" in node.value
-        }
-        names = self.snapshot.names("domain")
+        names, annotated = self.snapshot.names("domain"), self._users.annotated_domains
         return [DomainParts(self.snapshot, name, name in annotated) for name in names]

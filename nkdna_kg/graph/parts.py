@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import cache, cached_property, partial
 
-from pyoxigraph import DefaultGraph, NamedNode, RdfFormat, Store, Triple, parse, serialize
+from pyoxigraph import DefaultGraph, NamedNode, RdfFormat, Store, Triple, parse
 
 from nkdna_kg.graph.hierarchy import with_broader, with_entailed
 from nkdna_kg.graph.matching import Pattern, Subjects, keys_of
@@ -13,6 +13,7 @@ from nkdna_kg.model.experience import Batch, join
 from nkdna_kg.model.knowledge import Knowledge
 from nkdna_kg.model.variables import CategoryVariable
 from nkdna_kg.rdf.experience import BatchColumns, Column
+from nkdna_kg.rdf.ntriples import ntriples
 from nkdna_kg.rdf.views import VIEWS
 from nkdna_kg.rdf.vocabulary import DOMAINS, TYPE, domain_iri, experience_prefix, segment, term
 from nkdna_kg.store.snapshot import Snapshot
@@ -22,22 +23,30 @@ Graph = NamedNode | DefaultGraph
 
 @dataclass(frozen=True, eq=False)
 class Part:
-    """Triples of one named graph. `rows` bounds their number, if they are experience."""
+    """Triples of one named graph, or of none. `rows` bounds their number if they are experience."""
 
-    graph: NamedNode
+    graph: NamedNode | None
     load: Callable[[Store, Graph], None]
     rows: int = 0
 
 
 def part_of(graph: str, triples: Callable[[], Iterable[Triple]]) -> Part:
-    def load(store: Store, into: Graph) -> None:
-        # By way of text, which is faster than making quads. Store.load would rename blank nodes.
-        text = serialize(with_entailed(triples()), format=RdfFormat.N_TRIPLES) or b""
-        if isinstance(into, NamedNode):
-            text = text.replace(b" .\n", f" {into} .\n".encode())
-        store.extend(parse(text, RdfFormat.N_QUADS, lenient=True))
+    # By way of text, which is faster than making quads.
+    return Part(NamedNode(graph), lambda *place: _load(ntriples(with_entailed(triples())), *place))
 
-    return Part(NamedNode(graph), load)
+
+def part_of_text(graph: NamedNode | None, text: bytes) -> Part:
+    return Part(graph, partial(_load, text))
+
+
+def _load(text: bytes, store: Store, into: Graph) -> None:
+    if b"_:" not in text:
+        store.load(text, RdfFormat.N_TRIPLES, to_graph=into, lenient=True)
+        return
+    # Loading would rename the blank nodes.
+    if isinstance(into, NamedNode):
+        text = text.replace(b" .\n", f" {into} .\n".encode())
+    store.extend(parse(text, RdfFormat.N_QUADS, lenient=True))
 
 
 class DomainParts:

@@ -3,14 +3,17 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cache, lru_cache
-from typing import Any
+from typing import Any, NamedTuple
 
 import shacl
-from pyoxigraph import RdfFormat, Triple, parse, serialize
+from pyoxigraph import RdfFormat, Triple, parse
 
 from nkdna_kg.model.errors import ValidationError
+from nkdna_kg.rdf.ntriples import ntriples
 from nkdna_kg.rdf.resources import shipped_turtle
 from nkdna_kg.rdf.vocabulary import TYPE, shortened, term
+
+_COMPONENT = "ConstraintComponent"
 
 
 @dataclass(frozen=True)
@@ -33,6 +36,7 @@ class Report:
 
     findings: tuple[Finding, ...]
     nodes_checked: int
+    remarks: tuple[Finding, ...] = ()
 
     @property
     def conforms(self) -> bool:
@@ -45,14 +49,31 @@ class Report:
             raise ValidationError(f"a shape is broken at {self.findings[0]}{more}")
 
 
+class Result(NamedTuple):
+    """One validation result (SHACL, section 3.6.2), the same from either engine."""
+
+    focus_node: str
+    path: str | None
+    value: str | None
+    message: str | None
+    shape: str
+    component: str
+    severity: str
+
+
+def results_of(data: str, shapes: str, *, reference: bool) -> list[Result]:
+    """Of N-Triples against shapes in Turtle; by pySHACL for `reference`."""
+    return (_by_pyshacl if reference else _by_shacl)(data, shapes)
+
+
 def validate(
     triples: Iterable[Triple], shapes: str | None = None, *, reference: bool = False
 ) -> Report:
     """Check triples against `shapes` in Turtle, or the shipped ones; by pySHACL for `reference`."""
     shapes = shapes or shipped_turtle("shapes")
     data = list(triples)
-    text = (serialize(data, format=RdfFormat.N_TRIPLES) or b"").decode()
-    findings = _by_pyshacl(text, shapes) if reference else _by_shacl(text, shapes)
+    results = results_of(ntriples(data).decode(), shapes, reference=reference)
+    findings = [Finding(r.focus_node, r.path, r.message or r.component, r.value) for r in results]
     targets = _target_classes()
     checked = {t.subject for t in data if t.predicate == TYPE and t.object in targets}
     return Report(tuple(sorted(set(findings), key=str)), len(checked))
@@ -69,37 +90,51 @@ def _target_classes() -> frozenset[object]:
     return frozenset(quad.object for quad in shapes if quad.predicate == term("sh:targetClass"))
 
 
-def _by_shacl(text: str, shapes: str) -> list[Finding]:
+def _by_shacl(text: str, shapes: str) -> list[Result]:
     try:
         results = _compiled(shapes).validate_text(text, "ntriples").results
     except ValueError as error:
         raise ValidationError(f"the triples cannot be validated: {error}") from None
     return [
-        Finding(
+        Result(
             result.focus_node,
             result.path and shortened(result.path),
-            result.message or result.component,
-            result.value_plain,
+            result.value if (result.value or "").startswith("_:") else result.value_plain,
+            result.message,
+            result.source_shape or "",
+            result.component.removesuffix(_COMPONENT),
+            result.severity,
         )
         for result in results
     ]
 
 
-def _by_pyshacl(text: str, shapes: str) -> list[Finding]:
+def _by_pyshacl(text: str, shapes: str) -> list[Result]:
     import pyshacl
-    from rdflib import SH, Graph
+    from pyshacl.errors import ReportableRuntimeError
+    from rdflib import SH, BNode, Graph
 
     data = Graph().parse(data=text, format="nt")
-    report: Any = pyshacl.validate(data, shacl_graph=Graph().parse(data=shapes, format="ttl"))[1]
+    report: object
+    try:
+        report = pyshacl.validate(data, shacl_graph=Graph().parse(data=shapes, format="ttl"))[1]
+    except ReportableRuntimeError as error:
+        report = error
     if not isinstance(report, Graph):
         raise ValidationError(f"pySHACL could not validate: {report}")
-    findings = []
+    results = []
     for result in report.objects(None, SH.result):
-        focus, path, message, value = (
-            report.value(result, predicate)
-            for predicate in (SH.focusNode, SH.resultPath, SH.resultMessage, SH.value)
+        said: dict[Any, Any] = dict(report.predicate_objects(result))
+        path, value, message = map(said.get, (SH.resultPath, SH.value, SH.resultMessage))
+        results.append(
+            Result(
+                said[SH.focusNode].n3(),
+                shortened(path.n3()) if path else None,
+                None if value is None else value.n3() if isinstance(value, BNode) else str(value),
+                message and str(message),
+                said[SH.sourceShape].n3(),
+                said[SH.sourceConstraintComponent].fragment.removesuffix(_COMPONENT),
+                said[SH.resultSeverity].fragment,
+            )
         )
-        where = "" if focus is None else focus.n3()
-        found = None if value is None else str(value)
-        findings.append(Finding(where, shortened(path.n3()) if path else None, str(message), found))
-    return findings
+    return results

@@ -7,6 +7,7 @@ from typing import TypeVar
 
 from nkdna_kg.model.errors import ConflictError, InputError
 from nkdna_kg.store.changes import Change, Drop, SetDomain, SetGraph
+from nkdna_kg.store.conformance import check_write
 from nkdna_kg.store.folder import Folder
 from nkdna_kg.store.log import Commit, Head, Log
 from nkdna_kg.store.snapshot import Contents, Snapshot
@@ -48,12 +49,16 @@ class Repository:
         for change in changes:
             if not isinstance(change, Drop):
                 change.validated()
-        _check_unmoved(base, self._newest(), changes)
+        _check_unmoved(base, checked := self._newest(), changes)
+        check_write(checked, changes)
         heads = {change.key: self._write(base, change) for change in changes}
         moves = {key: head for key, head in heads.items() if head != base.heads.get(key)}
         while moves:
             latest = self._newest()
             _check_unmoved(base, latest, changes)
+            if latest is not checked:
+                # Another writer may have brought shapes, or taken away what they ask for.
+                check_write(checked := latest, changes)
             if commit := self.log.append(latest.number + 1, message, latest.heads, moves):
                 return commit
         return None

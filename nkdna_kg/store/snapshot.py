@@ -121,5 +121,10 @@ class Snapshot:
     def present_rows(self, domain: str) -> dict[str, Experience]:
         return {batch.id: self.rows(domain, batch) for batch in self.present_batches(domain)}
 
+    def user_text(self, iri: str) -> bytes:
+        """One of the user's graphs in N-Triples."""
+        version = self.contents.version(self.heads[head_key("graph", iri)].version)
+        return self.contents.objects.get(version.triples)
+
     def user_graph(self, iri: str) -> list[Triple]:
         return self.contents.triples(self.heads[head_key("graph", iri)].version)

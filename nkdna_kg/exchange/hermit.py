@@ -1,0 +1,69 @@
+"""An audit by HermiT, the OWL 2 DL reasoner that owlready2 ships, where Java is present."""
+
+import importlib.util
+import os
+import re
+import shutil
+import subprocess
+import tempfile
+from dataclasses import dataclass
+from pathlib import Path
+
+from pyoxigraph import Literal, RdfFormat, Triple, parse
+
+from nkdna_kg.model import limits
+from nkdna_kg.rdf.ntriples import ntriples
+from nkdna_kg.rdf.vocabulary import TYPE, term
+
+_SWRL = "http://www.w3.org/2003/11/swrl#"
+_MAIN = "org.semanticweb.HermiT.cli.CommandLine"
+
+
+@dataclass(frozen=True)
+class Audit:
+    """`unfinished` says why there is no verdict."""
+
+    consistent: bool = True
+    empty_classes: tuple[str, ...] = ()
+    unfinished: str | None = None
+
+
+def audit_by_hermit(text: bytes) -> Audit | None:
+    """Of N-Triples, without their imports and rules. None if Java or owlready2 is absent."""
+    package, java = importlib.util.find_spec("owlready2"), shutil.which("java")
+    if package is None or package.origin is None or java is None:
+        return None
+    if text.count(b"\n") > limits.HERMIT_TRIPLES:
+        return Audit(unfinished=f"it takes at most {limits.HERMIT_TRIPLES:,} triples")
+    home = Path(package.origin).with_name("hermit")
+    classpath = os.pathsep.join([str(home), str(home / "HermiT.jar")])
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, "input.nt")
+        triples = (quad.triple for quad in parse(text, RdfFormat.N_TRIPLES, lenient=True))
+        path.write_bytes(ntriples(filter(_is_for_hermit, triples)))
+        options = ["--ignoreUnsupportedDatatypes", "--unsatisfiable", path.as_uri()]
+        try:
+            done = subprocess.run(
+                [java, "-Dfile.encoding=UTF-8", "-cp", classpath, _MAIN, *options],
+                capture_output=True,
+                encoding="utf-8",
+                errors="replace",
+                timeout=limits.HERMIT_SECONDS,
+            )
+        except subprocess.TimeoutExpired:
+            return Audit(unfinished=f"it did not finish in {limits.HERMIT_SECONDS:g} s")
+    if "InconsistentOntologyException" in done.stderr:
+        return Audit(consistent=False)
+    if done.returncode or not done.stdout:
+        return Audit(unfinished=done.stderr.strip().partition("\n")[0].rpartition("Exception: ")[2])
+    empty = set(re.findall(r"^\t(<.*>)$", done.stdout, re.MULTILINE)) - {str(term("owl:Nothing"))}
+    return Audit(empty_classes=tuple(sorted(empty)))
+
+
+def _is_for_hermit(triple: Triple) -> bool:
+    """The OWL API would fetch an import, and HermiT stops at a rule's comparison."""
+    predicate, value = triple.predicate, triple.object
+    if isinstance(value, Triple):
+        return False
+    used = value.value if predicate == TYPE and not isinstance(value, Literal) else predicate.value
+    return not used.startswith(_SWRL) and not predicate.value.lower().endswith("imports")

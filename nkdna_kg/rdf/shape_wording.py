@@ -1,0 +1,33 @@
+"""What a broken SHACL constraint means, in plain words (SHACL, section 4)."""
+
+# By component: the parameter, and the words around its value.
+WORDING = {
+    "Class": ("class", "must be a {}"),
+    "Datatype": ("datatype", "must be a valid {}"),
+    "NodeKind": ("nodeKind", "must be of the kind {}"),
+    "MinCount": ("minCount", "has too few values; it needs at least {}"),
+    "MaxCount": ("maxCount", "has too many values; it may have at most {}"),
+    "MinExclusive": ("minExclusive", "must be above {}"),
+    "MinInclusive": ("minInclusive", "must be at least {}"),
+    "MaxExclusive": ("maxExclusive", "must be below {}"),
+    "MaxInclusive": ("maxInclusive", "must be at most {}"),
+    "MinLength": ("minLength", "must be at least {} characters long"),
+    "MaxLength": ("maxLength", "must be at most {} characters long"),
+    "Pattern": ("pattern", "must match the pattern {}"),
+    "LanguageIn": ("languageIn", "must be in one of the languages {}"),
+    "UniqueLang": ("uniqueLang", "may have only one value in each language"),
+    "Equals": ("equals", "must have the same values as {}"),
+    "Disjoint": ("disjoint", "must share no value with {}"),
+    "LessThan": ("lessThan", "must be less than its {}"),
+    "LessThanOrEquals": ("lessThanOrEquals", "must be no more than its {}"),
+    "Not": ("not", "must not fit {}"),
+    "And": ("and", "must fit all of: {}"),
+    "Or": ("or", "must fit at least one of: {}"),
+    "Xone": ("xone", "must fit exactly one of: {}"),
+    "Node": ("node", "must fit {}"),
+    "QualifiedMinCount": ("qualifiedMinCount", "needs at least {} values of the qualified shape"),
+    "QualifiedMaxCount": ("qualifiedMaxCount", "may have at most {} values of the qualified shape"),
+    "Closed": ("closed", "is not allowed, since the shape is closed"),
+    "HasValue": ("hasValue", "must have the value {}"),
+    "In": ("in", "must be one of {}"),
+}

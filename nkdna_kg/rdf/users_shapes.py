@@ -1,0 +1,145 @@
+"""Validating N-Triples against the user's own SHACL shapes."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from functools import cache
+from typing import Any
+
+from pyoxigraph import BlankNode, Literal, NamedNode, RdfFormat, Triple, parse
+
+from nkdna_kg.model.errors import InputError
+from nkdna_kg.rdf.ntriples import lines_with, ntriples
+from nkdna_kg.rdf.resources import ontology
+from nkdna_kg.rdf.shape_queries import check_query
+from nkdna_kg.rdf.shape_wording import WORDING
+from nkdna_kg.rdf.triples import Source, Term
+from nkdna_kg.rdf.validation import Finding, Report, Result, results_of
+from nkdna_kg.rdf.vocabulary import PREFIXES, TYPE, shortened, term
+
+_BLANK = "urn:nkdna:shape:"
+_BELOW = term("rdfs:subClassOf")
+_TARGETS = "sh:targetClass", "sh:targetNode", "sh:targetSubjectsOf", "sh:targetObjectsOf"
+_MEMBERS_SHOWN = 12
+
+
+def has_shapes(text: bytes) -> bool:
+    return PREFIXES["sh"].encode() in text
+
+
+class UsersShapes:
+    """Raises InputError for shapes whose queries may not run."""
+
+    def __init__(self, text: bytes) -> None:
+        triples = [quad.triple for quad in parse(text, RdfFormat.N_TRIPLES, lenient=True)]
+        for triple in triples:
+            if triple.predicate in (term("sh:select"), term("sh:ask"), term("sh:construct")):
+                check_query(_text_of(triple.object))
+            elif triple.predicate in (term("sh:prefix"), term("sh:namespace")):
+                _check_declaration(_text_of(triple.object))
+        triples = _with_named_shapes([*triples, *_implicit_targets(Source(triples))])
+        self._graph, self._text = Source(triples), ntriples(triples).decode()
+
+    def validate(self, data: bytes, *, reference: bool = False) -> Report:
+        """Our own class hierarchy counts as data. Warnings and idle targets are remarks."""
+        data += _our_subclasses()
+        found: dict[bool, set[Finding]] = {True: set(), False: set()}
+        for result in results_of(data.decode(), self._text, reference=reference):
+            found[result.severity == "Violation"].add(self._finding(result))
+        checked: set[bytes] = set()
+        for shape, kind, target, nodes in self._focus_nodes(data):
+            checked |= nodes
+            if not nodes:
+                message = f"its {kind} {shortened(str(target))} matches no node"
+                found[False].add(Finding(self._named(shape), None, message))
+        faults, remarks = (tuple(sorted(found[fault], key=str)) for fault in (True, False))
+        return Report(faults, len(checked), remarks)
+
+    def _finding(self, result: Result) -> Finding:
+        shape = NamedNode(result.shape[1:-1]) if result.shape.startswith("<") else BlankNode()
+        parameter, words = WORDING.get(result.component, ("", ""))
+        own = self._graph.peek(shape, term("sh:message"))
+        if own or not words:
+            message = result.message or f"breaks the {result.component} constraint of a shape"
+        else:
+            values = self._graph.peek(shape, term(f"sh:{parameter}"))
+            message = words.format(" and ".join(map(self._named, values)))
+        return Finding(result.focus_node, result.path, message, result.value)
+
+    def _named(self, node: Term, depth: int = 3) -> str:
+        if isinstance(node, Literal):
+            return node.value
+        if isinstance(node, NamedNode) and not node.value.startswith(_BLANK):
+            return shortened(str(node))
+        graph, items = self._graph, []
+        while depth and (first := graph.peek(node, term("rdf:first"))):
+            items.append(self._named(first[0], depth - 1))
+            node = next(iter(graph.peek(node, term("rdf:rest"))), term("rdf:nil"))
+            if len(items) > _MEMBERS_SHOWN:
+                return ", ".join([*items[:-1], "..."])
+        parts = (
+            f"{shortened(str(predicate))} {self._named(value, depth - 1)}"
+            for predicate in (graph.predicates(node) if depth else ())
+            for value in graph.peek(node, predicate)[:_MEMBERS_SHOWN]
+        )
+        return ", ".join(items) or f"[{'; '.join(parts) or '...'}]"
+
+    def _focus_nodes(self, data: bytes) -> Iterator[tuple[Term, str, Term, set[bytes]]]:
+        members, narrower = _subjects_by_object(data, TYPE), _subjects_by_object(data, _BELOW)
+        for kind in _TARGETS:
+            for shape in self._graph.subjects_with(term(kind)):
+                if self._graph.has(shape, term("sh:deactivated"), Literal(True)):
+                    continue
+                for target in self._graph.peek(shape, term(kind)):
+                    names = [str(target).encode()]
+                    if kind == "sh:targetClass":
+                        for name in names:
+                            names += narrower[name].difference(names)
+                        nodes = set().union(*(members[name] for name in names))
+                    elif kind == "sh:targetNode":
+                        nodes = set(names)
+                    else:
+                        pairs = _subjects_by_object(data, target)
+                        nodes = set().union(*pairs.values()) if "Subjects" in kind else set(pairs)
+                    yield shape, kind, target, nodes
+
+
+def _subjects_by_object(data: bytes, predicate: Term) -> dict[bytes, set[bytes]]:
+    found: dict[bytes, set[bytes]] = defaultdict(set)
+    wanted = str(predicate).encode()
+    for line in lines_with(data, [f" {predicate} "]).split(b" .\n")[:-1]:
+        subject, verb, value = line.split(b" ", 2)
+        if verb == wanted:
+            found[value].add(subject)
+    return found
+
+
+def _text_of(node: Term) -> str:
+    return str(node) if isinstance(node, Triple) else node.value
+
+
+def _check_declaration(text: str) -> None:
+    """An engine puts prefixes and namespaces in front of a query as they are."""
+    if any(character in '<>{}"\\' or character.isspace() for character in text):
+        raise InputError(f"a shape declares {text[:200]!r}, which is no prefix or namespace")
+
+
+def _implicit_targets(graph: Source) -> Iterator[Triple]:
+    """A shape that is a class targets its own instances (SHACL, section 2.1.3.3)."""
+    for kind in ("sh:NodeShape", "sh:PropertyShape"):
+        for shape in graph.subjects_with(TYPE, term(kind)):
+            if any(graph.has(shape, TYPE, term(name)) for name in ("rdfs:Class", "owl:Class")):
+                yield Triple(shape, term("sh:targetClass"), shape)
+
+
+def _with_named_shapes(triples: list[Triple]) -> list[Triple]:
+    """With IRIs for blank shapes, by which a result leads back to its constraint."""
+    signs = set(map(term, ("sh:path", *_TARGETS)))
+    blank = (t.subject for t in triples if t.predicate in signs)
+    names: dict[Any, Any] = {n: NamedNode(_BLANK + n.value) for n in blank if type(n) is BlankNode}
+    return [Triple(*(names.get(node, node) for node in triple)) for triple in triples]
+
+
+@cache
+def _our_subclasses() -> bytes:
+    below = (triple for triple in ontology() if triple.predicate == _BELOW)
+    return ntriples(triple for triple in below if all(type(n) is NamedNode for n in triple))

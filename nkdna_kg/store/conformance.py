@@ -1,0 +1,65 @@
+"""The user's graphs, taken together, against the shapes among them."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
+from functools import lru_cache
+
+from nkdna_kg.rdf.ntriples import ntriples
+from nkdna_kg.rdf.users_shapes import UsersShapes, has_shapes
+from nkdna_kg.rdf.validation import Finding, Report
+from nkdna_kg.store.changes import Change, Drop, SetGraph
+from nkdna_kg.store.snapshot import Snapshot
+from nkdna_kg.store.versions import head_key
+
+
+def graphs_after(base: Snapshot, changes: Sequence[Change] = ()) -> dict[str, bytes]:
+    """Each of the user's graphs in N-Triples."""
+    dropped = {change.key for change in changes if isinstance(change, Drop)}
+    kept = (iri for iri in base.names("graph") if head_key("graph", iri) not in dropped)
+    written = {each.iri: ntriples(each.triples) for each in changes if isinstance(each, SetGraph)}
+    return {iri: base.user_text(iri) for iri in kept if iri not in written} | written
+
+
+def conformance(graphs: Mapping[str, bytes], *, reference: bool = False) -> Report:
+    return _validated(b"".join(graphs.values()), _shapes(graphs.values()), reference)
+
+
+def caused_by(base: Snapshot, changes: Sequence[Change], *, reference: bool = False) -> Report:
+    """The faults that the changes bring. Those that the data had before are remarks.
+
+    So shapes can be imported to find out what is wrong, and faults mended one at a time.
+    """
+    graphs = graphs_after(base, changes)
+    report = conformance(graphs, reference=reference)
+    if report.conforms:
+        return report
+    before = _validated(b"".join(graphs_after(base).values()), _shapes(graphs.values()), reference)
+    known = Counter(map(_whatever_the_blanks, before.findings))
+    new: list[Finding] = []
+    old: list[Finding] = []
+    for finding in report.findings:
+        known[key := _whatever_the_blanks(finding)] -= 1
+        (new if known[key] < 0 else old).append(finding)
+    return replace(report, findings=tuple(new), remarks=(*old, *report.remarks))
+
+
+def check_write(base: Snapshot, changes: Sequence[Change]) -> None:
+    """Raises ValidationError for a write that breaks one of the user's shapes."""
+    if any(isinstance(change, SetGraph) for change in changes):
+        caused_by(base, changes).raise_if_broken()
+
+
+def _shapes(graphs: Iterable[bytes]) -> bytes:
+    return b"".join(filter(has_shapes, graphs))
+
+
+# An import checks its changes before it commits them, and the commit checks them again.
+@lru_cache(maxsize=2)
+def _validated(data: bytes, shapes: bytes, reference: bool) -> Report:
+    return UsersShapes(shapes).validate(data, reference=reference) if shapes else Report((), 0)
+
+
+def _whatever_the_blanks(finding: Finding) -> str:
+    return re.sub(r"_:[\w.-]+", "_:", str(finding))
