@@ -1,19 +1,33 @@
-"""From the text of a .rules file to the change that it makes to a domain."""
+"""From statements that a person wrote or edited to the change that they make to a domain."""
 
-from dataclasses import replace
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from nkdna_kg.exchange.rules_file import header_of, parse_rules, rules_version
 from nkdna_kg.extract.editing import as_reached, with_added, with_edits
 from nkdna_kg.extract.evidence import reassessed, rows_for_rules
+from nkdna_kg.extract.renaming import Renames, applicable, renamed, undone
+from nkdna_kg.model.describing import described, descriptions_of
 from nkdna_kg.model.errors import ConflictError, InputError, listed, located
 from nkdna_kg.model.integrity import check_knowledge
 from nkdna_kg.model.knowledge import Knowledge
+from nkdna_kg.model.printing import Statement
 from nkdna_kg.store import history
 from nkdna_kg.store.changes import SetDomain
 from nkdna_kg.store.repository import Repository
 from nkdna_kg.store.snapshot import Snapshot
 from nkdna_kg.store.versions import head_key
+
+
+@dataclass(frozen=True)
+class Edit:
+    """The statements of `exported` as edited, under their old names; see `with_edits`."""
+
+    exported: Knowledge
+    statements: Sequence[Statement]
+    renames: Renames = field(default_factory=dict)
+    pinned: frozenset[str] = frozenset()
 
 
 def rules_change(
@@ -30,25 +44,45 @@ def rules_change(
     name = name or (header.domain if header else _only_domain(base, source))
     current = base.knowledge(name)
     if header:
-        exported = _exported_from(repository, name, header.version, source)
-        inputs = tuple((exported.variables | current.variables).values())
-        scope = replace(exported, inputs=inputs, outcome=current.outcome)
-        statements = parse_rules(text, scope, source)
-        try:
-            with located(source):
-                edited = with_edits(current, exported, statements, overwrite=overwrite)
-        except ConflictError as error:
-            raise ConflictError(f"{source}: {error}") from None
-    elif statements := parse_rules(text, current, source):
-        edited = with_added(current, statements)
-    else:
-        raise InputError(f"{source} holds no rules")
-    if rules_version(edited) == rules_version(current):
+        hint = ", or remove the header to add every line as expert knowledge"
+        exported = exported_from(repository, current, header.version, source, hint)
+        edit = Edit(exported, parse_rules(text, exported, source))
+        return edited_change(base, current, edit, source, overwrite=overwrite)
+    if statements := parse_rules(text, current, source):
+        return _change(base, current, current, with_added(current, statements), {}, source)
+    raise InputError(f"{source} holds no rules")
+
+
+def edited_change(
+    base: Snapshot, current: Knowledge, edit: Edit, source: str, *, overwrite: bool
+) -> SetDomain:
+    before = undone(current, edit.exported, edit.renames)
+    try:
+        with located(source):
+            edited = with_edits(
+                before, edit.exported, edit.statements, overwrite=overwrite, pinned=edit.pinned
+            )
+    except ConflictError as error:
+        raise ConflictError(f"{source}: {error}") from None
+    renames = applicable(edit.renames, edit.statements, edited)
+    return _change(base, current, before, edited, renames, source)
+
+
+def _change(
+    base: Snapshot,
+    current: Knowledge,
+    before: Knowledge,
+    edited: Knowledge,
+    renames: Renames,
+    source: str,
+) -> SetDomain:
+    """Renaming comes last, so that it costs no rule its evidence."""
+    if rules_version(result := renamed(edited, renames)) == rules_version(current):
         return SetDomain(current)
     with located(source):
-        check_knowledge(edited)
-    rows = rows_for_rules(current, base.present_rows(name))
-    return SetDomain(reassessed(as_reached(current, edited), edited, rows))
+        check_knowledge(result)
+    rows = rows_for_rules(current, base.present_rows(current.name))
+    return SetDomain(renamed(reassessed(as_reached(before, edited), edited, rows), renames))
 
 
 def _only_domain(base: Snapshot, source: str) -> str:
@@ -60,13 +94,24 @@ def _only_domain(base: Snapshot, source: str) -> str:
     raise InputError(f"{source} names no domain; give it with --as, one of {listed(names)}")
 
 
-def _exported_from(repository: Repository, name: str, version: str, source: str) -> Knowledge:
+def exported_from(
+    repository: Repository, current: Knowledge, version: str, source: str, hint: str = ""
+) -> Knowledge:
+    """The domain when its rules had `version`, with the variables that it has had since."""
+    name = current.name
     for commit in history.commits(repository, name):
         if head := commit.moves[head_key("domain", name)]:
             knowledge = repository.contents.knowledge(head.version)
             if rules_version(knowledge) == version:
-                return knowledge
+                return _with_variables(knowledge, current)
     raise InputError(
         f"{source}: its header names version {version}, which {name} never had here; export the "
-        "rules again, or remove the header to add every line as expert knowledge"
+        f"rules again{hint}"
     )
+
+
+def _with_variables(exported: Knowledge, current: Knowledge) -> Knowledge:
+    inputs = tuple((exported.variables | current.variables).values())
+    scope = replace(exported, inputs=inputs, outcome=current.outcome)
+    # Weights and priorities are statements, so they stay as they were exported.
+    return described(scope, descriptions_of(exported))

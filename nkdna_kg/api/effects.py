@@ -4,21 +4,16 @@ import difflib
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from nkdna_kg.api.changed_decisions import ChangedDecision, Compared, compare_decisions
 from nkdna_kg.exchange.rules_file import statements_of
 from nkdna_kg.extract.editing import is_exception_of
 from nkdna_kg.extract.merging import key_of
-from nkdna_kg.model.experience import join
 from nkdna_kg.model.knowledge import Knowledge
 from nkdna_kg.model.printing import statement_text
 from nkdna_kg.model.rules import Concept, Rule
-from nkdna_kg.runtime.decider import Decider
-from nkdna_kg.runtime.memory import Memory
 from nkdna_kg.store.changes import SetDomain, SetGraph
 from nkdna_kg.store.differences import Difference, compare, graph_parts, parts_at, parts_of
 from nkdna_kg.store.snapshot import Snapshot
-
-# Without a network, each decision may search all recorded rows.
-_CASES_WITHOUT_NETWORK = 5000
 
 
 @dataclass(frozen=True)
@@ -27,7 +22,8 @@ class Imported:
 
     `domains` and `graphs` are those in the file. `rules_changed` counts the lines of .rules text
     that were added, edited, moved or removed. `decisions_changed` is out of `cases_compared`:
-    recorded cases of the changed domains that were here before.
+    recorded cases of the changed domains that were here before. Of those, a fixed one now agrees
+    with its recorded outcome, and a broken one no longer does. `examples` has a few of each.
     """
 
     domains: tuple[str, ...]
@@ -36,6 +32,9 @@ class Imported:
     rules_changed: int
     decisions_changed: int
     cases_compared: int
+    decisions_fixed: int = 0
+    decisions_broken: int = 0
+    examples: tuple[ChangedDecision, ...] = ()
     commit: int | None = None
 
 
@@ -43,7 +42,7 @@ def effects(base: Snapshot, changes: Sequence[SetDomain | SetGraph]) -> Imported
     domains, graphs = [], []
     differences: list[Difference] = []
     rules = 0
-    changed: list[bool] = []
+    compared: list[Compared] = []
     for change in changes:
         before = parts_at(base, change.key)
         if isinstance(change, SetGraph):
@@ -57,9 +56,17 @@ def effects(base: Snapshot, changes: Sequence[SetDomain | SetGraph]) -> Imported
         here = base.knowledge(name) if base.head(name) else None
         rules += _rules_changed(here, knowledge) if here else len(_lines(knowledge))
         if here and here != knowledge:
-            changed += _decided_otherwise(base, change)
+            compared.append(compare_decisions(base, change))
     return Imported(
-        tuple(domains), tuple(graphs), tuple(differences), rules, sum(changed), len(changed)
+        tuple(domains),
+        tuple(graphs),
+        tuple(differences),
+        rules,
+        decisions_changed=sum(each.changed for each in compared),
+        cases_compared=sum(each.cases for each in compared),
+        decisions_fixed=sum(each.fixed for each in compared),
+        decisions_broken=sum(each.broken for each in compared),
+        examples=tuple(example for each in compared for example in each.examples),
     )
 
 
@@ -84,22 +91,3 @@ def _rules_changed(old: Knowledge, new: Knowledge) -> int:
     was, now = ([r.id for r in k.rules if (Rule, r.id) not in changed] for k in (old, new))
     in_place = difflib.SequenceMatcher(None, was, now, autojunk=False).get_matching_blocks()
     return len(changed) - implied + len(now) - sum(block.size for block in in_place)
-
-
-def _decided_otherwise(base: Snapshot, change: SetDomain) -> list[bool]:
-    """For each recorded case that both versions have, whether they answer differently."""
-    knowledge, held = change.knowledge, base.holdings(change.knowledge.name)
-    before = base.decider(knowledge.name)
-    kept = held if change.holdings is None else change.holdings
-    shared = [batch for batch in knowledge.batches if batch.id in kept]
-    ours = {batch.id: base.rows_as(before.knowledge, batch) for batch in shared}
-    theirs = {batch.id: base.rows_as(knowledge, batch) for batch in shared}
-    after = Decider(knowledge, lambda: Memory(knowledge, {**theirs, **change.rows}))
-    most = None if knowledge.network and before.knowledge.network else _CASES_WITHOUT_NETWORK
-    old, new = (
-        decider.decide(
-            join(list(rows.values()), len(decider.knowledge.inputs)).inputs[:most]
-        ).values
-        for decider, rows in ((before, ours), (after, theirs))
-    )
-    return [one != other for one, other in zip(old, new, strict=True)]

@@ -14,11 +14,15 @@ from nkdna_kg.model.notes import note
 from nkdna_kg.store.snapshot import Snapshot
 
 _WHOLE = (".nkdna", *FORMATS)
-EXPORTED = (*_WHOLE, ".rules", ".onnx", ".parquet", ".csv")
+EXPORTED = (*_WHOLE, ".owl", ".rules", ".xml", ".onnx", ".parquet", ".csv")
 
 
-def export(snapshot: Snapshot, domain: str | None, path: Path, *, with_experience: bool) -> None:
+def export(
+    snapshot: Snapshot, domain: str | None, path: Path, *, with_experience: bool, swrl: bool = False
+) -> None:
     suffix = _suffix(path, _WHOLE if domain is None else EXPORTED)
+    if swrl and suffix != ".owl":
+        raise InputError(f"{path}: --swrl is for a domain's .owl file")
     if domain is None or suffix in _WHOLE:
         _export_whole(snapshot, domain, path, with_experience)
         return
@@ -26,6 +30,16 @@ def export(snapshot: Snapshot, domain: str | None, path: Path, *, with_experienc
     if suffix == ".rules":
         with replacing(path) as partial:
             partial.write_text(rules_text(decider.knowledge), "utf-8")
+    elif suffix == ".owl":
+        from nkdna_kg.api.reviewing import export_review
+
+        if with_experience:
+            raise InputError(f"{path}: a file for review holds no recorded rows; .trig can")
+        export_review(snapshot, domain, path, swrl=swrl)
+    elif suffix == ".xml":
+        from nkdna_kg.api.soeks import export_soeks
+
+        export_soeks(snapshot, domain, path, with_experience=with_experience)
     elif suffix == ".onnx":
         write_onnx(decider.runner.network, path)
     elif len(decider.memory.rows):
@@ -37,8 +51,13 @@ def export(snapshot: Snapshot, domain: str | None, path: Path, *, with_experienc
 
 
 def export_ontology(path: Path) -> None:
-    _suffix(path, tuple(FORMATS))
-    write_ontology(path)
+    if _suffix(path, (".owl", *FORMATS)) == ".owl":
+        from nkdna_kg.exchange.owl.core import core_triples
+        from nkdna_kg.exchange.owl.writing import write_rdf_xml
+
+        write_rdf_xml(core_triples(), path)
+    else:
+        write_ontology(path)
 
 
 def _suffix(path: Path, allowed: tuple[str, ...]) -> str:

@@ -1,6 +1,8 @@
 """From a file to the changes that importing it makes."""
 
+from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -10,23 +12,69 @@ from pyoxigraph import NamedNode, Triple
 from nkdna_kg.api.editing import rules_change
 from nkdna_kg.api.effects import Imported, effects
 from nkdna_kg.exchange.bundle import Bundle
-from nkdna_kg.exchange.files import reading
+from nkdna_kg.exchange.files import read_text, reading
 from nkdna_kg.exchange.package import read_package
-from nkdna_kg.exchange.rdf_files import FORMATS, read_rdf
-from nkdna_kg.model.errors import ConflictError, InputError, StoreError, listed
+from nkdna_kg.exchange.rdf_files import FORMATS, bundle_of_triples, read_rdf
+from nkdna_kg.model import limits
+from nkdna_kg.model.errors import ConflictError, InputError, StoreError, listed, located
 from nkdna_kg.model.experience import Experience
 from nkdna_kg.model.names import check_domain_name
 from nkdna_kg.model.notes import note
 from nkdna_kg.rdf.codec import encode
 from nkdna_kg.rdf.vocabulary import domain_iri
 from nkdna_kg.store.changes import SetDomain, SetGraph
+from nkdna_kg.store.repository import Repository
 from nkdna_kg.store.snapshot import Snapshot
 from nkdna_kg.store.versions import known_hashes, pack
 
-__all__ = ["Imported", "bundle_changes", "effects", "read_bundle", "rules_change"]
+__all__ = ["Imported", "bundle_changes", "effects", "planned", "read_bundle", "rules_change"]
 
-IMPORTED = (".nkdna", *FORMATS, ".rules")
+Changes = list[SetDomain | SetGraph]
+# Takes the snapshot, the domain to import as, and whether the file wins in a conflict.
+Review = Callable[[Repository, Snapshot, str | None, bool], Changes]
+
+_OWL = (".owl", ".rdf", ".owx", ".ofn", ".omn", ".xml")
+IMPORTED = (".nkdna", *FORMATS, *_OWL, ".rules")
 _TABLES = (".csv", ".tsv", ".parquet", ".xlsx", ".jsonl")
+
+
+def planned(
+    repository: Repository, path: Path, name: str | None, target: str | None, *, overwrite: bool
+) -> Callable[[Snapshot], Changes]:
+    """Read a file once, and give what works out its changes to any snapshot."""
+    suffix = path.suffix.lower()
+    if suffix == ".xml":
+        from nkdna_kg.api.soeks import soeks_changes
+        from nkdna_kg.exchange.soeks_xml import is_soeks
+
+        if is_soeks(path):
+            return lambda base: list(soeks_changes(base, path, name, target))
+    if target is not None:
+        raise InputError(f"{path}: --target is for SOEKS XML; this file names its own outcome")
+    if suffix == ".rules":
+        text = read_text(path)
+        return lambda base: [
+            rules_change(repository, base, text, str(path), name, overwrite=overwrite)
+        ]
+    if review := review_of(path):
+        return lambda base: _reviewed(base, review(repository, base, name, overwrite))
+    bundle = read_bundle(path)
+    return lambda base: _reviewed(base, bundle_changes(base, bundle, name, overwrite=overwrite))
+
+
+def review_of(path: Path) -> Review | None:
+    """How to take back a file that was exported for an OWL editor; None for any other file."""
+    if not _may_hold(path, b"/nkdna/review/", b"reviewOf"):
+        return None
+    from nkdna_kg.api.reviewing import review_changes
+    from nkdna_kg.exchange.ontologies import read_triples
+    from nkdna_kg.exchange.owl.axioms import Document
+    from nkdna_kg.exchange.owl.reading import header_of
+
+    triples = read_triples(path)
+    with located(str(path)):
+        header = header_of(Document(triples))
+    return header and partial(review_changes, triples, header, str(path))
 
 
 def read_bundle(path: Path) -> Bundle:
@@ -36,7 +84,37 @@ def read_bundle(path: Path) -> Bundle:
             path.stat()
         hint = "; `nkdna record` takes tables" if suffix in _TABLES else ""
         raise InputError(f"{path}: the extension must be one of {listed(IMPORTED)}{hint}")
-    return read_package(path) if suffix == ".nkdna" else read_rdf(path)
+    if suffix == ".nkdna":
+        return read_package(path)
+    if not _may_hold(path, b"/nkdna/ontology"):
+        return read_rdf(path)
+    from nkdna_kg.exchange.ontologies import read_triples
+    from nkdna_kg.exchange.owl.core import without_core
+
+    triples = read_triples(path)
+    with located(str(path)):
+        own = without_core(triples)
+    return bundle_of_triples(path, own) if own else Bundle([])
+
+
+def _may_hold(path: Path, *marks: bytes) -> bool:
+    """Whether an editor could have saved the file, with one of `marks`. Saves parsing twice."""
+    with reading(path):
+        if path.suffix.lower() not in (*_OWL, ".ttl", ".nt"):
+            return False
+        if path.stat().st_size > limits.RDF_BYTES:
+            return False
+        data = path.read_bytes()
+    return any(mark in data for mark in marks)
+
+
+def _reviewed(base: Snapshot, changes: Changes) -> Changes:
+    for change in changes:
+        if isinstance(change, SetDomain) and change.knowledge.source:
+            from nkdna_kg.sparql.entity_query import check_source
+
+            check_source(change.knowledge)
+    return changes
 
 
 def bundle_changes(

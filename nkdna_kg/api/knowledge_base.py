@@ -14,7 +14,6 @@ from nkdna_kg.api import importing
 from nkdna_kg.api.domain import Domain
 from nkdna_kg.api.importing import Imported
 from nkdna_kg.api.report import CheckReport
-from nkdna_kg.exchange.files import read_text
 from nkdna_kg.model.errors import unknown_name
 from nkdna_kg.model.reading import Recording
 from nkdna_kg.sparql.results import Results
@@ -165,34 +164,36 @@ class KnowledgeBase:
 
         return querying.rdflib_dataset(self._snapshot(at), with_experience)
 
-    def export(self, name: str | None, path: PathLike, *, with_experience: bool = False) -> None:
-        """Write a domain, or with None everything, in the format that the extension picks."""
+    def export(
+        self, name: str | None, path: PathLike, *, with_experience: bool = False, swrl: bool = False
+    ) -> None:
+        """Write a domain, or with None everything, in the format that the extension picks.
+
+        With `swrl`, a .owl file has the rules in SWRL.
+        """
         from nkdna_kg.api import exporting
 
         snapshot = self._repository.current()
-        exporting.export(snapshot, name, Path(path), with_experience=with_experience)
+        exporting.export(snapshot, name, Path(path), with_experience=with_experience, swrl=swrl)
 
     def import_file(
         self,
         path: PathLike,
         *,
         name: str | None = None,
+        target: str | None = None,
         replace: bool = False,
         dry_run: bool = False,
     ) -> Imported:
-        """Take in a package, plain RDF or a .rules file; `name` is the domain to import as.
+        """Take in a package, RDF, OWL, SOEKS XML or a .rules file.
 
+        `name` is the domain to import as, and `target` the outcome of SOEKS XML.
         Raises ConflictError, unless `replace` is given, for a domain or graph that is already
         here in a version which the file does not follow from.
         """
-        file, message = Path(path), f"import {Path(path).name}"
-        if file.suffix.lower() == ".rules":
-            text = read_text(file)
-            edit = partial(importing.rules_change, self._repository, overwrite=replace)
-            return self._import(lambda base: [edit(base, text, str(file), name)], message, dry_run)
-        bundle = importing.read_bundle(file)
-        changes = partial(importing.bundle_changes, overwrite=replace)
-        return self._import(lambda base: changes(base, bundle, name), message, dry_run)
+        file = Path(path)
+        changes = importing.planned(self._repository, file, name, target, overwrite=replace)
+        return self._import(changes, f"import {file.name}", dry_run)
 
     def add_rules(self, name: str, text: str, *, dry_run: bool = False) -> Imported:
         """Import the text of a .rules file."""
@@ -210,15 +211,18 @@ class KnowledgeBase:
         reference: bool = False,
         prove: bool = False,
         time_limit: float | None = None,
+        shapes: PathLike | None = None,
     ) -> CheckReport:
         """Check the knowledge base, or a file without importing it; by pySHACL for `reference`.
 
         The rules of every domain, or of `domain`, are audited. With `prove` they are also proved
-        or refuted against the network, for up to `time_limit` seconds a domain.
+        or refuted against the network, for up to `time_limit` seconds a domain. A file of
+        `shapes` takes the place of the imported ones.
         """
         from nkdna_kg.api import checking
 
-        options = checking.Checking(domain, reference, prove, time_limit)
+        shapes_path = None if shapes is None else Path(shapes)
+        options = checking.Checking(domain, reference, prove, time_limit, shapes_path)
         return checking.check(self._repository, None if path is None else Path(path), options)
 
     def log(self, name: str | None = None) -> list[Commit]:

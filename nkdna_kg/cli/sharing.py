@@ -5,6 +5,7 @@ from pathlib import Path
 
 import click
 
+from nkdna_kg.api.effects import Imported
 from nkdna_kg.api.exporting import export_ontology
 from nkdna_kg.api.knowledge_base import KnowledgeBase
 from nkdna_kg.api.summary import headline
@@ -15,8 +16,9 @@ from nkdna_kg.cli.history import print_differences
 @click.command()
 @click.argument("names", metavar="(DOMAIN | --all | --ontology) FILE", nargs=-1, required=True)
 @click.option("--all", "everything", is_flag=True, help="Every domain, and your own graphs.")
-@click.option("--ontology", is_flag=True, help="The ontology, as plain RDF.")
+@click.option("--ontology", is_flag=True, help="The ontology, as OWL or plain RDF.")
 @click.option("--with-experience", is_flag=True, help="Include the recorded rows.")
+@click.option("--swrl", is_flag=True, help="Write the rules of a .owl file in SWRL.")
 @with_kb
 def export(
     kb: KnowledgeBase,
@@ -24,38 +26,51 @@ def export(
     everything: bool,
     ontology: bool,
     with_experience: bool,
+    swrl: bool,
 ) -> None:
     """Write knowledge to FILE, in the format that its extension picks.
 
     \b
     .nkdna                        a package
     .trig .ttl .jsonld .nq .nt    plain RDF
+    .owl                          the rules, to edit in Protégé and import
+    .xml                          SOEKS XML
     .rules                        the rules, to edit and import
     .onnx                         the network
     .parquet .csv                 the recorded rows
     """
     if len(names) != 2 - everything - ontology:
         raise click.UsageError("Give DOMAIN FILE, --all FILE or --ontology FILE.")
+    if ontology and swrl:
+        raise click.UsageError("--swrl is for a domain's .owl file.")
     if ontology:
         export_ontology(Path(names[0]))
     else:
-        kb.export(None if everything else names[0], names[-1], with_experience=with_experience)
+        domain = None if everything else names[0]
+        kb.export(domain, names[-1], with_experience=with_experience, swrl=swrl)
     click.echo(f"Wrote {names[-1]}.", err=True)
 
 
 @click.command("import")
 @click.argument("file")
 @click.option("--as", "name", metavar="DOMAIN", help="The domain to import as, or to add rules to.")
+@click.option("--target", metavar="VARIABLE", help="The outcome, for SOEKS XML.")
 @click.option("--replace", is_flag=True, help="Let the file win over changes it has not seen.")
 @click.option("--dry-run", is_flag=True, help="Say what would change, and change nothing.")
 @format_option()
 @with_kb
 def import_file(
-    kb: KnowledgeBase, file: str, name: str | None, replace: bool, dry_run: bool, form: str
+    kb: KnowledgeBase,
+    file: str,
+    name: str | None,
+    target: str | None,
+    replace: bool,
+    dry_run: bool,
+    form: str,
 ) -> None:
-    """Take in a package, plain RDF or a .rules file."""
+    """Take in a package, RDF, OWL, SOEKS XML or a .rules file."""
     before = set(kb)
-    imported = kb.import_file(file, name=name, replace=replace, dry_run=dry_run)
+    imported = kb.import_file(file, name=name, target=target, replace=replace, dry_run=dry_run)
     if form == "json":
         print_json(asdict(imported))
         return
@@ -76,6 +91,18 @@ def import_file(
                 "decisions on recorded cases"
             )
         click.echo(f"{counts} {'would change' if dry_run else 'changed'}.")
+        _print_decisions(imported)
+
+
+def _print_decisions(imported: Imported) -> None:
+    if imported.decisions_fixed or imported.decisions_broken:
+        click.echo(
+            f"Against the recorded outcomes: {imported.decisions_fixed:,} fixed, "
+            f"{imported.decisions_broken:,} broken."
+        )
+    for example in imported.examples:
+        line = str(example)
+        click.echo(f"  {line if line.isprintable() else repr(line)[1:-1]}")
 
 
 COMMANDS = (export, import_file)

@@ -7,12 +7,13 @@ from typing import NamedTuple
 
 from nkdna_kg.model import limits
 from nkdna_kg.model.decision import shown
+from nkdna_kg.model.describing import descriptions_of
 from nkdna_kg.model.errors import InputError, located
 from nkdna_kg.model.knowledge import Knowledge
 from nkdna_kg.model.names import fold
 from nkdna_kg.model.notes import note
 from nkdna_kg.model.parsing import Parser
-from nkdna_kg.model.printing import Statement, statement_text
+from nkdna_kg.model.printing import Statement, rule_lines, statement_text
 from nkdna_kg.model.rules import Evidence, Rule
 from nkdna_kg.model.variables import CategoryVariable
 from nkdna_kg.store.objects import digest
@@ -82,7 +83,7 @@ def parse_rules(text: str, knowledge: Knowledge, source: str) -> list[Statement]
     seen: dict[tuple[type, str], int] = {}
     for number, line in enumerate(lines, 1):
         with located(f"{source}, line {number}"):
-            if statement := parser.statement(line):
+            for statement in parser.statements(line):
                 name = statement.id if isinstance(statement, Rule) else statement.name
                 earlier = seen.setdefault((type(statement), name), number)
                 if name and earlier != number:
@@ -98,7 +99,8 @@ def _lines(text: str, source: str) -> list[str]:
 
 
 def statements_of(knowledge: Knowledge) -> list[Statement]:
-    return [*knowledge.functions, *knowledge.concepts, *knowledge.constraints, *knowledge.rules]
+    said: list[Statement] = [*descriptions_of(knowledge), *knowledge.functions]
+    return [*said, *knowledge.concepts, *knowledge.constraints, *knowledge.rules]
 
 
 def _about_extracted(knowledge: Knowledge) -> Iterator[str]:
@@ -115,14 +117,13 @@ def _about_extracted(knowledge: Knowledge) -> Iterator[str]:
 
 
 def _noted(rules: tuple[Rule, ...]) -> Iterator[str]:
-    for rule in rules:
-        text = statement_text(rule)
+    for rule, text in rule_lines(rules):
         yield (
-            f"{text:<{_NOTE_COLUMN}}  # {_evidence_text(rule.evidence)}" if rule.evidence else text
+            f"{text:<{_NOTE_COLUMN}}  # {evidence_text(rule.evidence)}" if rule.evidence else text
         )
 
 
-def _evidence_text(evidence: Evidence) -> str:
+def evidence_text(evidence: Evidence) -> str:
     precision = "unknown" if evidence.precision is None else f"{evidence.precision:.0%}"
     return (
         f"coverage {evidence.coverage:.1%}, precision {precision}" + ", trusted" * evidence.trusted

@@ -3,7 +3,7 @@
 import itertools
 import json
 import re
-from collections.abc import Hashable, Iterable, Iterator, Sequence
+from collections.abc import Container, Hashable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 
@@ -18,6 +18,8 @@ from nkdna_kg.model.conditions import (
     all_of,
     any_of,
 )
+from nkdna_kg.model.describing import described, descriptions_of
+from nkdna_kg.model.descriptions import Description, Profile, Topic
 from nkdna_kg.model.errors import ConflictError, InputError
 from nkdna_kg.model.knowledge import Knowledge
 from nkdna_kg.model.notes import note
@@ -39,7 +41,7 @@ def with_added(knowledge: Knowledge, statements: Sequence[Statement]) -> Knowled
         if (old := experts.get(rule.id)) and _meaning(old) != _meaning(rule):
             note(f"{rule.id} takes the place of the expert rule `{statement_text(old)}`.")
     added = replace(
-        knowledge,
+        described(knowledge, [*descriptions_of(knowledge), *_descriptions(named)]),
         functions=updated(knowledge.functions, _of_type(named, Function)),
         concepts=updated(knowledge.concepts, _of_type(named, Concept)),
         constraints=updated(knowledge.constraints, _of_type(named, Constraint)),
@@ -50,12 +52,18 @@ def with_added(knowledge: Knowledge, statements: Sequence[Statement]) -> Knowled
 
 
 def with_edits(
-    current: Knowledge, base: Knowledge, statements: Sequence[Statement], *, overwrite: bool = False
+    current: Knowledge,
+    base: Knowledge,
+    statements: Sequence[Statement],
+    *,
+    overwrite: bool = False,
+    pinned: Container[str] = (),
 ) -> Knowledge:
     """Apply to `current` the differences between the rules of `base` and their edited text.
 
-    An extracted rule that was changed becomes an expert rule. Raises ConflictError where
-    `current` has changed the same thing in another way, unless the text is to `overwrite` that.
+    An extracted rule that was changed, or whose id is `pinned`, becomes an expert rule. Raises
+    ConflictError where `current` has changed the same thing in another way, unless the text is to
+    `overwrite` that.
     """
     known: list[Rule | Constraint] = [*current.expert_rules, *current.constraints]
     known += [*base.rules, *base.constraints]
@@ -66,7 +74,7 @@ def with_edits(
     untouched: list[Rule] = []
     for rule in _of_type(named, Rule):
         original = extracted.get(rule.id)
-        if original and _meaning(original) == _meaning(rule):
+        if original and _meaning(original) == _meaning(rule) and rule.id not in pinned:
             untouched.append(original)
         elif rule.id == DEFAULT_ID:
             untouched.append(rule)
@@ -77,8 +85,9 @@ def with_edits(
     def merge(now: Sequence[Item], was: Sequence[Item], text: Sequence[Item]) -> tuple[Item, ...]:
         return merged(now, was, text, overwrite=overwrite)
 
+    said = merge(descriptions_of(current), descriptions_of(base), _descriptions(named))
     edited = replace(
-        current,
+        described(current, said),
         functions=merge(current.functions, base.functions, functions),
         concepts=merge(current.concepts, base.concepts, concepts),
         constraints=merge(current.constraints, base.constraints, _of_type(named, Constraint)),
@@ -291,7 +300,8 @@ def _renamed(line: Statement, name: str) -> Statement:
 def _meaning(line: Rule | Constraint) -> Hashable:
     """What a line says, whatever its id and the order of its conditions and values."""
     outcome = line.conclusion if isinstance(line, Rule) else line.forbids
-    return isinstance(line, Rule), outcome, _tested(line.condition)
+    confidence = line.confidence if isinstance(line, Rule) else None
+    return isinstance(line, Rule), outcome, confidence, _tested(line.condition)
 
 
 def _tested(condition: Condition) -> Hashable:
@@ -305,6 +315,10 @@ def _tested(condition: Condition) -> Hashable:
         case AtLeast(count, parts):
             return count, tuple(map(_tested, parts))
     return type(condition).__name__, frozenset(map(_tested, condition.parts))
+
+
+def _descriptions(statements: Iterable[Statement]) -> list[Description]:
+    return [each for each in statements if isinstance(each, Profile | Topic)]
 
 
 def _definitions(knowledge: Knowledge) -> list[Function | Concept]:

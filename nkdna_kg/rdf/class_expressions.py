@@ -22,7 +22,7 @@ from nkdna_kg.rdf.literals import INTEGER, THRESHOLD, VALUE
 from nkdna_kg.rdf.triples import Node, Sink, Source, Term
 from nkdna_kg.rdf.vocabulary import POSITION, TYPE, part_iri, term
 
-_FACETS: dict[Operator, str] = {
+FACETS: dict[Operator, str] = {
     "<=": "xsd:maxInclusive",
     "<": "xsd:maxExclusive",
     ">": "xsd:minExclusive",
@@ -35,11 +35,7 @@ _EQUIVALENT = term("owl:equivalentClass")
 
 def define_class(sink: Sink, named: NamedNode, condition: Condition) -> None:
     """State `named EquivalentTo Case and condition`."""
-    writer = _Writer(sink, named)
-    parts = [writer.expression(part) for part in conjuncts(condition)]
-    whole = writer.combined("owl:intersectionOf", [_CASE, *parts]) if parts else _CASE
-    sink.add(named, TYPE, _CLASS)
-    sink.add(named, _EQUIVALENT, whole)
+    ClassWriter(sink, named).define(named, condition)
 
 
 def read_class(source: Source, named: Term, depth: int = 0) -> Condition:
@@ -47,11 +43,17 @@ def read_class(source: Source, named: Term, depth: int = 0) -> Condition:
     return _expression(source, source.take(named, _EQUIVALENT), depth)
 
 
-class _Writer:
+class ClassWriter:
     def __init__(self, sink: Sink, owner: NamedNode) -> None:
         self._sink = sink
         self._owner = owner
         self._thresholds = 0
+
+    def define(self, named: NamedNode, condition: Condition) -> None:
+        parts = [self.expression(part) for part in conjuncts(condition)]
+        whole = self.combined("owl:intersectionOf", [_CASE, *parts]) if parts else _CASE
+        self._sink.add(named, TYPE, _CLASS)
+        self._sink.add(named, _EQUIVALENT, whole)
 
     def expression(self, condition: Condition) -> Node:
         match condition:
@@ -104,9 +106,9 @@ class _Writer:
     def _data_range(self, test: Comparison) -> Node:
         sink = self._sink
         datatype = "rdf:type", term("rdfs:Datatype")
-        if test.op in _FACETS:
+        if test.op in FACETS:
             bound = THRESHOLD.write(test.value)
-            facets = sink.collection([sink.blank((_FACETS[test.op], bound))])
+            facets = sink.collection([sink.blank((FACETS[test.op], bound))])
             base = "owl:onDatatype", bound.datatype
             return sink.blank(datatype, base, ("owl:withRestrictions", facets))
         members = sink.blank(
@@ -187,7 +189,7 @@ def _restriction(source: Source, node: Term) -> Condition:
 def _facet(source: Source, variable: str, facet: Term) -> Condition:
     tests = [
         Comparison(variable, op, THRESHOLD.read(bound))
-        for op, name in _FACETS.items()
+        for op, name in FACETS.items()
         for bound in source.take_all(facet, term(name))
     ]
     if not tests or source.predicates(facet):

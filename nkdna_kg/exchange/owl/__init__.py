@@ -1,0 +1,1 @@
+"""The round trip through an OWL editor such as Protégé."""

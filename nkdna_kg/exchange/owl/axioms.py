@@ -1,0 +1,144 @@
+"""An ontology's triples as axioms: each with the blank nodes that belong to it."""
+
+import itertools
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+from pyoxigraph import BlankNode, Literal, NamedNode, Triple
+
+from nkdna_kg.exchange.owl.terms import EQUIVALENT
+from nkdna_kg.model import limits
+from nkdna_kg.model.errors import InputError
+from nkdna_kg.rdf.triples import Source, Term
+from nkdna_kg.rdf.vocabulary import LABEL, TYPE, name_of, shortened, term
+from nkdna_kg.store.objects import digest
+
+FIRST, REST, NIL = term("rdf:first"), term("rdf:rest"), term("rdf:nil")
+_SYMMETRIC = {
+    EQUIVALENT,
+    *map(term, ("owl:disjointWith", "owl:equivalentProperty", "owl:inverseOf", "owl:sameAs")),
+}
+_SETS = {
+    term(f"owl:{name}")
+    for name in ("intersectionOf", "unionOf", "oneOf", "members", "disjointUnionOf", "hasKey")
+} | {term("owl:withRestrictions"), term("owl:distinctMembers")}
+_TOO_DEEP = "an axiom contains itself, or is nested too deep"
+
+# The triples of each axiom, by a digest of what it says.
+Axioms = dict[str, list[Triple]]
+
+
+class Document(Source):
+    """Reading takes out an axiom's first triple only, since two axioms may share a blank node."""
+
+    def __init__(self, triples: Iterable[Triple]) -> None:
+        triples = list(triples)
+        super().__init__(triples)
+        self._inner = {t.object for t in triples if isinstance(t.object, BlankNode)}
+        self._shapes: dict[tuple[Term, bool], str] = {}
+        self._names: dict[Term, list[Literal]] = defaultdict(list)
+        for subject, predicate, value in triples:
+            if predicate == LABEL and isinstance(value, Literal):
+                self._names[subject].append(value)
+
+    def one(self, subject: Term, predicate: NamedNode) -> Term | None:
+        values = self.peek(subject, predicate)
+        if len(values) > 1:
+            raise InputError(f"it has {len(values)} values of {shortened(str(predicate))}")
+        return values[0] if values else None
+
+    def items(self, head: Term | None) -> list[Term]:
+        return [self.peek(cell, FIRST)[0] for cell in self._cells(head)]
+
+    def labels(self, node: Term) -> list[Literal]:
+        """As the file gave them, with those in no language first."""
+        return sorted(self._names.get(node, ()), key=lambda x: (x.language or "", x.value))
+
+    def name(self, node: Term) -> str:
+        """What the editor shows for a node."""
+        if labels := self.labels(node):
+            return labels[0].value
+        return local_name(node) if isinstance(node, NamedNode) else "an unnamed expression"
+
+    def drop(self, subject: Term) -> None:
+        for predicate in self.predicates(subject):
+            self.take_all(subject, predicate)
+
+    def shape(self, node: Term, *, unordered: bool = False, depth: int = 0) -> str:
+        """The same for two nodes that say the same, however an editor has written them."""
+        if not isinstance(node, BlankNode):
+            return str(node)
+        if depth > limits.RDF_NESTING:
+            raise InputError(_TOO_DEEP)
+        if (node, unordered) not in self._shapes:
+            if self.peek(node, FIRST):
+                parts = [self.shape(item, depth=depth + 1) for item in self.items(node)]
+                parts = sorted(parts) if unordered else parts
+            else:
+                parts = sorted(self._said(t, depth + 1) for t in self._about(node))
+            self._shapes[node, unordered] = digest("\n".join(parts).encode())
+        return self._shapes[node, unordered]
+
+    def axioms(self) -> Axioms:
+        """What has not been taken, with blank nodes named for their axiom."""
+        found: Axioms = {}
+        for subject, run in itertools.groupby(self.remaining(self._inner), lambda t: t.subject):
+            triples = list(run)
+            if isinstance(subject, BlankNode):
+                found[self.shape(subject)] = triples
+            else:
+                found |= {digest(self._statement(t).encode()): [t] for t in triples}
+        return {key: self._whole(key, triples) for key, triples in found.items()}
+
+    def _statement(self, triple: Triple) -> str:
+        subject, predicate, value = triple
+        if predicate in _SYMMETRIC:
+            return " ".join([str(predicate), *sorted(map(self.shape, (subject, value)))])
+        return f"{subject} {self._said(triple, 0)}"
+
+    def _said(self, triple: Triple, depth: int) -> str:
+        unordered = triple.predicate in _SETS
+        return f"{triple.predicate} {self.shape(triple.object, unordered=unordered, depth=depth)}"
+
+    def _about(self, node: Any) -> Iterator[Triple]:
+        for predicate in self.predicates(node):
+            yield from (Triple(node, predicate, value) for value in self.peek(node, predicate))
+
+    def _whole(self, key: str, triples: list[Triple]) -> list[Triple]:
+        names: dict[Term, BlankNode] = {}
+        if isinstance(root := triples[0].subject, BlankNode):
+            names[root] = BlankNode(f"x{key[:16]}n0")
+        for triple in triples:
+            if isinstance(node := triple.object, BlankNode) and node not in names:
+                names[node] = BlankNode(f"x{key[:16]}n{len(names)}")
+                triples += self._about(node)
+        return substituted(triples, names)
+
+    def _cells(self, head: Term | None) -> Iterator[Term]:
+        seen = set()
+        while head != NIL:
+            if head is None or head in seen or self.one(head, FIRST) is None:
+                raise InputError("it has a broken list")
+            seen.add(head)
+            yield head
+            head = self.one(head, REST)
+
+
+def substituted(triples: Iterable[Triple], by: dict[Any, Any]) -> list[Triple]:
+    return [Triple(*(by.get(node, node) for node in triple)) for triple in triples]
+
+
+def triples_of(axioms: Axioms) -> list[Triple]:
+    return [triple for key in sorted(axioms) for triple in axioms[key]]
+
+
+def is_declaration(triple: Triple) -> bool:
+    kinds = ("Class", "ObjectProperty", "DatatypeProperty", "AnnotationProperty", "NamedIndividual")
+    declaring = (*(term(f"owl:{kind}") for kind in kinds), term("rdfs:Datatype"))
+    named = isinstance(triple.subject, NamedNode)
+    return named and triple.predicate == TYPE and triple.object in declaring
+
+
+def local_name(node: NamedNode) -> str:
+    return name_of(node.value.rpartition("#")[2])
