@@ -4,7 +4,7 @@ from nkdna_kg.api.domain import Domain
 from nkdna_kg.api.importing import Imported
 from nkdna_kg.api.knowledge_base import KnowledgeBase
 from nkdna_kg.api.rules import Rules
-from nkdna_kg.model.decision import Decision, Explanation, SimilarExperience
+from nkdna_kg.model.decision import Decision, Explanation, Prognosis, SimilarExperience
 from nkdna_kg.model.errors import (
     ConflictError,
     InputError,
@@ -27,6 +27,7 @@ __all__ = [
     "InputError",
     "KnowledgeBase",
     "NkdnaError",
+    "Prognosis",
     "QueryError",
     "Results",
     "Row",

@@ -6,7 +6,7 @@ from typing import Any, Unpack
 import numpy as np
 
 from nkdna_kg.api.rules import Rules
-from nkdna_kg.model.decision import Decision, Explanation, SimilarExperience, Using
+from nkdna_kg.model.decision import Decision, Explanation, Prognosis, SimilarExperience, Using
 from nkdna_kg.model.derivation import Score
 from nkdna_kg.model.errors import InputError, listed
 from nkdna_kg.model.experience import Floats
@@ -15,9 +15,12 @@ from nkdna_kg.model.reading import Reading
 from nkdna_kg.runtime.decider import Decider
 from nkdna_kg.runtime.decisions import Decisions
 from nkdna_kg.runtime.explaining import explain
+from nkdna_kg.runtime.memory import Memory
+from nkdna_kg.runtime.similarity import Similarity, Weights, weights_with
 from nkdna_kg.store.repository import Repository
 
 Case = Mapping[str, Any]
+Weighting = Mapping[str, float | str]
 
 
 class Domain:
@@ -90,15 +93,49 @@ class Domain:
             observation = dict(zip(names, values, strict=True))
         return self.decide(observation).value
 
-    def recall(self, case: Case, count: int = 5) -> list[SimilarExperience]:
+    def similarity(self, case: Case, other: Case, *, weights: Weighting | None = None) -> float:
+        """From 0 to 1. `weights` take the place of the named inputs' own, for this call."""
+        decider = self._decider()
+        measure = Similarity(decider.knowledge.inputs, _weights(decider, weights))
+        return float(measure.between(_read(decider, case), _read(decider, other))[0])
+
+    def recall(
+        self, case: Case, count: int = 5, *, weights: Weighting | None = None
+    ) -> list[SimilarExperience]:
         """The most similar recorded experiences, the nearest first."""
         decider = self._decider()
-        row = _read(decider, case)[0]
-        if count < 1:
-            raise InputError(f"recall takes a count of at least 1, not {count}")
-        if not len(decider.memory.rows):
-            raise InputError(f"{self.name} came without its experience, so it recalls nothing")
-        return decider.memory.recall(row, count)
+        row, chosen = _read(decider, case)[0], _weights(decider, weights)
+        return _memory(decider, count).recall(row, count, chosen)
+
+    def prognosis(
+        self, case: Case, count: int = 5, *, weights: Weighting | None = None
+    ) -> Prognosis:
+        """The outcome and effect values to expect, going by the most similar experiences.
+
+        Each weight is multiplied by its variable's priority. No rule or constraint takes part.
+        """
+        decider = self._decider()
+        row, chosen = _read(decider, case)[0], _weights(decider, weights)
+        expected = _memory(decider, count).forecast(row, count, chosen)
+        if expected.outcome is None:
+            raise InputError("no experience with an outcome has anything in common with the case")
+        return expected
+
+    def remember(self, case: Case, outcome: Any = None, *, effects: Case | None = None) -> str:
+        """Record a case with the decision that it gets now, and return the experience's id.
+
+        `outcome` is what really followed, and `effects` are inputs' values afterwards. Without an
+        outcome the experience is not learned from until `settle` gives it one.
+        """
+        from nkdna_kg.api import remembering
+
+        return remembering.remember(self._repository, self.name, case, outcome, effects or {})
+
+    def settle(self, experience: str, outcome: Any, *, effects: Case | None = None) -> str:
+        """Give a remembered experience its outcome. It gets a new id, which is returned."""
+        from nkdna_kg.api import remembering
+
+        return remembering.settle(self._repository, self.name, experience, outcome, effects or {})
 
     def __repr__(self) -> str:
         return f"<Domain {self.name}>"
@@ -128,6 +165,19 @@ def _read(decider: Decider, case: Case) -> Floats:
             "decide_all takes a table"
         )
     return decider.cases.read(case)
+
+
+def _weights(decider: Decider, given: Weighting | None) -> Weights | None:
+    return weights_with(decider.knowledge.inputs, given) if given else None
+
+
+def _memory(decider: Decider, count: int) -> Memory:
+    if count < 1:
+        raise InputError(f"recall takes a count of at least 1, not {count}")
+    if not len(decider.memory.rows):
+        name = decider.knowledge.name
+        raise InputError(f"{name} came without its experience, so it recalls nothing")
+    return decider.memory
 
 
 def _only(decisions: Decisions) -> Decision:

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from nkdna_kg.api.teaching import Teacher, check_teachable, has_lessons
 from nkdna_kg.learn import mlp, q_learning
 from nkdna_kg.learn.scores import constant_answer, prediction_scores
 from nkdna_kg.learn.settings import Training
@@ -31,7 +32,11 @@ def trained(
 ) -> Knowledge:
     """The domain with a new network, and without the rules that came from the old one."""
     earlier = knowledge.network.derivation if knowledge.network else None
+    if settings.teach:
+        check_teachable(knowledge)
     settings = settings.continuing(earlier)
+    if not has_lessons(knowledge):
+        settings = replace(settings, teach=None)
     knowledge = replace(knowledge, network=None, extracted=None)
     rows = _usable(knowledge, batches)
     scores: tuple[Score, ...] = ()
@@ -81,7 +86,7 @@ def _held_out(
     if labels_of(outcome) and len(unseen := np.setdiff1d(rows.outcomes, training.outcomes)):
         labels = listed(str(outcome.value_of(code)) for code in unseen)
         note(f"Every row of {labels} is held out, so it is not learned; --all-rows uses them.")
-    network = mlp.train_mlp(knowledge, training, validation, settings)
+    network = _mlp(knowledge, training, validation, settings)
     predicted = NetworkRunner(knowledge, network).predict(test.inputs)
     constant = np.full(len(test), constant_answer(outcome, training.outcomes))
     return network, prediction_scores(outcome, predicted, constant, test.outcomes, "test rows")
@@ -98,16 +103,35 @@ def _cross_validated(
     predicted, constant = np.empty((2, len(rows)))
     for fold in np.unique(folds):
         held, training = folds == fold, rows.take(folds != fold)
-        network = mlp.train_mlp(knowledge, training, no_rows, settings)
+        network = _mlp(knowledge, training, no_rows, settings, quietly=True)
         predicted[held] = NetworkRunner(knowledge, network).predict(rows.inputs[held])
         constant[held] = constant_answer(knowledge.outcome, training.outcomes)
-    network = mlp.train_mlp(knowledge, rows, no_rows, settings)
+    network = _mlp(knowledge, rows, no_rows, settings)
     if network.tolerance:
         network = mlp.with_errors(network, predicted - rows.outcomes, network.tolerance)
     measured_on = "cross-validation"
     return network, prediction_scores(
         knowledge.outcome, predicted, constant, rows.outcomes, measured_on
     )
+
+
+def _mlp(
+    knowledge: Knowledge,
+    training: Experience,
+    validation: Experience,
+    settings: Training,
+    *,
+    quietly: bool = False,
+) -> Network:
+    if settings.teach:
+        teacher = Teacher(knowledge, training, settings.seed)
+        # Validation rows too, or they would choose the checkpoint that heeds the expert least.
+        training, validation = teacher.taught(training), teacher.taught(validation)
+        if not len(training):
+            raise InputError("the constraints leave no outcome for any training row")
+        if not quietly:
+            teacher.report()
+    return mlp.train_mlp(knowledge, training, validation, settings)
 
 
 def _policy(knowledge: Knowledge, steps: Experience, settings: Training) -> Network:

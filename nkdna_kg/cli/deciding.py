@@ -1,4 +1,4 @@
-"""decide and recall."""
+"""decide."""
 
 import json
 import os
@@ -10,6 +10,7 @@ from typing import Any, Unpack
 import click
 
 from nkdna_kg.api.knowledge_base import KnowledgeBase
+from nkdna_kg.cli import experience
 from nkdna_kg.cli.common import (
     format_option,
     pairs_of,
@@ -18,10 +19,11 @@ from nkdna_kg.cli.common import (
     reading_options,
     with_kb,
 )
+from nkdna_kg.cli.experience import spelled
 from nkdna_kg.exchange.decisions_csv import decisions_csv
 from nkdna_kg.model.decision import COLUMNS, USINGS, Decision, Explanation, Using
 from nkdna_kg.model.reading import Reading
-from nkdna_kg.model.variables import CategoryVariable, Variable, label_text
+from nkdna_kg.model.variables import Variable
 from nkdna_kg.runtime.decisions import Decisions
 
 _ERRORS_SHOWN = 10
@@ -70,26 +72,6 @@ def decide(
         sys.exit(2)
 
 
-@click.command()
-@click.argument("domain")
-@click.argument("case", metavar="NAME=VALUE...", nargs=-1, required=True)
-@click.option("--count", type=int, default=5, help="How many to show. Default: 5.")
-@format_option("csv")
-@with_kb
-def recall(kb: KnowledgeBase, domain: str, case: tuple[str, ...], count: int, form: str) -> None:
-    """Show the recorded experiences that are most like a case."""
-    similar, knowledge = kb[domain].recall(pairs_of(case), count), kb[domain].knowledge
-    if form == "json":
-        print_json(list(map(asdict, similar)))
-        return
-    variables = (knowledge.outcome, *knowledge.inputs)
-    rows = (
-        (like.id, like.similarity, *map(_spelled, variables, (like.outcome, *like.values.values())))
-        for like in similar
-    )
-    print_table(form, ("experience", "similarity", *(v.name for v in variables)), rows)
-
-
 class _Printer:
     """Prints decisions in one format, and keeps count of those that failed."""
 
@@ -126,7 +108,7 @@ class _Printer:
         return decision
 
     def _row(self, decision: Decision) -> tuple[Any, ...]:
-        value = _spelled(self._outcome, decision.value)
+        value = spelled(self._outcome, decision.value)
         return value, decision.source, decision.rule, decision.confidence
 
     def _record(self, decision: Decision) -> dict[str, Any]:
@@ -145,17 +127,10 @@ class _Printer:
         return reasons
 
 
-def _spelled(variable: Variable, value: str | float | None) -> str | float | None:
-    """A category as its label, and not as the number or truth value that Python gets."""
-    if value is None or isinstance(value, str) or not isinstance(variable, CategoryVariable):
-        return value
-    return variable.categories[variable.code_of(label_text(value))]
-
-
 def _print_records(records: Iterator[dict[str, Any]]) -> None:
     """One to a line, which is several times as fast as indenting them."""
     lines = map(json.JSONEncoder(ensure_ascii=False).encode, records)
     click.echo("[" + ",".join(f"\n  {line}" for line in lines) + "\n]")
 
 
-COMMANDS = (decide, recall)
+COMMANDS = (decide, *experience.COMMANDS)

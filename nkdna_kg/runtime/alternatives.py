@@ -102,7 +102,7 @@ class Choices:
     """`fine` and `coarse` alternatives. They are `complete` if the fine ones are every value."""
 
     def __init__(self, knowledge: Knowledge) -> None:
-        thresholds = _thresholds(knowledge)
+        thresholds = thresholds_of(knowledge)
         self.scales: dict[int, Scale] = {}
         self.complete = True
         fine, coarse = [], []
@@ -120,7 +120,7 @@ class Choices:
         self.fine, self.coarse = Alternatives.of(fine), Alternatives.of(coarse)
 
 
-def _thresholds(knowledge: Knowledge) -> dict[str, list[str | float]]:
+def thresholds_of(knowledge: Knowledge) -> dict[str, list[str | float]]:
     holders: tuple[Rule | Concept | Constraint, ...] = (
         *knowledge.rules,
         *knowledge.concepts,

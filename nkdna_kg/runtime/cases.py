@@ -47,6 +47,9 @@ class CaseReader:
                 row[found[0]] = read_value(found[1], value)
         return np.array([row])
 
+    def is_outcome(self, name: object) -> bool:
+        return self._names.find(str(name)) == self._knowledge.outcome.name
+
     def _respelt(
         self, name: object, case: Mapping[str, Any], seen: set[str]
     ) -> tuple[int, Variable] | None:

@@ -1,0 +1,124 @@
+"""Recording one decision as experience, and later what came of it."""
+
+import secrets
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any, TypeVar
+
+import numpy as np
+import polars as pl
+
+from nkdna_kg.learn.recording import read_experience, widened
+from nkdna_kg.learn.splits import with_twins
+from nkdna_kg.model.decision import Decision
+from nkdna_kg.model.errors import InputError, unknown_name
+from nkdna_kg.model.experience import EFFECT_PREFIX, Batch, Floats, join
+from nkdna_kg.model.knowledge import Knowledge
+from nkdna_kg.model.network import Network
+from nkdna_kg.model.rules import RuleList
+from nkdna_kg.model.variables import label_text
+from nkdna_kg.runtime.cases import read_value
+from nkdna_kg.runtime.table import Table, column_of
+from nkdna_kg.store.changes import SetDomain
+from nkdna_kg.store.log import now
+from nkdna_kg.store.repository import Repository
+from nkdna_kg.store.snapshot import Snapshot
+
+Case = Mapping[str, Any]
+Model = TypeVar("Model", Network, RuleList)
+
+
+def remember(repository: Repository, name: str, case: Case, outcome: Any, effects: Case) -> str:
+    def write() -> str:
+        base = repository.current()
+        decider = base.decider(name)
+        knowledge = decider.knowledge
+        if knowledge.sequential:
+            raise InputError(f"a step of {name} needs its reward and next state; use `record`")
+        inputs, result = decider.cases.read(case), outcome
+        if np.isnan(inputs).all():
+            raise InputError("a case without any value is no experience")
+        for key, value in case.items():
+            if decider.cases.is_outcome(key):
+                if outcome is not None:
+                    raise InputError(f"{knowledge.outcome.name} is given twice")
+                result = value
+        details = _details(decider.decide(inputs)[0])
+        return _commit(repository, base, knowledge, inputs, result, effects, details)
+
+    return repository.retrying(write)
+
+
+def settle(repository: Repository, name: str, experience: str, outcome: Any, effects: Case) -> str:
+    def write() -> str:
+        base = repository.current()
+        knowledge = base.knowledge(name)
+        single = {f"{b.id}/1": b for b in base.present_batches(name) if b.size == 1}
+        waiting = {k: b for k, b in single.items() if np.isnan(base.rows(name, b).outcomes[0])}
+        batch = waiting.get(experience)
+        if batch is None and experience in single:
+            raise InputError(f"experience {experience} of {name} has its outcome already")
+        if batch is None:
+            raise unknown_name("experience", experience, waiting, "among those without an outcome")
+        if np.isnan(read_value(knowledge.outcome, outcome)):
+            raise InputError(f"give the {knowledge.outcome.name} that followed")
+        rows = base.rows(name, batch)
+        earlier = {
+            variable.name: variable.python_value(rows.effects[0, place])
+            for place, variable in knowledge.affected.items()
+            if rows.effects is not None
+        }
+        given = base.decider(name).cases.read(effects)[0]
+        for variable, code in zip(knowledge.inputs, given.tolist(), strict=True):
+            if code == code:
+                earlier[variable.name] = variable.python_value(code)
+        # Stored rows never change, so the finished experience takes the place of the open one.
+        rest = replace(
+            knowledge,
+            batches=tuple(other for other in knowledge.batches if other != batch),
+            network=_unused(knowledge.network, batch),
+            extracted=_unused(knowledge.extracted, batch),
+        )
+        return _commit(repository, base, rest, rows.inputs, outcome, earlier, batch.details)
+
+    return repository.retrying(write)
+
+
+def _details(decision: Decision) -> frozenset[str]:
+    """The decision stays apart from the outcome, so that no network learns from its own answers."""
+    said = {"decision": decision.value, "source": decision.source, "rule": decision.rule}
+    return frozenset(f"{key}={label_text(x)}" for key, x in said.items() if x is not None)
+
+
+def _unused(model: Model | None, batch: Batch) -> Model | None:
+    if model is None or model.derivation is None:
+        return model
+    used = model.derivation.batches - {batch.id}
+    return replace(model, derivation=replace(model.derivation, batches=used))
+
+
+def _commit(
+    repository: Repository,
+    base: Snapshot,
+    knowledge: Knowledge,
+    inputs: Floats,
+    outcome: Any,
+    effects: Case,
+    details: frozenset[str],
+) -> str:
+    name = knowledge.name
+    after = base.decider(name).cases.read(effects)
+    columns = [column_of(knowledge.outcome, np.array([read_value(knowledge.outcome, outcome)]))]
+    for variable, cause, effect in zip(knowledge.inputs, inputs.T, after.T, strict=True):
+        columns.append(column_of(variable, cause))
+        if not np.isnan(effect[0]):
+            columns.append(column_of(variable, effect).alias(EFFECT_PREFIX + variable.name))
+    table = Table(pl.DataFrame(columns), "the case")
+    knowledge = widened(knowledge, table, None, new_categories=False)
+    rows = read_experience(knowledge, table, None)
+    if earlier := list(base.present_rows(name).values()):
+        rows = with_twins(knowledge.inputs, rows, join(earlier, len(knowledge.inputs)))
+    batch = Batch(secrets.token_hex(8), 1, now(), details)
+    change = SetDomain(replace(knowledge, batches=(*knowledge.batches, batch)), {batch.id: rows})
+    repository.commit(base, f"remember a case of {name}", [change])
+    return f"{batch.id}/1"

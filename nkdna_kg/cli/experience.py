@@ -1,0 +1,159 @@
+"""recall, prognosis, similarity, remember and settle."""
+
+from collections.abc import Sequence
+from dataclasses import asdict
+
+import click
+
+from nkdna_kg.api.knowledge_base import KnowledgeBase
+from nkdna_kg.cli.common import format_option, pairs_of, print_json, print_table, with_kb
+from nkdna_kg.model.decision import SimilarExperience
+from nkdna_kg.model.experience import EFFECT_PREFIX
+from nkdna_kg.model.knowledge import Knowledge
+from nkdna_kg.model.variables import CategoryVariable, Variable, label_text
+
+Pairs = tuple[str, ...]
+
+_domain = click.argument("domain")
+_case = click.argument("case", metavar="NAME=VALUE...", nargs=-1, required=True)
+_count = click.option("--count", type=int, default=5, help="How many experiences. Default: 5.")
+_weight = click.option(
+    "--weight",
+    metavar="NAME=NUMBER",
+    multiple=True,
+    help="An input's weight, in place of its own. Repeatable.",
+)
+_effect = click.option(
+    "--effect",
+    metavar="NAME=VALUE",
+    multiple=True,
+    help="An input's value after the decision. Repeatable.",
+)
+
+
+@click.command()
+@_domain
+@_case
+@_count
+@_weight
+@format_option("csv")
+@with_kb
+def recall(
+    kb: KnowledgeBase, domain: str, case: Pairs, count: int, weight: Pairs, form: str
+) -> None:
+    """Show the recorded experiences that are most like a case."""
+    similar = kb[domain].recall(pairs_of(case), count, weights=pairs_of(weight))
+    if form == "json":
+        print_json(list(map(asdict, similar)))
+    else:
+        _print_experiences(form, kb[domain].knowledge, similar)
+
+
+@click.command()
+@_domain
+@_case
+@_count
+@_weight
+@format_option("csv")
+@with_kb
+def prognosis(
+    kb: KnowledgeBase, domain: str, case: Pairs, count: int, weight: Pairs, form: str
+) -> None:
+    """Show the outcome and the effects that followed in the most similar experiences."""
+    expected = kb[domain].prognosis(pairs_of(case), count, weights=pairs_of(weight))
+    if form == "json":
+        print_json(asdict(expected))
+        return
+    knowledge = kb[domain].knowledge
+    effects = _effects(knowledge, expected.effects)
+    row = (spelled(knowledge.outcome, expected.outcome), expected.confidence, *effects.values())
+    print_table(form, (knowledge.outcome.name, "confidence", *effects), [row])
+    if form == "text":
+        click.echo()
+        _print_experiences(form, knowledge, expected.similar)
+
+
+@click.command()
+@_domain
+@_case
+@click.option(
+    "--to", metavar="NAME=VALUE", multiple=True, required=True, help="The other case. Repeatable."
+)
+@_weight
+@format_option("csv")
+@with_kb
+def similarity(
+    kb: KnowledgeBase, domain: str, case: Pairs, to: Pairs, weight: Pairs, form: str
+) -> None:
+    """Show how alike two cases are, from 0 to 1."""
+    alike = kb[domain].similarity(pairs_of(case), pairs_of(to), weights=pairs_of(weight))
+    print_table(form, ("similarity",), [(alike,)])
+
+
+@click.command()
+@_domain
+@_case
+@click.option("--outcome", metavar="VALUE", help="What followed, if it is known by now.")
+@_effect
+@format_option()
+@with_kb
+def remember(
+    kb: KnowledgeBase, domain: str, case: Pairs, outcome: str | None, effect: Pairs, form: str
+) -> None:
+    """Record a case and its decision as new experience, and print its id."""
+    _print_id(form, kb[domain].remember(pairs_of(case), outcome, effects=pairs_of(effect)))
+
+
+# An outcome can be a negative number.
+@click.command(context_settings={"ignore_unknown_options": True})
+@_domain
+@click.argument("experience")
+@click.argument("outcome")
+@_effect
+@format_option()
+@with_kb
+def settle(
+    kb: KnowledgeBase, domain: str, experience: str, outcome: str, effect: Pairs, form: str
+) -> None:
+    """Give a remembered experience the outcome that followed, and print its new id."""
+    _print_id(form, kb[domain].settle(experience, outcome, effects=pairs_of(effect)))
+
+
+def spelled(variable: Variable, value: str | float | None) -> str | float | None:
+    """A category as its label, and not as the number or truth value that Python gets."""
+    if value is None or isinstance(value, str) or not isinstance(variable, CategoryVariable):
+        return value
+    return variable.categories[variable.code_of(label_text(value))]
+
+
+def _effects(
+    knowledge: Knowledge, effects: dict[str, str | float | None]
+) -> dict[str, str | float | None]:
+    return {EFFECT_PREFIX + n: spelled(knowledge.variables[n], x) for n, x in effects.items()}
+
+
+def _print_experiences(
+    form: str, knowledge: Knowledge, similar: Sequence[SimilarExperience]
+) -> None:
+    variables = (knowledge.outcome, *knowledge.inputs)
+    rows = (
+        (
+            like.id,
+            like.similarity,
+            *map(spelled, variables, (like.outcome, *like.values.values())),
+            *_effects(knowledge, like.effects).values(),
+        )
+        for like in similar
+    )
+    names = (*(v.name for v in variables), *_effects(knowledge, similar[0].effects))
+    print_table(form, ("experience", "similarity", *names), rows)
+
+
+def _print_id(form: str, experience: str) -> None:
+    if form == "json":
+        print_json({"experience": experience})
+    else:
+        click.echo(experience)
+
+
+COMMANDS = (recall, prognosis, similarity, remember, settle)

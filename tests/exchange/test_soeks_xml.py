@@ -1,0 +1,223 @@
+"""SOEKS XML, as other programs write it and as it is exported."""
+
+import random
+from xml.etree import ElementTree
+
+import pytest
+
+from nkdna_kg import InputError, KnowledgeBase
+from nkdna_kg.model.descriptions import Topic
+from tests.support import loan_rows
+
+
+def leaves(**values):
+    return "".join(f"<{tag}>{value}</{tag}>" for tag, value in values.items())
+
+
+def variable(name, kind, cause, effect=None, **more):
+    defaults = {"unit": "", "internal": "false", "weight": 1, "l_range": 0.0, "u_range": 0.0}
+    defaults |= {"categories": "<category></category>", "priority": 0.0}
+    values = leaves(var_cvalue=cause, var_evalue=cause if effect is None else effect)
+    return leaves(
+        variable=leaves(var_name=name, var_type=kind) + values + leaves(**defaults | more)
+    )
+
+
+def term(name, coef=1, oper="+", poten=1):
+    return leaves(term=leaves(oper=oper, coef=coef, variable=name, poten=poten))
+
+
+def factor(*terms, group=""):
+    return leaves(factor=leaves(simfactor="".join(terms)) + group)
+
+
+def rule(jnt, conditions, name, value, confidence=0.0):
+    tests = "".join(leaves(condition=left + leaves(sym=s, value=x)) for left, s, x in conditions)
+    then = leaves(consequence=leaves(variable=name, sym="=", value=value), confidence=confidence)
+    return leaves(rule=leaves(joint=leaves(jnt=jnt) + tests) + then)
+
+
+def experience(variables, subject="BREAD", **statements):
+    category = leaves(area="SHOPPING", subarea="STOCK", subject=subject)
+    header = leaves(date="23-03-2012", hour="02:55:12", creation="BAKERY", category=category)
+    return leaves(
+        set_of_experience=header + leaves(set_of_variables="".join(variables), **statements)
+    )
+
+
+GROUP = leaves(
+    assofactor=leaves(oper="-", lpar="(")
+    + term("order", 0.5)
+    + term("demand", 0.5, "-")
+    + leaves(rpar=")", poten=2)
+)
+BAKERY = experience(
+    [
+        variable("demand", "numerical", 12, unit="loaves", l_range=0, u_range=100, weight=2),
+        variable("stock", "Numerical", 4, 2, internal="true"),
+        variable("day", "Categories", "monday"),
+        variable(
+            "order", "categorical", "?", 10, categories=leaves(category=0) + leaves(category=20)
+        ),
+    ],
+    set_of_function=leaves(
+        function=leaves(obj="MAX", fn_name="fit", sym="=")
+        + factor(term("", 9), group=GROUP)
+        + leaves(unit="points")
+    ),
+    set_of_constraints=leaves(
+        constraint=factor(term("order"), term("stock")) + leaves(sym="&lt;=", value=25)
+    ),
+    set_of_rules=rule(
+        "OR",
+        [
+            (leaves(variable="day"), "=", "sunday"),
+            (factor(term("stock", 2), term("demand", 1, "-")), "&gt;", 30),
+        ],
+        "need",
+        "none",
+    )
+    + rule("AND", [(factor(term("need")), "=", "none")], "order", 0, 0.9),
+)
+
+
+@pytest.fixture
+def imported(empty, tmp_path):
+    def take(text, **options):
+        (tmp_path / "in.xml").write_text(text, "utf-8")
+        return empty.import_file(tmp_path / "in.xml", **options)
+
+    return take
+
+
+def shuffled(text):
+    root = ElementTree.fromstring(text)
+    for element in root.iter():
+        # Among elements of one kind, and in a formula, the order has a meaning.
+        tags = sorted({child.tag for child in element})
+        random.Random(len(tags)).shuffle(tags)
+        if element.tag != "factor":
+            element[:] = sorted(element, key=lambda child, tags=tags: tags.index(child.tag))
+    return ElementTree.tostring(root, "unicode")
+
+
+@pytest.mark.parametrize("text", [BAKERY, shuffled(BAKERY)], ids=["in order", "shuffled"])
+def test_another_programs_set_becomes_a_domain_that_decides(empty, imported, caplog, text):
+    assert imported(text).domains == ("bread",)
+    bread = empty["bread"]
+    knowledge = bread.knowledge
+    assert knowledge.topic == Topic("SHOPPING", "STOCK", frozenset({"BREAD"}))
+    demand, stock, _ = knowledge.inputs
+    assert (demand.unit, demand.high, demand.weight, demand.priority) == ("loaves", 100, 2, 1)
+    assert (stock.internal, stock.high_stated) == (True, False)
+    assert "hour=02:55:12" in knowledge.batches[0].details
+    (row,) = bread.recall({"demand": 12})
+    assert (row.outcome, row.values["stock"], row.effects) == ("10", 4, {"stock": 2})
+    cases = [("monday", 19, 0), ("monday", 19, 10), ("sunday", 19, 0), ("monday", 9, 20)]
+    decisions = [bread.decide({"day": d, "demand": x, "stock": s}) for d, x, s in cases]
+    assert [(d.value, d.confidence) for d in decisions] == [
+        ("20", 1),
+        ("10", 1),
+        ("0", 0.9),
+        ("0", 0.9),
+    ]
+    assert "function/unit" in caplog.text
+    assert imported(text).commit is None
+
+
+def test_an_imported_set_goes_out_and_in_again_unchanged(empty, imported, tmp_path):
+    imported(BAKERY)
+    empty.export("bread", tmp_path / "out.xml", with_experience=True)
+    root = ElementTree.parse(tmp_path / "out.xml").getroot()
+    assert [root.findtext(tag) for tag in ("date", "creation")] == ["23-03-2012", "BAKERY"]
+    empty.import_file(tmp_path / "out.xml", name="copy")
+    assert empty["copy"].knowledge.inputs == empty["bread"].knowledge.inputs
+    lines = [
+        [x.split("  #")[0].strip() for x in str(empty[n].rules).splitlines()[1:]]
+        for n in ("bread", "copy")
+    ]
+    assert lines[0] == lines[1]
+
+
+def test_sets_go_to_the_chromosome_of_their_category(empty, imported, caplog):
+    def pair(size, price, subject):
+        return experience(
+            [variable("size", "numerical", size), variable("price", "numerical", "?", price)],
+            subject,
+        )
+
+    text = (
+        pair(1, 10, "A")
+        + pair(2, 30, "B").replace("<hour>", "<mood>calm</mood><hour>")
+        + pair(3, 20, "a")
+    )
+    assert imported(leaves(dna=text)).domains == ("a", "b")
+    assert "set_of_experience/mood" in caplog.text
+    imported(pair(5, 40, "A"))
+    assert (empty["a"].experience_count, empty["b"].experience_count) == (3, 1)
+    assert empty["a"].prognosis({"size": 4}, 2).outcome == 30
+    imported(pair(5, 40, "A"), name="sizes", target="size")
+    assert empty["sizes"].knowledge.outcome.name == "size"
+
+
+@pytest.mark.parametrize("name", ["loans", "rates"])
+def test_a_learned_domain_keeps_its_rules_and_its_rows_only_if_asked(kb, tmp_path, caplog, name):
+    answer = "bad" if name == "loans" else 9
+    kb.add_rules(
+        name,
+        f"""
+        VARIABLE age: PRIORITY 2
+        FUNCTION load = 2 * amount / months - age ^ 2
+        FUNCTION root = sqrt(amount)
+        CONCEPT settled = AT LEAST 2 OF (housing = own, age > 30, purpose IS MISSING)
+        IF load > 40 AND housing IN {{rent, own}} THEN {answer} CONFIDENCE 0.6
+        IF amount > 900 AND (age < 25 OR months = 6) THEN {answer}
+        IF NOT settled AND root > 90 THEN {answer}
+    """,
+    )
+    other, cases = KnowledgeBase(tmp_path / "other"), loan_rows(200, seed=3)
+    for copy, with_experience in (("bare", False), ("full", True)):
+        kb.export(name, tmp_path / "out.xml", with_experience=with_experience)
+        other.import_file(tmp_path / "out.xml", name=copy)
+        theirs, ours = other[copy], kb[name]
+        assert theirs.experience_count == 600 * with_experience
+        assert (theirs.knowledge.inputs, theirs.knowledge.outcome) == (
+            ours.knowledge.inputs,
+            ours.knowledge.outcome,
+        )
+        assert theirs.knowledge.functions == ours.knowledge.functions
+        answers = [
+            [(d.value, d.source, d.rule) for d in x.decide_all(cases, using="rules")]
+            for x in (theirs, ours)
+        ]
+        assert answers[0] == answers[1]
+    assert [x.values for x in theirs.recall(cases[0], 600)] == [
+        x.values for x in ours.recall(cases[0], 600)
+    ]
+    assert "no place for the network" in caplog.text
+    assert "Left out the 600 recorded rows" in caplog.text
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ('<!DOCTYPE a [<!ENTITY b "c">]>' + BAKERY, "entities such as 'b'"),
+        ('<!DOCTYPE a SYSTEM "none.dtd">' + BAKERY.replace("monday", "&b;"), "entities"),
+        (BAKERY[:-9], "not well-formed"),
+        ("<a>" * 99 + "</a>" * 99, "nested"),
+        ("<notes/>", "not SOEKS XML"),
+        (BAKERY.replace("Categories", "colour"), "unknown var_type 'colour'"),
+        (BAKERY.replace(">12<", ">120<"), "line 1: demand = 120 is above"),
+        (BAKERY.replace(">12<", ">many<"), "takes a finite number"),
+        (BAKERY.replace("<coef>2<", "<coef>2) + (3<"), "<coef> takes a number"),
+        (BAKERY.replace("<variable>day<", "<variable>dya<"), "did you mean 'day'"),
+        (BAKERY.replace("<weight>2", "<weight>3</weight><weight>2"), "a second <weight>"),
+        (BAKERY.replace("<jnt>OR", "<jnt>XOR"), "unknown <jnt>"),
+        (BAKERY.replace("<var_name>day", "<var_name>stock"), "twice"),
+    ],
+    ids=lambda text: text if len(text) < 40 else "",
+)
+def test_a_bad_file_is_refused_and_writes_nothing(empty, imported, text, message):
+    with pytest.raises(InputError, match=message):
+        imported(text)
+    assert not list(empty)
