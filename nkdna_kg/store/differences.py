@@ -65,6 +65,9 @@ def parts_of(knowledge: Knowledge, present: Container[str]) -> Parts:
     parts |= {("expert rule", r.id): statement_text(r) for r in knowledge.expert_rules}
     parts |= {("rule", r.id): statement_text(r) for r in knowledge.extracted_rules}
     parts |= {("trust", r.id): "trusted" for r in knowledge.extracted_rules if r.trusted}
+    if source := knowledge.source:
+        parts["query", ""] = " ".join(source.query.split())
+        parts |= {("assertion", ""): f"<{source.asserts}>"} if source.asserts else {}
     if knowledge.network:
         parts["network", ""] = _network_text(knowledge.network)
     return parts
