@@ -74,6 +74,9 @@ class ClassWriter:
     def combined(self, connective: str, members: list[Node]) -> Node:
         return self._sink.blank(("rdf:type", _CLASS), (connective, self._sink.collection(members)))
 
+    def _property(self, variable: str) -> NamedNode:
+        return part_iri(self._sink.domain, "variable", variable)
+
     def _threshold(self, condition: AtLeast) -> Node:
         # OWL could say this only as a union of every combination, so it is annotated instead.
         sink = self._sink
@@ -99,7 +102,7 @@ class ClassWriter:
             filler = "owl:hasValue", VALUE.write(test.value)
         else:
             filler = "owl:someValuesFrom", self._data_range(test)
-        variable = part_iri(self._sink.domain, "variable", test.variable)
+        variable = self._property(test.variable)
         kind = term("owl:Restriction")
         return self._sink.blank(("rdf:type", kind), ("owl:onProperty", variable), filler)
 

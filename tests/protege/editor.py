@@ -78,9 +78,7 @@ def classified(paths):
         if kind == "Type":
             members.add(tuple(iris))
         for narrow in {"SubClassOf": iris[:1], "EquivalentClasses": iris}.get(kind, ()):
-            # Shared classes would link one file's rules to another's.
-            if not narrow.startswith((term("nk:").value, term("owl:").value)):
-                broader.setdefault(narrow, set()).update(iris)
+            broader.setdefault(narrow, set()).update(iris)
     pending = list(members)
     for individual, owl_class in pending:
         new = {(individual, broad) for broad in broader.get(owl_class, ())} - members

@@ -61,7 +61,7 @@ EDITS = {
     ),
     "or and not": (
         defining("R1", '((x value 1) or not (colour some {"Red"@en, "deep blue"}))'),
-        "x < 2", 'NOT (colour IN {"deep blue", red}) OR x = 1',
+        "x < 2", 'x = 1 OR NOT (colour IN {"deep blue", red})',
     ),
     "missing": (defining("R1", "(x max 0) and (y min 1)"), "x < 2", "x IS MISSING AND y IS PRESENT"),
     "interval": (defining("R1", "x some xsd:integer[> 0, < 2]"), "x < 2", "x < 2 AND x > 0"),
@@ -131,11 +131,13 @@ def test_an_edit_does_what_it_does_in_a_rules_file(shop, review, tmp_path, kind)
 @pytest.mark.parametrize("syntax", SYNTAXES)
 def test_many_edits_read_alike_in_every_syntax(shop, review, editor, tmp_path, syntax):
     def edit(e):
-        for kind in ("or and not", "added condition", "count", "own constraint", "swrl"):
+        for kind in ("or and not", "added condition", "count", "own constraint", "own function"):
             EDITS[kind][0](e)
         e.set("R1", "nk:conclusion", "maybe")
         e.set("R4", "nk:position", 6.5)
-        e.swrl('x(?c, ?v), swrlb:greaterThan(?v, 99), y(?c, 0) -> buy(?c, "yes")')
+        e("class", "far", "Expert rules")
+        e.set("far", "nk:position", 0)
+        e.swrl('x(?c, ?v), swrlb:greaterThan(?v, 8.5), y(?c, 0) -> far(?c), buy(?c, "yes")')
 
     path = review(edit, syntax)
     editor("save", tmp_path / "reference.owl", "rdfxml")
@@ -216,7 +218,7 @@ REFUSED = {
     "must end with their ELSE": lambda e: e("delete", "ELSE"),
     "2 rules are named R1": lambda e: e.set("R2", "rdfs:label", "R1"),
     "worked out from 'at least'": defining("bright threshold 1", "x value 1"),
-    "concludes yes": lambda e: e("axiom", "x value 1 SubClassOf: yes"),
+    "concludes yes": lambda e: e("axiom", "(x value 1) SubClassOf: yes"),
     "the outcome yes has a condition": lambda e: e("axiom", "yes EquivalentTo: x value 1"),
     "bright has a 'forbids'": lambda e: e.set("bright", "nk:forbids", "no"),
     "add cannot be run": lambda e: e.swrl("x(?c, ?x), swrlb:add(?s, ?x, 1) -> no(?c)"),

@@ -93,7 +93,7 @@ def test_an_extension_of_the_core_takes_effect(shop, editor, tmp_path):
 def test_the_core_cannot_be_changed(empty, editor, tmp_path):
     export_ontology(path := tmp_path / "core.owl")
     editor("open", path)
-    editor("delete", "threshold")
+    editor("delete", "rule list")
     editor("save", path, "turtle")
-    with pytest.raises(InputError, match="nk:Threshold"):
+    with pytest.raises(InputError, match="nk:RuleList"):
         empty.import_file(path)

@@ -18,11 +18,21 @@ FIRST, REST, NIL = term("rdf:first"), term("rdf:rest"), term("rdf:nil")
 _SYMMETRIC = {
     EQUIVALENT,
     *map(term, ("owl:disjointWith", "owl:equivalentProperty", "owl:inverseOf", "owl:sameAs")),
+    term("owl:propertyDisjointWith"),
 }
 _SETS = {
     term(f"owl:{name}")
     for name in ("intersectionOf", "unionOf", "oneOf", "members", "disjointUnionOf", "hasKey")
 } | {term("owl:withRestrictions"), term("owl:distinctMembers")}
+_UNQUALIFIED = {
+    term("owl:qualifiedCardinality"): term("owl:cardinality"),
+    term("owl:minQualifiedCardinality"): term("owl:minCardinality"),
+    term("owl:maxQualifiedCardinality"): term("owl:maxCardinality"),
+}
+_ANYTHING = {
+    (term("owl:onDataRange"), term("rdfs:Literal")),
+    (term("owl:onClass"), term("owl:Thing")),
+}
 _TOO_DEEP = "an axiom contains itself, or is nested too deep"
 
 # The triples of each axiom, by a digest of what it says.
@@ -33,7 +43,7 @@ class Document(Source):
     """Reading takes out an axiom's first triple only, since two axioms may share a blank node."""
 
     def __init__(self, triples: Iterable[Triple]) -> None:
-        triples = list(triples)
+        triples = _unqualified(list(triples))
         super().__init__(triples)
         self._inner = {t.object for t in triples if isinstance(t.object, BlankNode)}
         self._shapes: dict[tuple[Term, bool], str] = {}
@@ -123,6 +133,19 @@ class Document(Source):
             seen.add(head)
             yield head
             head = self.one(head, REST)
+
+
+def _unqualified(triples: list[Triple]) -> list[Triple]:
+    """Some syntaxes spell `max 1` as `max 1 rdfs:Literal`."""
+    idle = {t for t in triples if (t.predicate, t.object) in _ANYTHING}
+    nodes = {t.subject for t in idle}
+    return [
+        Triple(t.subject, _UNQUALIFIED.get(t.predicate, t.predicate), t.object)
+        if t.subject in nodes
+        else t
+        for t in triples
+        if t not in idle
+    ]
 
 
 def substituted(triples: Iterable[Triple], by: dict[Any, Any]) -> list[Triple]:

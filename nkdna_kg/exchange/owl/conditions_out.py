@@ -61,6 +61,9 @@ class ReviewWriter(ClassWriter):
     def _declare(self, node: NamedNode, label: str) -> None:
         declare_class(self._sink, node, label, self._names.local("Parts"))
 
+    def _property(self, variable: str) -> NamedNode:
+        return self._names.variable(variable)
+
     def _threshold(self, condition: AtLeast) -> Node:
         sink = self._sink
         node, label = self._new("threshold", condition)

@@ -1,8 +1,11 @@
 """The core ontology as one file for an editor, and what a user has added to that file."""
 
-from pyoxigraph import NamedNode, Triple
+import itertools
+from functools import cache
 
-from nkdna_kg.exchange.owl.axioms import Document, is_declaration, triples_of
+from pyoxigraph import Literal, NamedNode, Triple
+
+from nkdna_kg.exchange.owl.axioms import Axioms, Document, is_declaration, triples_of
 from nkdna_kg.exchange.owl.terms import ONTOLOGY
 from nkdna_kg.model.errors import InputError, listed
 from nkdna_kg.rdf.resources import ontology
@@ -23,25 +26,48 @@ def without_core(triples: list[Triple]) -> list[Triple]:
     """What a copy of the core says beyond it; any other file whole. The core cannot be changed."""
     document = Document(triples)
     # A user's own ontology may declare our terms, but does not describe the modules.
-    if not document.peek(NamedNode(f"{CORE}/core"), term("owl:versionInfo")):
+    if not document.has(NamedNode(CORE), TYPE, ONTOLOGY) and not document.peek(
+        NamedNode(f"{CORE}/core"), term("owl:versionInfo")
+    ):
         return triples
-    core = Document(core_triples()).axioms()
-    axioms = document.axioms()
-    if lost := {_about(core[key]) for key in core.keys() - axioms.keys()}:
+    core, axioms = _in_pairs(Document(core_triples())), _in_pairs(document)
+    # Manchester syntax cannot hold what is said of a module.
+    lost = [core[key] for key in core.keys() - axioms.keys() if not _is_annotation(core[key][0])]
+    if lost:
         raise InputError(
-            f"it changes or lacks what the core ontology says of {listed(sorted(lost))}; the core "
-            "can only be added to, so export it again, or keep your terms in a file of their own"
+            f"it changes or lacks what the core ontology says of {listed(sorted({*map(_about, lost)}))}; "
+            "the core can only be added to, so export it again, or keep your terms in a file of "
+            "their own"
         )
-    added = {
-        key: axiom for key, axiom in axioms.items() if key not in core and not _implied(axiom[0])
-    }
-    return triples_of(added)
+    return triples_of({k: x for k, x in axioms.items() if k not in core and not _implied(x[0])})
+
+
+def _in_pairs(document: Document) -> Axioms:
+    """With the core's disjoint classes two by two, as some syntaxes are read."""
+    for node in document.subjects_with(TYPE, term("owl:AllDisjointClasses")):
+        classes = document.items(document.one(node, term("owl:members")))
+        ours = [each for each in classes if isinstance(each, NamedNode) and each in _terms()]
+        if ours == classes:
+            document.drop(node)
+            pairs = itertools.combinations(ours, 2)
+            document.extend(Triple(one, term("owl:disjointWith"), other) for one, other in pairs)
+    return document.axioms()
+
+
+@cache
+def _terms() -> set[object]:
+    return {triple.subject for triple in ontology()}
+
+
+def _is_annotation(triple: Triple) -> bool:
+    return isinstance(triple.object, Literal) or triple.predicate == term("rdfs:isDefinedBy")
 
 
 def _implied(triple: Triple) -> bool:
+    iri = triple.subject.value if isinstance(triple.subject, NamedNode) else ""
     if is_declaration(triple):
-        return triple.subject.value.startswith(_STANDARD)
-    return triple.object == ONTOLOGY and triple.subject.value.startswith(CORE)
+        return iri.startswith(_STANDARD)
+    return triple.object == ONTOLOGY and iri.startswith(CORE)
 
 
 def _about(axiom: list[Triple]) -> str:

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -39,7 +39,7 @@ def examples(knowledge: Knowledge) -> Iterator[Example]:
     slots = evaluator.bind(cases)
     holds = {line: evaluator.compile(line.condition)(slots) for line in classed(knowledge)}
     first = evaluator.first_matches(knowledge.rules, cases)
-    wanted = [gaps[:, [name in used for name in knowledge.variables]].any(axis=1)]
+    wanted: list[Any] = [gaps[:, [name in used for name in knowledge.variables]].any(axis=1)]
     wanted += [first == place for place in range(len(knowledge.rules))]
     wanted += holds.values()
     rows: list[int] = []

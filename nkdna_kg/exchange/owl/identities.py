@@ -39,11 +39,11 @@ def identities(
     marked = {node for mark in _MARKS for node in document.subjects_with(mark)} | defined
     classes = sorted((node for node in marked if isinstance(node, NamedNode)), key=str)
     found: dict[Term, Identity] = {}
-    for node in classes:
-        if line := absent.pop(node, None):
-            found[node] = Identity(type(line), "", line)
-        elif kind := _kind(document, names, node, outcomes, defined):
-            found[node] = Identity(kind, "")
+    for named in classes:
+        if line := absent.pop(named, None):
+            found[named] = Identity(type(line), "", line)
+        elif kind := _kind(document, names, named, outcomes, defined):
+            found[named] = Identity(kind, "")
     for clue in (IDENTIFIER, LABEL):
         for node, identity in found.items():
             for text in _texts(document, node, clue):

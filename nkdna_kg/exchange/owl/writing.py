@@ -31,6 +31,7 @@ _ADVICE = (
     "`nkdna import FILE --dry-run`. Expert rules are tried first, and the first match decides."
 )
 _CATEGORIES_SHOWN = 200
+_LAST_NAME = re.compile(r"[^\W\d][\w.-]*$")
 _NOT_XML = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 
 
@@ -85,10 +86,21 @@ def write_rdf_xml(triples: Iterable[Triple], path: Path) -> None:
     ordered = (triple for subject in subjects for triple in by_subject[subject])
     prefixes = {name: PREFIXES[name] for name in ("nk", "rdf", "rdfs", "owl", "xsd", "skos")}
     prefixes |= {"swrl": terms.SWRL, "swrlb": terms.SWRLB, "dcterms": "http://purl.org/dc/terms/"}
+    prefixes |= _prefixes(by_subject.values(), set(prefixes.values()))
     document = serialize(ordered, format=RdfFormat.RDF_XML, prefixes=prefixes) or b""
     with replacing(path) as partial:
         # An XML parser would turn a bare carriage return into a line feed.
         partial.write_bytes(document.replace(b"\r", b"&#13;") + b"\n")
+
+
+def _prefixes(subjects: Iterable[Iterable[Triple]], known: set[str]) -> dict[str, str]:
+    """One for each property's namespace, or the editor would take one for its default."""
+    spaces = set()
+    for iri in {triple.predicate.value for triples in subjects for triple in triples}:
+        if not (name := _LAST_NAME.search(iri)):
+            raise InputError(f"RDF/XML cannot hold the property <{iri}>, which ends in no name")
+        spaces.add(iri[: name.start()])
+    return {f"p{number}": space for number, space in enumerate(sorted(spaces - known), 1)}
 
 
 def _header(sink: Sink, names: Names, knowledge: Knowledge, axioms_version: str | None) -> None:
