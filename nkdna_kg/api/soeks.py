@@ -15,7 +15,7 @@ from nkdna_kg.learn.roles import Roles
 from nkdna_kg.model.describing import descriptions_of
 from nkdna_kg.model.errors import InputError, listed, located
 from nkdna_kg.model.experience import Batch
-from nkdna_kg.model.integrity import check_knowledge
+from nkdna_kg.model.integrity import check_knowledge, labels_of
 from nkdna_kg.model.knowledge import Knowledge
 from nkdna_kg.model.names import Names, check_domain_name
 from nkdna_kg.model.notes import note
@@ -77,6 +77,7 @@ def _change(base: Snapshot, chromosome: Chromosome, name: str, target: str | Non
         outcome = chromosome.outcome(target or (known.outcome.name if known else None))
         table = chromosome.table(outcome)
         declared = chromosome.domain(name, outcome, table)
+        declared = declared if known else _without_blanks(declared)
     draft = Draft(declared, {})
     if known:
         _compare(known, declared, chromosome.source)
@@ -105,6 +106,18 @@ def _change(base: Snapshot, chromosome: Chromosome, name: str, target: str | Non
     if after != before:
         after = reassessed(as_reached(before, after), after, rows_for_rules(before, draft.rows))
     return SetDomain(after, draft.rows)
+
+
+def _without_blanks(knowledge: Knowledge) -> Knowledge:
+    """A category variable needs at least one category."""
+    if labels_of(knowledge.outcome) == ():
+        raise InputError(f"the outcome {knowledge.outcome.name} has no value and no <categories>")
+    if blank := [variable.name for variable in knowledge.inputs if labels_of(variable) == ()]:
+        note(f"Left out, with no value and no <categories>: {listed(blank)}.")
+    inputs = tuple(variable for variable in knowledge.inputs if variable.name not in blank)
+    if not inputs:
+        raise InputError(f"there is no variable to decide {knowledge.outcome.name} from")
+    return replace(knowledge, inputs=inputs)
 
 
 def _compare(known: Knowledge, declared: Knowledge, source: str) -> None:

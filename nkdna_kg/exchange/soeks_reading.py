@@ -1,5 +1,6 @@
 """A SOEKS file as chromosomes: its sets of experience, by category."""
 
+import json
 import math
 import re
 from collections import defaultdict
@@ -95,7 +96,13 @@ class Chromosome:
             note(f"The cause values of {outcome.name} are the input {earlier!r}.")
         inputs = [_covering(affected(v, table), table) for v in variables.values()]
         topic = self.topic if self.topic != Topic() else None
-        return Knowledge(name, without_placeholders(inputs), _covering(decided, table), topic=topic)
+        return Knowledge(
+            name,
+            without_placeholders(inputs),
+            _covering(decided, table),
+            left_out=self._left_out(),
+            topic=topic,
+        )
 
     def statements(self, knowledge: Knowledge) -> tuple[list[Statement], list[Rule]]:
         """The expert's statements, and the rules that were extracted from a network."""
@@ -135,9 +142,15 @@ class Chromosome:
             note(f"Not kept, since they differ from set to set: {listed(sorted(lost))}.")
         return common
 
+    def _left_out(self) -> frozenset[str]:
+        try:
+            return frozenset(map(str, json.loads(self.sets[0].attributes.get("left_out", "[]"))))
+        except (ValueError, TypeError, RecursionError):
+            raise InputError(f"{self.sets[0].place}: left_out is a JSON list of names") from None
+
     def _mentions(self, tag: str) -> dict[str, list[str]]:
         """By variable, the values that the rules' conditions or consequences name."""
-        values = defaultdict(list)
+        values: dict[str, list[str]] = defaultdict(list)
         for rule in (rule for each in self.sets for rule in each.all("set_of_rules", "rule")):
             for test in rule.below(tag):
                 if name := find_name(subject_of(test), self.declared):
@@ -165,8 +178,6 @@ def chromosomes_of(document: Element, source: str) -> list[Chromosome]:
 def _covering(variable: Variable, table: Table) -> Variable:
     variable = extended(variable, table, variable.name)
     if isinstance(variable, CategoryVariable):
-        if not variable.categories:
-            raise InputError(f"{variable.name} has no value and no <categories>")
         return variable
     # A number without values keeps whichever end is declared.
     ends = [end for end in (variable.low, variable.high) if math.isfinite(end)] or [0.0]

@@ -29,6 +29,8 @@ _SYMBOLS = {
     "=<": "<=",
     "=>": ">=",
 }
+# These values say nothing, wherever they stand.
+_PLACEHOLDERS = {"weight": ("0", "1"), "poten": ("1",), "confidence": ("0",)}
 _TESTS: dict[str, Callable[[Any, Any], bool]] = {
     "=": operator.eq, "!=": operator.ne, "<": operator.lt, "<=": operator.le,
     ">": operator.gt, ">=": operator.ge,
@@ -80,9 +82,10 @@ class _Translator:
 
     def add(self, element: Element) -> None:
         self._element = element
-        for weight in element.below("weight"):
-            if _is_one(weight.content) or label_key(weight.content) == "0":
-                weight.read()
+        for tag, placeholders in _PLACEHOLDERS.items():
+            for each in element.below(tag):
+                if label_key(each.content) in placeholders:
+                    each.read()
         if element.tag == "statement":
             self._say(element.read())
         elif element.tag == "function":

@@ -1,5 +1,6 @@
 """A domain as SOEKS XML. What its elements cannot say goes as rule text in a <statement>."""
 
+import json
 import re
 from collections.abc import Iterator, Mapping
 from pathlib import Path
@@ -36,7 +37,8 @@ def write_soeks(knowledge: Knowledge, batches: Mapping[str, Experience], path: P
         [_declaration(knowledge, v, listing) for v in variables] for listing in (True, False)
     )
     several = sum(map(len, batches.values())) > 1
-    opening = f"<{SET} domain={quoteattr(knowledge.name)}>\n"
+    left_out = {"left_out": json.dumps(sorted(knowledge.left_out))} if knowledge.left_out else {}
+    opening = f"<{SET}{_attributes({'domain': knowledge.name, **left_out})}>\n"
     statements = _statements(knowledge)
     with replacing(path) as partial, partial.open("w", encoding="utf-8", newline="") as file:
         file.write('<?xml version="1.0" encoding="UTF-8"?>\n' + "<chromosome>\n" * several)
@@ -112,10 +114,8 @@ def _declaration(knowledge: Knowledge, variable: Variable, listing: bool) -> tup
 
 
 def _statements(knowledge: Knowledge) -> str:
-    origins = [{}] * len(knowledge.expert_rules) + [{"origin": EXTRACTED}] * len(
-        knowledge.extracted_rules
-    )
-    rules = zip(knowledge.rules, origins, strict=True)
+    rules = [(rule, dict[str, str]()) for rule in knowledge.expert_rules]
+    rules += [(rule, {"origin": EXTRACTED}) for rule in knowledge.extracted_rules]
     groups = {
         "functions": [_function(f) or _as_text(f, {}) for f in knowledge.functions],
         "constraints": [_as_text(constraint, {}) for constraint in knowledge.constraints],

@@ -16,7 +16,7 @@ _STEPS = 30_000
 _WIDEST = 8_000
 _EXCLUDED = np.iinfo(np.int16).max
 # Rows at a time, so that the running sums stay in the processor's cache.
-_CHUNK = 2**16
+_CHUNK = 2**17
 _BLOCKS_A_RESULT = 64
 
 

@@ -53,7 +53,9 @@ def parts_of(knowledge: Knowledge, present: Container[str]) -> Parts:
     """`present` has the ids of the batches whose rows are here."""
     parts = {("variable", v.name): variable_text(v) for v in knowledge.inputs}
     parts["outcome", knowledge.outcome.name] = variable_text(knowledge.outcome)
-    parts |= {("description", d.name): statement_text(d) for d in descriptions_of(knowledge)}
+    for said in descriptions_of(knowledge):
+        key = ("category", "") if said is knowledge.topic else ("profile", said.name)
+        parts[key] = statement_text(said)
     for batch in knowledge.batches:
         withheld = "" if batch.id in present else ", withheld"
         parts["batch", batch.id] = f"{batch.size} experiences{withheld}"

@@ -80,7 +80,7 @@ def test_an_objective_overrules_models_but_not_with_the_network_alone(kb):
     loans = kb["loans"]
     assert (loans.decide(case).value, loans.decide(case, using="network").value) == ("good", "bad")
     assert loans.decide(case | {"amount": 100}).source in ("rule", "network")
-    assert kb.check(domain="loans").ok
+    assert kb.check(domain="loans").conforms
 
 
 def test_why_gives_each_feasible_outcomes_worth(shop):

@@ -221,3 +221,10 @@ def test_a_bad_file_is_refused_and_writes_nothing(empty, imported, text, message
     with pytest.raises(InputError, match=message):
         imported(text)
     assert not list(empty)
+
+
+def test_a_variable_that_says_nothing_is_named_and_left_out(empty, imported, caplog):
+    names = {"brand": "?", "speed": "3.4 GHz", "memory": "8 GB"}
+    imported(experience([variable(name, "Categories", value) for name, value in names.items()]))
+    assert "no <categories>: 'brand'" in caplog.text
+    assert empty["bread"].decide({"speed": "3.4 GHz"}).value == "8 GB"
