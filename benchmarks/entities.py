@@ -28,7 +28,7 @@ from nkdna_kg.runtime.onnx_bytes import model_bytes
 
 SETS = {"adult": "income", "magic": "class"}
 ROWS = 20_000
-REPEATS = 3
+REPEATS = 2
 EX = "https://example.org/"
 QUERY = f"""SELECT ?case ?decision WHERE {{
   ?case a <{EX}Entity> .
@@ -39,7 +39,7 @@ Work = Callable[[], list[tuple[str, ...]]]
 
 
 def run(data: Path, clock: Callable[[], float] = time.perf_counter) -> list[tuple[str, ...]]:
-    """The table, with its header first. Each figure is the best of three runs."""
+    """The table, with its header first. Each figure is the better of two runs."""
     os.environ["ORT_DISABLE_TELEMETRY"] = "1"
     table: list[tuple[str, ...]] = [HEADER]
     for name, target in SETS.items():

@@ -1,14 +1,15 @@
 """Choosing whether a domain's decisions are asserted in the graph."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 from nkdna_kg.model.errors import InputError
-from nkdna_kg.model.knowledge import Knowledge
 from nkdna_kg.sparql.asserting import with_decisions
 from nkdna_kg.sparql.entity_query import check_source
 from nkdna_kg.sparql.sources import Sources
 from nkdna_kg.sparql.tokens import tokens
-from nkdna_kg.store.changes import SetDomain
+from nkdna_kg.store.changes import SetDomain, SetGraph
+from nkdna_kg.store.proposed import proposed
 from nkdna_kg.store.repository import Repository
 from nkdna_kg.store.snapshot import Snapshot
 
@@ -19,18 +20,25 @@ def assert_decisions(repository: Repository, name: str, link: str | None) -> Non
     if (source := knowledge.source) is None:
         raise InputError(f"{name} was not learned with --query, so it has no entities to decide")
     iri = None if link is None else _iri(link.strip(), source.query)
-    knowledge = replace(knowledge, source=replace(source, asserts=iri))
+    change = SetDomain(replace(knowledge, source=replace(source, asserts=iri)))
     if iri:
-        refuse_cycles(base, knowledge)
+        review_sources(base, [change])
     message = f"assert the decisions of {name}" if iri else f"withdraw the decisions of {name}"
-    repository.commit(base, message, [SetDomain(knowledge)])
+    repository.commit(base, message, [change])
 
 
-def refuse_cycles(base: Snapshot, knowledge: Knowledge) -> None:
-    """Raises InputError if the domain's query does not fit it, or would see its decisions."""
-    check_source(knowledge)
-    sources = Sources(base, knowledge)
-    if knowledge.source and len(sources.names) > 1:
+def review_sources(base: Snapshot, changes: Sequence[SetDomain | SetGraph]) -> None:
+    """Raises InputError if the changes would make a cycle, or leave decisions unable to be made."""
+    sourced = [c.knowledge for c in changes if isinstance(c, SetDomain) and c.knowledge.source]
+    for knowledge in sourced:
+        check_source(knowledge)
+    if not sourced and (
+        all(isinstance(c, SetDomain) for c in changes) or not Sources(base).names[1:]
+    ):
+        return
+    sources = Sources(proposed(base, changes))
+    queries = sources.reached_from(sources.names)
+    if len(queries) > 1 or any(query.uses for query in queries.values()):
         with_decisions(sources)
 
 

@@ -22,7 +22,7 @@ from nkdna_kg.rdf.vocabulary import experience_prefix
 from nkdna_kg.sparql.asserting import with_decisions
 from nkdna_kg.sparql.entities import Found
 from nkdna_kg.sparql.entity_query import EntityQuery, entity_query, in_order
-from nkdna_kg.sparql.naming import classes_of
+from nkdna_kg.sparql.naming import class_concepts
 from nkdna_kg.sparql.sources import Sources
 from nkdna_kg.store.snapshot import Snapshot
 
@@ -34,7 +34,7 @@ def draft_from_graph(
 ) -> Draft | None:
     """The rows that the query, or else the stored one, finds now replace those it found before.
 
-    None if the stored query finds nothing, as where a domain came without its graph.
+    None if the stored query finds no outcome, as where a domain came without its graph.
     """
     check_domain_name(name)
     known = base.knowledge(name) if base.head(name) else None
@@ -43,18 +43,18 @@ def draft_from_graph(
     query = entity_query(name, source.query)
     roles = _roles(name, known, query, options)
     found, store = _found(base, name, query)
-    if not found.cases:
-        if text is None and base.present_batches(name):
-            note(f"The query of {name} finds no entity here, so its recorded rows are used.")
-            return None
-        raise InputError(f"the query of {name} finds no entity; `nkdna import FILE` adds a graph")
-    left_out = {*roles.ignore, *(known.left_out - roles.described if known else ())}
     target = str(roles.target)
+    if not any(found.columns[target]):
+        lack = f"gives no entity a ?{target}" if found.cases else "finds no entity"
+        if text is None and base.present_batches(name):
+            note(f"The query of {name} {lack} here, so its recorded rows are used.")
+            return None
+        advice = "" if base.names("graph") else "; `nkdna import FILE` adds your graph"
+        raise InputError(f"the query of {name} {lack}, so there is nothing to learn{advice}")
+    left_out = {*roles.ignore, *(known.left_out - roles.described if known else ())}
     found = _by_entity(found, [c for c in query.columns if c not in left_out], target)
     everyone, names = table_of(found, query.columns, store, source)
     table = everyone.where(target)
-    if not len(table):
-        raise InputError(f"the query gives no entity a ?{target}, so there is nothing to learn")
     if unlabelled := len(everyone) - len(table):
         note(f"{unlabelled:,} entities have no {target}; not trained on.")
     request = Request(
@@ -150,17 +150,15 @@ def _with_all_categories(knowledge: Knowledge, everyone: EntityTable) -> Knowled
 
 
 def _with_names(knowledge: Knowledge, source: GraphSource, names: Names, store: Store) -> Knowledge:
-    values, classes = [], {}
+    values = []
     for variable in variables_of(knowledge):
         if not isinstance(variable, CategoryVariable) or not names[variable.name]:
             continue
         codes = {iri: variable.find(label) for iri, label in names[variable.name].items()}
         labels = {iri: variable.categories[code] for iri, code in codes.items() if code is not None}
         values.append(NamedValues(variable.name, tuple(labels), tuple(labels.values())))
-        if variable is not knowledge.outcome:
-            under = classes_of(store, labels).items()
-            classes[variable.name] = {name: {labels[i] for i in iris} for name, iris in under}
-    return with_classes(replace(knowledge, source=replace(source, values=tuple(values))), classes)
+    knowledge = replace(knowledge, source=replace(source, values=tuple(values)))
+    return with_classes(knowledge, class_concepts(store, knowledge))
 
 
 def _with_same_batch(draft: Draft, base: Snapshot, known: Knowledge) -> Draft:

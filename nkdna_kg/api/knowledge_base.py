@@ -254,11 +254,14 @@ class KnowledgeBase:
         message: str,
         dry_run: bool,
     ) -> Imported:
+        from nkdna_kg.api.asserting import review_sources
+
         def write() -> Imported:
             base = self._repository.current()
             changes = changes_to(base)
             for change in changes:
                 change.validated()
+            review_sources(base, changes)
             effects = importing.effects(base, changes)
             commit = None if dry_run else self._repository.commit(base, message, changes)
             return replace(effects, commit=commit.number if commit else None)

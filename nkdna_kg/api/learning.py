@@ -3,7 +3,7 @@
 from dataclasses import replace
 from typing import Any, TypeVar
 
-from nkdna_kg.api.asserting import refuse_cycles
+from nkdna_kg.api.asserting import review_sources
 from nkdna_kg.api.from_graph import draft_from_graph
 from nkdna_kg.api.recording import Draft, draft_of, request_for
 from nkdna_kg.extract.editing import without_extracted
@@ -67,8 +67,9 @@ def learn(
     scores = used_scores(earlier) if scores is None else scores
     knowledge = trained(knowledge, draft.rows, training, all_rows)
     knowledge = extracted(knowledge, draft.rows, budget, scores, training.seed)
-    refuse_cycles(base, knowledge)
-    _commit(repository, base, f"learn {name}", SetDomain(knowledge, draft.rows))
+    change = SetDomain(knowledge, draft.rows)
+    review_sources(base, [change])
+    _commit(repository, base, f"learn {name}", change)
 
 
 def extract(

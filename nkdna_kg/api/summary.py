@@ -19,6 +19,8 @@ def summary(domain: Domain) -> dict[str, Any]:
         "outcome": _variable(knowledge.outcome),
         "inputs": list(map(_variable, knowledge.inputs)),
         "left_out": sorted(knowledge.left_out),
+        "query": knowledge.source and knowledge.source.query,
+        "asserts": knowledge.source and knowledge.source.asserts,
         "experiences": domain.experience_count,
         "withheld": sum(batch.size for batch in knowledge.batches) - domain.experience_count,
         "states": len(knowledge.states),
@@ -50,6 +52,9 @@ def variables_text(domain: Domain) -> str:
     lines = [
         f"  {v.name:<{width}}  {variable_text(v)}" for v in (knowledge.outcome, *knowledge.inputs)
     ]
+    if source := knowledge.source:
+        lines += ["From the query:", *(f"  {line}" for line in source.query.strip().splitlines())]
+        lines += [f"Decisions are asserted with <{source.asserts}>."] if source.asserts else []
     return "\n".join(["Outcome:", lines[0], "Inputs:", *lines[1:]])
 
 

@@ -1,6 +1,6 @@
 """The user's classes as concepts, which the search treats as further yes-or-no variables."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -14,47 +14,45 @@ from nkdna_kg.model.conditions import (
     Not,
     all_of,
     conjuncts,
-    membership,
 )
 from nkdna_kg.model.errors import InputError
 from nkdna_kg.model.experience import Floats
-from nkdna_kg.model.graph_source import class_concept_name
 from nkdna_kg.model.knowledge import Knowledge
 from nkdna_kg.model.notes import note
 from nkdna_kg.model.printing import condition_text, statement_text
-from nkdna_kg.model.rules import Concept, Rule
+from nkdna_kg.model.rules import Concept, Constraint, Rule
 from nkdna_kg.runtime.evaluator import Evaluator
 
 YES_OR_NO = NumberBins(np.array([0.5]))
-# The categories in each class, by the class's name, for each variable.
-Classes = Mapping[str, Mapping[str, Collection[str]]]
 
 
-def with_classes(knowledge: Knowledge, classes: Classes) -> Knowledge:
+def with_classes(knowledge: Knowledge, classes: Sequence[Concept]) -> Knowledge:
     """The domain with a concept for each class, in place of those that were made before."""
     assert knowledge.source is not None
     earlier = {concept.name: concept for concept in knowledge.class_concepts}
     others = [concept for concept in knowledge.concepts if concept.name not in earlier]
-    holders = (*knowledge.expert_rules, *knowledge.constraints, *others)
+    holders: tuple[Rule | Constraint | Concept, ...] = (
+        *knowledge.expert_rules,
+        *knowledge.constraints,
+        *others,
+    )
     used = {each.name for each in knowledge.definitions_used_by(h.condition for h in holders)}
-    found = {
-        class_concept_name(variable, name): membership(variable, sorted(members))
-        for variable, by_name in classes.items()
-        for name, members in by_name.items()
-    }
+    found = {concept.name: concept for concept in classes}
     for name in sorted(used.intersection(earlier)):
         if name not in found:
             raise InputError(
                 f"expert knowledge of {knowledge.name} uses `{name}`, but the graph now has no "
                 "such value; restore the class, or take it out of the rules"
             )
-        if found[name] != earlier[name].condition:
-            note(f"`{name}` follows the graph, and now means {condition_text(found[name])}.")
+        if found[name] != earlier[name]:
+            note(f"`{name}` now means {condition_text(found[name].condition)}, as in the graph.")
     free = sorted(found.keys() - {concept.name for concept in others})
-    ranked = sorted(free, key=lambda name: (name not in used, -len(found[name].values)))
+    ranked = sorted(
+        free, key=lambda name: (name not in used, -knowledge.size_of(found[name].condition))
+    )
     if len(ranked) > limits.CLASS_CONCEPTS:
-        note(f"Of {len(ranked):,} classes, rules can name the {limits.CLASS_CONCEPTS} largest.")
-    made = [Concept(name, found[name]) for name in sorted(ranked[: limits.CLASS_CONCEPTS])]
+        note(f"Rules can name {limits.CLASS_CONCEPTS} of the {len(ranked):,} classes.")
+    made = [found[name] for name in sorted(ranked[: limits.CLASS_CONCEPTS])]
     source = replace(knowledge.source, classes=tuple(map(statement_text, made)))
     return replace(knowledge, concepts=(*made, *others), source=source)
 

@@ -13,7 +13,6 @@ from nkdna_kg.model.decision import SOURCES
 from nkdna_kg.model.errors import located
 from nkdna_kg.model.knowledge import Knowledge
 from nkdna_kg.model.notes import note
-from nkdna_kg.model.variables import CategoryVariable
 from nkdna_kg.rdf.vocabulary import TYPE, domain_iri, part_iri, segment, term
 from nkdna_kg.runtime.decider import NETWORK, Decider
 from nkdna_kg.sparql.entities import Entities
@@ -39,49 +38,64 @@ def with_decisions(sources: Sources, without: str | None = None) -> Evaluation:
     asserting = [n for n in sources.names if n != without and sources.source(n).asserts]
     uses = {name: set(query.uses) for name, query in sources.reached_from(asserting).items()}
     while True:
-        evaluation = Evaluation(sources)
-        too_early = _assert_in_turn(evaluation, in_order(uses), asserting)
-        if too_early is None:
-            break
-        uses[too_early[0]].add(too_early[1])
-    for name in asserting:
-        if faults := evaluation.entities(name).faults:
-            case = min(faults)
-            note(f"{name} cannot decide {len(faults):,} entities, such as {case}: {faults[case]}.")
-    return evaluation
+        evaluation, order, made = Evaluation(sources), in_order(uses), dict[str, str]()
+        for name in order:
+            evaluation.prepare(Needs(), order)
+            entities = evaluation.entities(name)
+            if name in asserting:
+                made[name] = "".join(_lines(sources.snapshot.decider(name), entities))
+                _add(evaluation, name, made[name])
+        for name in order:
+            if later := _later_one_used(evaluation, name, order, made):
+                uses[name].add(later)
+                break
+        else:
+            return evaluation
 
 
-def _assert_in_turn(
-    evaluation: Evaluation, order: list[str], asserting: list[str]
-) -> tuple[str, str] | None:
-    """Stops at a domain that turns out to use the decisions of a later one, and gives the two."""
-    sources = evaluation.sources
+def _later_one_used(
+    evaluation: Evaluation, name: str, order: list[str], made: dict[str, str]
+) -> str | None:
+    """A domain after `name` whose decisions would have changed what the query of `name` found."""
+    sources, place = evaluation.sources, order.index(name)
+    later = [other for other in order[place + 1 :] if other in made]
+    if not later:
+        return None
+    variables = sources.snapshot.knowledge(name).variables
+    found = evaluation.found(name).only(variables).rows()
 
-    def rows(name: str) -> set[tuple[str, ...]]:
+    def differs_in(other: Evaluation) -> bool:
+        other.prepare(Needs(), order)
         with located(f"the query of {name}"):
-            found = evaluation.find(sources.query(name))
-        return found.only(sources.decider(name).knowledge.variables).rows()
+            return other.find(sources.query(name)).only(variables).rows() != found
 
-    for place, name in enumerate(order):
-        evaluation.prepare(Needs(), order)
-        entities = evaluation.entities(name)
-        if name in asserting:
-            before = {earlier: rows(earlier) for earlier in order[:place]}
-            text = "".join(_lines(sources.decider(name), entities))
-            quads = parse(text, RdfFormat.N_TRIPLES, lenient=True)
-            evaluation.index.add(f"{domain_iri(name)}/decisions", [quad.triple for quad in quads])
-            for earlier, found in before.items():
-                if rows(earlier) != found:
-                    return earlier, name
+    if not differs_in(evaluation):
+        return None
+    # Its own decisions may be the cause, or hide one, so the others are tried without them.
+    trial = Evaluation(sources)
+    for other in order[:place]:
+        trial.prepare(Needs(), order)
+        trial.found(other)
+        _add(trial, other, made.get(other, ""))
+    for other in later:
+        _add(trial, other, made[other])
+        if differs_in(trial):
+            return other
     return None
+
+
+def _add(evaluation: Evaluation, name: str, text: str) -> None:
+    triples = [quad.triple for quad in parse(text, RdfFormat.N_TRIPLES, lenient=True)]
+    evaluation.index.add(f"{domain_iri(name)}/decisions", triples)
 
 
 def _lines(decider: Decider, entities: Entities) -> Iterator[str]:
     """N-Triples for each entity's decision and its provenance."""
-    if not entities.keys:
-        return
     knowledge, decisions = decider.knowledge, decider.decide(entities.cases)
     assert knowledge.source is not None
+    if faults := entities.faults | {entities.keys[r]: why for r, why in decisions.errors.items()}:
+        first = f"{min(faults)}: {faults[min(faults)]}"
+        note(f"Entities without a decision of {knowledge.name}: {len(faults):,}. {first}.")
     domain, link = domain_iri(knowledge.name), knowledge.source.asserts
     rules = [str(part_iri(knowledge.name, "rule", rule.id)) for rule in knowledge.rules]
     answers = _answers(knowledge, set(decisions.outcomes.tolist()))
@@ -113,9 +127,9 @@ def _answers(knowledge: Knowledge, codes: set[float]) -> dict[float, tuple[str, 
     assert knowledge.source is not None
     outcome, answers = knowledge.outcome, {}
     iris = {label: iri for iri, label in knowledge.source.labels_of(outcome.name).items()}
-    for code in (code for code in codes if code == code):
-        answer = outcome.value_of(code)
-        is_named = isinstance(outcome, CategoryVariable) and answer in iris
-        value = NamedNode(iris[str(answer)]) if is_named else Literal(outcome.python_value(code))
-        answers[code] = str(Literal(answer)), str(value)
+    for code in codes:
+        answer, typed = outcome.value_of(code), outcome.python_value(code)
+        if answer is not None and typed is not None:
+            value = NamedNode(iris[str(answer)]) if answer in iris else Literal(typed)
+            answers[code] = str(Literal(answer)), str(value)
     return answers

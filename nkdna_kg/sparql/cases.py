@@ -139,6 +139,13 @@ class CaseFinder:
             values = None
         if not isinstance(values, dict):
             raise InputError(f"{str(case)[:80]} was not made by nk:case")
+        return self._read(values)
+
+    def _read(self, values: dict[str, Any]) -> Floats:
+        """A resource of the user's graph stands for its category."""
+        if source := self.decider.knowledge.source:
+            texts = {name: value for name, value in values.items() if isinstance(value, str)}
+            values |= {name: source.labels_of(name).get(x, x) for name, x in texts.items()}
         return np.asarray(self.decider.cases.read(values)[0])
 
     def _from_properties(self, node: NamedNode | BlankNode) -> Floats | None:
@@ -150,7 +157,7 @@ class CaseFinder:
                     if name in values:
                         raise InputError(f"it has more than one value of {name}")
                     values[name] = value_of(quad.object)
-            return np.asarray(self.decider.cases.read(values)[0]) if values else None
+            return self._read(values) if values else None
 
     @cached_property
     def _batches(self) -> dict[str, Batch]:

@@ -7,6 +7,7 @@ a Python object of each term.
 from collections.abc import Collection, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from typing import TypeGuard
 
 import numpy as np
 from pyoxigraph import Literal, NamedNode, QueryResultsFormat, QuerySolutions, parse_query_results
@@ -113,7 +114,7 @@ def terms_of(cells: Iterable[str]) -> dict[str, Term]:
     return dict(zip(distinct, [solution[0] for solution in solutions], strict=True))
 
 
-def needs_name(node: Term) -> bool:
+def needs_name(node: Term) -> TypeGuard[NamedNode]:
     return type(node) is NamedNode and not node.value.startswith(DOMAINS)
 
 

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from graphlib import CycleError, TopologicalSorter
+from typing import Any
 
 from pyoxigraph import NamedNode, QuerySolutions, Store
 
@@ -104,7 +105,7 @@ def _words(items: Sequence[Item]) -> Iterator[Token]:
 
 
 def _selected(text: str) -> list[str]:
-    idle = {NamedNode(NK + name): lambda *_: None for name in NAMES}
+    idle: dict[NamedNode, Any] = {NamedNode(NK + name): lambda *_: None for name in NAMES}
     try:
         result = Store().query(text, prefixes=PREFIXES, custom_functions=idle)
     except SyntaxError:

@@ -12,12 +12,14 @@ from pyoxigraph import QueryBoolean, QuerySolutions, QueryTriples
 from nkdna_kg.graph.index import Index
 from nkdna_kg.graph.matching import Needs
 from nkdna_kg.model.errors import QueryError, located
+from nkdna_kg.model.notes import note
 from nkdna_kg.rdf.vocabulary import NK, PREFIXES
 from nkdna_kg.sparql.call_sites import checked_shortcuts, unknown_function
 from nkdna_kg.sparql.cases import CaseFinder
 from nkdna_kg.sparql.entities import Entities, Found, entities_of
 from nkdna_kg.sparql.entity_query import EntityQuery
 from nkdna_kg.sparql.functions import Calls, Memo
+from nkdna_kg.sparql.naming import outdated_classes
 from nkdna_kg.sparql.shortcuts import Shortcut, with_shortcuts
 from nkdna_kg.sparql.sources import Sources
 from nkdna_kg.sparql.syntax import syntax_error
@@ -66,7 +68,7 @@ class Evaluation:
     def find(self, query: EntityQuery) -> Found:
         """What a query finds in the prepared index as it is now."""
         calls = Calls(self.memo)
-        shortcuts = checked_shortcuts(query.text, query.sites, self.sources.decider)
+        shortcuts = checked_shortcuts(query.text, query.sites, self.sources.snapshot.decider)
         found = self.answer(query.text, shortcuts, calls, Found.of, {})
         if calls.failure:
             raise calls.failure
@@ -81,12 +83,16 @@ class Evaluation:
 
     def entities(self, domain: str) -> Entities:
         if domain not in self._entities:
-            knowledge = self.sources.decider(domain).knowledge
+            knowledge = self.sources.snapshot.knowledge(domain)
             self._entities[domain] = entities_of(knowledge, self.found(domain))
+            for name in outdated_classes(self.index.store, knowledge):
+                note(f"The graph has changed `{name}`; `nkdna learn {domain}` takes that in.")
         return self._entities[domain]
 
     def _finder(self, domain: str) -> CaseFinder:
-        return CaseFinder(self.index, self.sources.decider(domain), partial(self.entities, domain))
+        return CaseFinder(
+            self.index, self.sources.snapshot.decider(domain), partial(self.entities, domain)
+        )
 
     def _evaluate(
         self, written: str, text: str, options: dict[str, Any], consume: Callable[[Raw], Result]

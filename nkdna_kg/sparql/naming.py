@@ -8,7 +8,11 @@ from urllib.parse import unquote
 
 from pyoxigraph import DefaultGraph, Literal, NamedNode, Store
 
+from nkdna_kg.model.conditions import membership
+from nkdna_kg.model.graph_source import class_concept_name
+from nkdna_kg.model.knowledge import Knowledge
 from nkdna_kg.model.names import fold_name
+from nkdna_kg.model.rules import Concept
 from nkdna_kg.model.variables import MISSING_MARKS, label_key
 from nkdna_kg.rdf.triples import Term
 from nkdna_kg.rdf.vocabulary import LABEL, PREFIXES, TYPE, term
@@ -41,6 +45,26 @@ def classes_of(store: Store, iris: Iterable[str]) -> dict[str, set[str]]:
     # A value that is itself a class is under itself, which says something only if others are too.
     under = {iri: own | {iri} & values for iri, own in members.items() if own != {iri}}
     return {name: under[iri] for iri, name in names_for(store, under, {}).items()}
+
+
+def class_concepts(store: Store, knowledge: Knowledge) -> list[Concept]:
+    """A concept for each class that the values of a domain's inputs are in now."""
+    concepts = []
+    for variable in knowledge.variables:
+        labels = knowledge.source.labels_of(variable) if knowledge.source else {}
+        for name, iris in classes_of(store, labels).items():
+            members = membership(variable, sorted(labels[iri] for iri in iris))
+            concepts.append(Concept(class_concept_name(variable, name), members))
+    return concepts
+
+
+def outdated_classes(store: Store, knowledge: Knowledge) -> list[str]:
+    """The class concepts in use whose members in the graph are no longer those stored."""
+    conditions = [r.condition for r in knowledge.rules] + [
+        c.condition for c in knowledge.constraints
+    ]
+    used = knowledge.definitions_used_by(conditions).intersection(knowledge.class_concepts)
+    return sorted(c.name for c in used.difference(class_concepts(store, knowledge) if used else ()))
 
 
 def _name(store: Store, iri: str) -> str:

@@ -5,10 +5,7 @@ from functools import cached_property
 
 from nkdna_kg.model.errors import located
 from nkdna_kg.model.graph_source import GraphSource
-from nkdna_kg.model.knowledge import Knowledge
 from nkdna_kg.rdf.vocabulary import term
-from nkdna_kg.runtime.decider import Decider
-from nkdna_kg.runtime.memory import Memory
 from nkdna_kg.sparql.entity_query import EntityQuery, check_source, entity_query, in_order
 from nkdna_kg.store.snapshot import Snapshot
 
@@ -16,30 +13,24 @@ _LINK = str(term("nk:graphSource")).encode()
 
 
 class Sources:
-    """Those of a snapshot. A `draft` with a network takes its domain's place, or joins them."""
-
-    def __init__(self, snapshot: Snapshot, draft: Knowledge | None = None) -> None:
+    def __init__(self, snapshot: Snapshot) -> None:
         self.snapshot = snapshot
-        self._drafts = {draft.name: Decider(draft, lambda: Memory(draft, {}))} if draft else {}
         self._queries: dict[str, EntityQuery] = {}
 
     @cached_property
     def names(self) -> list[str]:
         stored = [name for name in self.snapshot.names("domain") if self._mentions_source(name)]
-        return [n for n in sorted({*stored, *self._drafts}) if self._knowledge(n).source]
-
-    def decider(self, name: str) -> Decider:
-        return self._drafts.get(name) or self.snapshot.decider(name)
+        return [n for n in stored if self.snapshot.knowledge(n).source]
 
     def source(self, name: str) -> GraphSource:
-        source = self._knowledge(name).source
+        source = self.snapshot.knowledge(name).source
         assert source is not None
         return source
 
     def query(self, name: str) -> EntityQuery:
         """It passes the guards here, however it came to be stored."""
         if name not in self._queries:
-            check_source(self._knowledge(name))
+            check_source(self.snapshot.knowledge(name))
             with located(f"the query of {name}"):
                 self._queries[name] = entity_query(name, self.source(name).query)
         return self._queries[name]
@@ -54,10 +45,6 @@ class Sources:
                 waiting += reached[name].uses
         order = in_order({name: set(query.uses) for name, query in reached.items()})
         return {name: reached[name] for name in order}
-
-    def _knowledge(self, name: str) -> Knowledge:
-        draft = self._drafts.get(name)
-        return draft.knowledge if draft else self.snapshot.knowledge(name)
 
     def _mentions_source(self, name: str) -> bool:
         # Every query asks this of every domain, and decoding one takes far longer.
