@@ -114,6 +114,10 @@ def _reviewed(base: Snapshot, changes: Changes) -> Changes:
             from nkdna_kg.sparql.entity_query import check_source
 
             check_source(change.knowledge)
+    if any(isinstance(change, SetGraph) for change in changes):
+        from nkdna_kg.api.reasoning import review_graphs
+
+        review_graphs(base, changes)
     return changes
 
 

@@ -37,7 +37,8 @@ def review_changes(
     overwrite: bool,
 ) -> list[SetDomain | SetGraph]:
     """With `overwrite`, the file wins where the domain has changed the same statement otherwise."""
-    current = base.knowledge(name or header.domain)
+    with located(f"{source} edits the rules of a domain that must be here"):
+        current = base.knowledge(name or header.domain)
     exported = exported_from(repository, current, header.version, source)
     document, names = Document(triples), Names(current.name)
     with located(source):

@@ -1,12 +1,15 @@
 """Each kind of edit, made and saved through the OWL API, does what it does in a .rules file."""
 
 import shutil
+from dataclasses import replace
 
 import pytest
+from rdflib import OWL, RDFS, Graph, Literal, URIRef
 
 from nkdna_kg import KnowledgeBase
 from nkdna_kg.model.errors import ConflictError, InputError
-from tests.handmade import answers, grid_rows
+from nkdna_kg.store.repository import Repository
+from tests.handmade import answers, grid_rows, store, with_extracted
 from tests.protege.editor import SYNTAXES
 from tests.support import files_of, nkdna
 
@@ -30,6 +33,7 @@ def own_concept(e):
 
 def own_function(e):
     e("property", "gap")
+    e("axiom", "gap Range: xsd:integer")
     e.set("gap", "nk:text", "x - y")
     e.define("E2", "gap some xsd:double[> 0]")
 
@@ -63,13 +67,16 @@ EDITS = {
         defining("R1", '((x value 1) or not (colour some {"Red"@en, "deep blue"}))'),
         "x < 2", 'x = 1 OR NOT (colour IN {"deep blue", red})',
     ),
-    "missing": (defining("R1", "(x max 0) and (y min 1)"), "x < 2", "x IS MISSING AND y IS PRESENT"),
+    "missing": (
+        defining("R1", "(x max 0) and (y min 1)"), "x < 2", "x IS MISSING AND y IS PRESENT",
+    ),
     "interval": (defining("R1", "x some xsd:integer[> 0, < 2]"), "x < 2", "x < 2 AND x > 0"),
     "only": (defining("R1", "x only xsd:integer[< 2]"), "x < 2", "x < 2 OR x IS MISSING"),
     "another rule": (
         defining("R4", '(colour value "red") and not R1'),
         "IF colour = red THEN", "IF colour = red AND NOT (x < 2) THEN",
     ),
+    "a concept alone": (lambda e: e.define("E2", "bright"), E2, "E2: IF bright THEN yes"),
     "conclusion": (lambda e: e.set("R3", "nk:conclusion", "maybe"), "6 THEN yes", "6 THEN maybe"),
     "default": (lambda e: e.set("ELSE", "nk:conclusion", "@yes"), "ELSE no", "ELSE yes"),
     "confidence": (lambda e: e.set("E2", "nk:statedConfidence", 0.8), E2, f"{E2} CONFIDENCE 0.8"),
@@ -94,7 +101,8 @@ EDITS = {
         defining("bright threshold 1 member 2", "x some xsd:integer[> 5]"), "x > 7", "x > 5",
     ),
     "formula": (
-        lambda e: e.set("total", "nk:text", "FUNCTION total = x + y"), ' + 2 * [colour = "red"]', "",
+        lambda e: e.set("total", "nk:text", "FUNCTION total = x + y"),
+        ' + 2 * [colour = "red"]', "",
     ),
     "own function": (own_function, E2, "FUNCTION gap = x - y\nE2: IF gap > 0 THEN yes"),
     "own concept": (own_concept, E2, "CONCEPT tall = y > 6\nE2: IF tall THEN yes"),
@@ -123,7 +131,8 @@ def test_an_edit_does_what_it_does_in_a_rules_file(shop, review, tmp_path, kind)
     assert text.count(old) == 1
     twin.add_rules("shop", text.replace(old, new))
     path = review(edit, SYNTAXES[list(EDITS).index(kind) % len(SYNTAXES)])
-    assert shop.import_file(path).rules_changed
+    imported = shop.import_file(path)
+    assert imported.rules_changed and not imported.graphs
     assert str(shop["shop"].rules) == str(twin["shop"].rules)
     assert shop.import_file(path).commit is None
 
@@ -250,6 +259,42 @@ def test_edits_merge_with_later_changes_or_name_the_conflict(shop, review):
         shop.import_file(same)
     shop.import_file(same, replace=True)
     assert E2.replace("yes", "no") in lines(shop)
+
+
+def test_edits_merge_with_rules_extracted_since(shop, review):
+    path = review(lambda e: [EDITS["integer"][0](e), e.set("R3", "rdfs:label", "small")])
+    knowledge = Repository(shop.path).current().knowledge("shop")
+    text = "R1: IF x < 6 THEN yes\nR3: IF y < 1 THEN no\nELSE no"
+    store(shop, replace(knowledge, extracted=with_extracted(knowledge, text).extracted))
+    shop.import_file(path)
+    assert lines(shop)[-4:] == [
+        "R1: IF x < 3 THEN no", "small: IF x < 6 THEN yes", "R3: IF y < 1 THEN no", "ELSE no",
+    ]  # fmt: skip
+
+
+def test_edits_can_go_to_a_copy_of_the_domain(shop, review, tmp_path):
+    path = review(lambda e: [EDITS["integer"][0](e), e.annotate("R2", "rdfs:comment", "sure")])
+    shop.export("shop", tmp_path / "shop.nkdna")
+    shop.import_file(tmp_path / "shop.nkdna", name="copy")
+    shop.import_file(path, name="copy")
+    assert "x < 3" in str(shop["copy"].rules) and "x < 3" not in str(shop["shop"].rules)
+    shop.export("copy", path)
+    assert "sure" in path.read_text("utf-8") and "/shop" not in path.read_text("utf-8")
+
+
+def test_a_script_can_edit_the_triples(shop, tmp_path):
+    """It leaves a deleted rule's expression behind, and R2 is known by its content alone."""
+    shop.export("shop", path := tmp_path / "review.owl")
+    graph, before = Graph().parse(path, format="xml"), lines(shop)
+    first, second = (graph.value(None, RDFS.label, Literal(name)) for name in ("R1", "R2"))
+    for predicate, value in list(graph.predicate_objects(second)):
+        if predicate == OWL.equivalentClass or predicate.endswith("conclusion"):
+            graph.add((URIRef("urn:example:rules#found"), predicate, value))
+    for rule in (first, second):
+        graph.remove((rule, None, None))
+    graph.serialize(path, format="xml")
+    assert shop.import_file(path).graphs == ()
+    assert lines(shop) == [x.replace("R2", "found") for x in before if not x.startswith("R1")]
 
 
 def test_a_dry_run_counts_what_is_fixed_and_broken(shop, review):

@@ -6,7 +6,10 @@ import pytest
 from rdflib import RDFS, Graph, Literal
 
 from nkdna_kg.api.exporting import export_ontology
+from nkdna_kg.exchange.ontologies import read_triples
+from nkdna_kg.exchange.owl.axioms import Document
 from nkdna_kg.model.errors import InputError
+from nkdna_kg.rdf.resources import ontology, shipped_files
 from nkdna_kg.store.repository import Repository
 from tests.handmade import store, with_extracted
 from tests.protege.editor import SYNTAXES
@@ -77,6 +80,18 @@ def test_a_save_keeps_every_axiom_of_the_core_and_adds_none(empty, editor, tmp_p
     editor.assert_dl(path)
     editor("save", path, syntax)
     assert empty.import_file(path).commit is None
+
+
+def test_each_module_can_be_saved_alone(editor, tmp_path):
+    saved = []
+    for module in shipped_files("ontology", ".ttl"):
+        editor("open", module)
+        editor("save", tmp_path / module.name, "turtle")
+        saved += Document(read_triples(tmp_path / module.name)).axioms().items()
+    before, after = Document(ontology()).axioms(), dict(saved)
+    assert [before[key] for key in before.keys() - after.keys()] == []
+    added = [after[key][0] for key in after.keys() - before.keys()]
+    assert [triple for triple in added if "www.w3.org/200" not in str(triple.subject)] == []
 
 
 def test_an_extension_of_the_core_takes_effect(shop, editor, tmp_path):

@@ -11,7 +11,7 @@ from nkdna_kg.exchange.owl.terms import EQUIVALENT
 from nkdna_kg.model import limits
 from nkdna_kg.model.errors import InputError
 from nkdna_kg.rdf.triples import Source, Term
-from nkdna_kg.rdf.vocabulary import LABEL, TYPE, name_of, shortened, term
+from nkdna_kg.rdf.vocabulary import LABEL, PREFIXES, TYPE, name_of, shortened, term
 from nkdna_kg.store.objects import digest
 
 FIRST, REST, NIL = term("rdf:first"), term("rdf:rest"), term("rdf:nil")
@@ -33,6 +33,14 @@ _ANYTHING = {
     (term("owl:onDataRange"), term("rdfs:Literal")),
     (term("owl:onClass"), term("owl:Thing")),
 }
+_EXPRESSIONS = set(map(term, ("owl:Class", "owl:Restriction", "rdfs:Datatype", "rdf:List")))
+_BUILDING = {FIRST, REST, *_UNQUALIFIED, *_UNQUALIFIED.values()} | {
+    term(f"owl:{name}")
+    for name in (
+        "intersectionOf", "unionOf", "complementOf", "oneOf", "onProperty", "someValuesFrom",
+        "allValuesFrom", "hasValue", "onDatatype", "withRestrictions", "datatypeComplementOf",
+    )
+}  # fmt: skip
 _TOO_DEEP = "an axiom contains itself, or is nested too deep"
 
 # The triples of each axiom, by a digest of what it says.
@@ -96,7 +104,8 @@ class Document(Source):
         for subject, run in itertools.groupby(self.remaining(self._inner), lambda t: t.subject):
             triples = list(run)
             if isinstance(subject, BlankNode):
-                found[self.shape(subject)] = triples
+                if not all(map(_only_builds, triples)):
+                    found[self.shape(subject)] = triples
             else:
                 found |= {digest(self._statement(t).encode()): [t] for t in triples}
         return {key: self._whole(key, triples) for key, triples in found.items()}
@@ -133,6 +142,13 @@ class Document(Source):
             seen.add(head)
             yield head
             head = self.one(head, REST)
+
+
+def _only_builds(triple: Triple) -> bool:
+    """An expression that no axiom uses says nothing; scripts that edit triples leave them."""
+    if triple.predicate == TYPE:
+        return triple.object in _EXPRESSIONS
+    return triple.predicate in _BUILDING or triple.predicate.value.startswith(PREFIXES["xsd"])
 
 
 def _unqualified(triples: list[Triple]) -> list[Triple]:

@@ -173,7 +173,7 @@ class ExpressionReader:
         self._depth += 1
         self._parts += 1
         if self._depth > 3 * limits.NESTING:
-            raise InputError(f"it refers to itself, or is nested more than {limits.NESTING} deep")
+            raise InputError(f"it is nested more than {limits.NESTING} deep")
         if self._parts > limits.REVIEW_EXPRESSIONS:
             raise InputError(f"the conditions have over {limits.REVIEW_EXPRESSIONS:,} parts")
         yield

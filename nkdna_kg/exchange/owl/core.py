@@ -33,9 +33,9 @@ def without_core(triples: list[Triple]) -> list[Triple]:
     core, axioms = _in_pairs(Document(core_triples())), _in_pairs(document)
     # Manchester syntax cannot hold what is said of a module.
     lost = [core[key] for key in core.keys() - axioms.keys() if not _is_annotation(core[key][0])]
-    if lost:
+    if names := sorted(set(map(_about, lost))):
         raise InputError(
-            f"it changes or lacks what the core ontology says of {listed(sorted({*map(_about, lost)}))}; "
+            f"it changes or lacks what the core ontology says of {listed(names)}; "
             "the core can only be added to, so export it again, or keep your terms in a file of "
             "their own"
         )

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Mapping
 from functools import cached_property
 
-from pyoxigraph import BlankNode, NamedNode, Triple
+from pyoxigraph import BlankNode, NamedNode
 
 from nkdna_kg.exchange.owl.axioms import Document
 from nkdna_kg.exchange.owl.conditions_in import ExpressionReader, proper
@@ -12,7 +12,6 @@ from nkdna_kg.exchange.owl.identities import Identity, identities
 from nkdna_kg.exchange.owl.swrl_in import atoms, swrl_condition, swrl_text
 from nkdna_kg.exchange.owl.terms import (
     AT_LEAST,
-    CASE,
     EQUIVALENT,
     MEMBER,
     SUBCLASS,
@@ -44,15 +43,13 @@ class Definitions:
         self._reader = ExpressionReader(document, variables, self._named)
         self._outcomes: set[Term] = set(names.outcomes(base).values())
         self._read: set[Term] = set()
+        self._open: set[Term] = set()
+        self._written_first: dict[Term, list[Term]] = defaultdict(list)
+        for first in document.subjects_with(EQUIVALENT):
+            for second in document.peek(first, EQUIVALENT):
+                self._written_first[second].append(first)
         self.concluded: dict[Term, list[Term]] = defaultdict(list)
         self.swrl_rules: dict[Term, list[Term]] = defaultdict(list)
-        # Either side of an equivalence of two named classes can be written first.
-        for other in document.take_all(CASE, EQUIVALENT):
-            document.extend(
-                [Triple(other, EQUIVALENT, CASE)]
-                if isinstance(other, NamedNode)
-                else [Triple(CASE, EQUIVALENT, other)]
-            )
         rules = sorted(document.subjects_with(TYPE, swrl("Imp")), key=document.shape)
         heads = {
             a.predicate for r in rules for a in atoms(document, r, "head") if a.kind == "class"
@@ -71,8 +68,16 @@ class Definitions:
 
     def of(self, node: Term) -> Condition:
         """The condition that the file gives a class."""
-        document = self._document
+        if node in self._open:
+            raise InputError("it refers to itself")
         self._read.add(node)
+        self._open.add(node)
+        condition = self._defined(node)
+        self._open.remove(node)
+        return condition
+
+    def _defined(self, node: Term) -> Condition:
+        document = self._document
         if document.peek(node, term("owl:deprecated")):
             raise InputError("it is marked as deprecated; delete it, or remove the mark")
         if any(isinstance(parent, BlankNode) for parent in document.peek(node, SUBCLASS)):
@@ -98,6 +103,7 @@ class Definitions:
         for node in self._read:
             for equivalent in self._equivalents(node):
                 document.discard(node, EQUIVALENT, equivalent)
+                document.discard(equivalent, EQUIVALENT, node)
             for predicate in (AT_LEAST, MEMBER):
                 document.take_all(node, predicate)
             for rule in self.swrl_rules[node]:
@@ -108,7 +114,9 @@ class Definitions:
     def _equivalents(self, node: Term) -> list[Term]:
         """Beside a definition, a named equivalent class is only another name."""
         given = self._document.peek(node, EQUIVALENT)
-        return [each for each in given if isinstance(each, BlankNode)] or given
+        # Either of two named classes can be written first.
+        anonymous = [each for each in given if isinstance(each, BlankNode)]
+        return anonymous or list(dict.fromkeys([*given, *self._written_first[node]]))
 
     def _attach(self, rule: Term) -> None:
         """A SWRL rule that concludes nothing of the domain's stays the expert's own."""

@@ -11,7 +11,7 @@ from nkdna_kg.model.errors import InputError, listed
 from nkdna_kg.model.knowledge import Knowledge
 from nkdna_kg.model.notes import note
 from nkdna_kg.rdf.triples import Term
-from nkdna_kg.rdf.vocabulary import DOMAINS, LABEL, NK, PREFIXES, TYPE, domain_iri, term
+from nkdna_kg.rdf.vocabulary import LABEL, NK, PREFIXES, TYPE, domain_iri, term
 
 _BUILT_IN = (*(PREFIXES[name] for name in ("rdf", "rdfs", "owl", "xsd")), terms.SWRL, terms.SWRLB)
 _SOURCE, _PROPERTY, _TARGET = (term(f"owl:annotated{x}") for x in ("Source", "Property", "Target"))
@@ -31,7 +31,7 @@ def own_axioms(
     variables = {node for node in ours if document.has(node, TYPE, term("owl:DatatypeProperty"))}
     variables |= {t.subject for t in exported if t.object == term("owl:DatatypeProperty")}
     for triple in list(document.remaining()):
-        if _is_generated(document, names, triple, ours, variables):
+        if _is_generated(document, names, review, triple, ours, variables):
             document.discard(*triple)
     homes = {**review.homes, header.node: names.ontology}
     _lift_annotations(document, homes)
@@ -59,7 +59,12 @@ def _note_deleted_variables(document: Document, names: Names, base: Knowledge) -
 
 
 def _is_generated(
-    document: Document, names: Names, triple: Triple, ours: set[Term], variables: set[Term]
+    document: Document,
+    names: Names,
+    review: Review,
+    triple: Triple,
+    ours: set[Term],
+    variables: set[Term],
 ) -> bool:
     subject, predicate, value = triple
     if predicate == terms.NOTE:
@@ -78,8 +83,9 @@ def _is_generated(
         return invented or (predicate == TYPE and (value == CASE or closes))
     if names.is_under("part", subject):
         return predicate in (TYPE, LABEL, SUBCLASS, EQUIVALENT, terms.AT_LEAST, terms.MEMBER)
-    number = (term("owl:FunctionalProperty"), term("xsd:double"))
-    return subject in variables and value in number and not subject.value.startswith(DOMAINS)
+    # The export says what kind of property a function is.
+    kind = predicate == term("rdfs:range") or value == term("owl:FunctionalProperty")
+    return kind and subject in variables and subject in review.homes
 
 
 def _lift_annotations(document: Document, homes: dict[Term, NamedNode]) -> None:

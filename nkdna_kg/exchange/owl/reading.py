@@ -156,6 +156,8 @@ class _Reader:
         is_default = identity.kind is Rule and identity.key == DEFAULT_ID
         if is_default and not (original and condition == ALWAYS and identity.name == DEFAULT_ID):
             raise InputError("it is the default, of which only the conclusion can change")
+        if identity.kind is Rule and identity.name.upper() == DEFAULT_ID and not is_default:
+            raise InputError(f"{DEFAULT_ID} is the name of the default; relabel it")
         if condition == ALWAYS and not is_default:
             raise InputError("it has no condition, so every case would meet it")
         condition = spelled_like(condition, original.condition) if original else normal(condition)
