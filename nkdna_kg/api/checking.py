@@ -26,13 +26,13 @@ from nkdna_kg.model.findings import Proof, RuleFinding
 from nkdna_kg.model.knowledge import Knowledge
 from nkdna_kg.model.notes import note, status
 from nkdna_kg.rdf.ntriples import ntriples
-from nkdna_kg.rdf.users_shapes import UsersShapes, has_shapes
+from nkdna_kg.rdf.users_shapes import UsersShapes, has_shapes, subclasses_in
 from nkdna_kg.rdf.validation import Finding, Report, validate
 from nkdna_kg.runtime.decider import Decider
 from nkdna_kg.runtime.memory import Memory
 from nkdna_kg.store.audit import audit
-from nkdna_kg.store.changes import SetDomain, SetGraph
-from nkdna_kg.store.conformance import caused_by, conformance, graphs_after
+from nkdna_kg.store.changes import Drop, SetDomain, SetGraph
+from nkdna_kg.store.conformance import conformance, graphs_after, new_faults
 from nkdna_kg.store.repository import Repository
 from nkdna_kg.store.snapshot import Snapshot
 
@@ -127,9 +127,11 @@ def _with_shapes(
     if checking.shapes:
         own = (ntriples(graph.triples) for graph in graphs)
         data = b"".join(own if graphs else graphs_after(snapshot).values())
+        data += subclasses_in(b"".join(graphs_after(snapshot, graphs).values()))
         found = _by_shapes_file(data, checking.shapes, reference)
     elif graphs:
-        found = caused_by(snapshot, graphs, reference=reference)
+        others = graphs_after(snapshot, [Drop(graph.key) for graph in graphs])
+        found = new_faults(others, graphs_after(snapshot, graphs), reference=reference)
     else:
         found = conformance(graphs_after(snapshot), reference=reference)
     more = _widened(found)
@@ -147,7 +149,7 @@ def _by_shapes_file(data: bytes, path: Path, reference: bool) -> Report:
         raise InputError(f"{path} holds no SHACL shapes")
     with located(str(path)):
         # Its class hierarchy counts, as it would once the file was imported.
-        return UsersShapes(shapes).validate(data + shapes, reference=reference)
+        return UsersShapes(shapes).validate(data + subclasses_in(shapes), reference=reference)
 
 
 def _chosen(changes: list[SetDomain | SetGraph], name: str | None, path: Path) -> list[SetDomain]:

@@ -15,17 +15,15 @@ from nkdna_kg.model.notes import note, status
 from nkdna_kg.rdf.ntriples import ntriples
 from nkdna_kg.rdf.resources import ontology
 from nkdna_kg.rdf.vocabulary import NK
-from nkdna_kg.store.changes import Change, SetGraph
+from nkdna_kg.store.changes import Change
 from nkdna_kg.store.conformance import caused_by, graphs_after
 from nkdna_kg.store.snapshot import Snapshot
 
-_ALL = "the user's graphs"
+_ALL = "your graphs"
 
 
 def review_graphs(base: Snapshot, changes: Sequence[Change]) -> None:
     """Refuse graphs that break a shape or make a rule run away, and note what else is amiss."""
-    if not any(isinstance(change, SetGraph) for change in changes):
-        return
     shapes = caused_by(base, changes)
     shapes.raise_if_broken()
     if shapes.nodes_checked:
@@ -76,7 +74,7 @@ def _of_snapshot(snapshot: Snapshot) -> tuple[list[Contradiction], list[tuple[st
 def _with_hermit(report: CheckReport, text: bytes) -> CheckReport:
     audit = audit_by_hermit(text + (ntriples(ontology()) if NK.encode() in text else b""))
     if audit is None:
-        note("Consistency was checked in OWL 2 RL. With Java and owlready2, HermiT audits it too.")
+        status("Your graphs are consistent in OWL 2 RL. HermiT's audit needs Java and owlready2.")
         return report
     message = "inconsistent in OWL 2 DL, as HermiT finds; Protégé can explain why"
     faults = [] if audit.consistent else [_finding(_ALL, message, "inconsistent")]
@@ -85,6 +83,8 @@ def _with_hermit(report: CheckReport, text: bytes) -> CheckReport:
     if audit.unfinished is not None:
         message = f"consistent in OWL 2 RL, but HermiT gave no verdict: {audit.unfinished[:300]}"
         remarks.append(_finding(_ALL, message, "unsettled"))
+    elif audit.consistent:
+        status("Your graphs are consistent, in OWL 2 RL and for HermiT.")
     return _with(report, faults, remarks)
 
 

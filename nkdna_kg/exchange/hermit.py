@@ -15,7 +15,8 @@ from nkdna_kg.model import limits
 from nkdna_kg.rdf.ntriples import ntriples
 from nkdna_kg.rdf.vocabulary import TYPE, term
 
-_SWRL = "http://www.w3.org/2003/11/swrl#"
+# Notes on axioms say nothing to a reasoner, and the OWL API misreads one that shares a list.
+_LEFT_OUT = "http://www.w3.org/2003/11/swrl#", term("owl:annotated").value, term("owl:Axiom").value
 _MAIN = "org.semanticweb.HermiT.cli.CommandLine"
 
 
@@ -41,7 +42,12 @@ def audit_by_hermit(text: bytes) -> Audit | None:
         path = Path(folder, "input.nt")
         triples = (quad.triple for quad in parse(text, RdfFormat.N_TRIPLES, lenient=True))
         path.write_bytes(ntriples(filter(_is_for_hermit, triples)))
-        options = ["--ignoreUnsupportedDatatypes", "--unsatisfiable", path.as_uri()]
+        options = [
+            "--ignoreUnsupportedDatatypes",
+            "--no-prefixes",
+            "--unsatisfiable",
+            path.as_uri(),
+        ]
         try:
             done = subprocess.run(
                 [java, "-Dfile.encoding=UTF-8", "-cp", classpath, _MAIN, *options],
@@ -56,7 +62,8 @@ def audit_by_hermit(text: bytes) -> Audit | None:
         return Audit(consistent=False)
     if done.returncode or not done.stdout:
         return Audit(unfinished=done.stderr.strip().partition("\n")[0].rpartition("Exception: ")[2])
-    empty = set(re.findall(r"^\t(<.*>)$", done.stdout, re.MULTILINE)) - {str(term("owl:Nothing"))}
+    empty = {f"<{iri}>" for iri in re.findall(r"^\t(.+)$", done.stdout, re.MULTILINE)}
+    empty.discard(str(term("owl:Nothing")))
     return Audit(empty_classes=tuple(sorted(empty)))
 
 
@@ -66,4 +73,4 @@ def _is_for_hermit(triple: Triple) -> bool:
     if isinstance(value, Triple):
         return False
     used = value.value if predicate == TYPE and not isinstance(value, Literal) else predicate.value
-    return not used.startswith(_SWRL) and not predicate.value.lower().endswith("imports")
+    return not used.startswith(_LEFT_OUT) and not predicate.value.lower().endswith("imports")

@@ -1,8 +1,9 @@
 """The closure of the user's graphs, with as much of the domains as a query depends on."""
 
+from collections import defaultdict
 from collections.abc import Callable, Iterable
 
-from pyoxigraph import RdfFormat, Store
+from pyoxigraph import QueryTriples, RdfFormat, Store
 
 from nkdna_kg.graph.hierarchy import hierarchy
 from nkdna_kg.graph.matching import Pattern
@@ -38,7 +39,11 @@ class Reasoner:
             self._closure.add(rows_in(text.decode()))
 
     def new_triples(self) -> list[bytes]:
-        return [lines.encode() for lines in self._closure.new_triples()]
+        """Runs with blank nodes come apart from the others, which load faster without them."""
+        runs: dict[bool, list[str]] = defaultdict(list)
+        for lines in self._closure.new_triples():
+            runs["_:" in lines].append(lines)
+        return ["".join(alike).encode() for alike in runs.values()]
 
     def meet(self, patterns: frozenset[Pattern], load: Loader, rows: bool) -> frozenset[Pattern]:
         """Conclude all that the patterns can match, and give those to load the domains by.
@@ -97,6 +102,6 @@ class _Possible(set[str]):
 def _triples_with(key: str, store: Store) -> bytes:
     of_class = class_of(key)
     pattern = f"?s {TYPE} {of_class}" if of_class else f"?s {key or '?p'} ?o"
-    return (
-        store.query(f"CONSTRUCT WHERE {{ {pattern} }}").serialize(format=RdfFormat.N_TRIPLES) or b""
-    )
+    found = store.query(f"CONSTRUCT WHERE {{ {pattern} }}")
+    assert isinstance(found, QueryTriples)
+    return found.serialize(format=RdfFormat.N_TRIPLES) or b""

@@ -14,7 +14,7 @@ from nkdna_kg.rdf.shape_queries import check_query
 from nkdna_kg.rdf.shape_wording import WORDING
 from nkdna_kg.rdf.triples import Source, Term
 from nkdna_kg.rdf.validation import Finding, Report, Result, results_of
-from nkdna_kg.rdf.vocabulary import PREFIXES, TYPE, shortened, term
+from nkdna_kg.rdf.vocabulary import NK, PREFIXES, TYPE, shortened, term
 
 _BLANK = "urn:nkdna:shape:"
 _BELOW = term("rdfs:subClassOf")
@@ -24,6 +24,10 @@ _MEMBERS_SHOWN = 12
 
 def has_shapes(text: bytes) -> bool:
     return PREFIXES["sh"].encode() in text
+
+
+def subclasses_in(text: bytes) -> bytes:
+    return lines_with(text, [f" {_BELOW} "])
 
 
 class UsersShapes:
@@ -41,7 +45,8 @@ class UsersShapes:
 
     def validate(self, data: bytes, *, reference: bool = False) -> Report:
         """Our own class hierarchy counts as data. Warnings and idle targets are remarks."""
-        data += _our_subclasses()
+        if NK.encode() in data or NK in self._text:
+            data += _our_subclasses()
         found: dict[bool, set[Finding]] = {True: set(), False: set()}
         for result in results_of(data.decode(), self._text, reference=reference):
             found[result.severity == "Violation"].add(self._finding(result))

@@ -7,7 +7,7 @@ from dataclasses import replace
 from functools import lru_cache
 
 from nkdna_kg.rdf.ntriples import ntriples
-from nkdna_kg.rdf.users_shapes import UsersShapes, has_shapes
+from nkdna_kg.rdf.users_shapes import UsersShapes, has_shapes, subclasses_in
 from nkdna_kg.rdf.validation import Finding, Report
 from nkdna_kg.store.changes import Change, Drop, SetGraph
 from nkdna_kg.store.snapshot import Snapshot
@@ -26,16 +26,23 @@ def conformance(graphs: Mapping[str, bytes], *, reference: bool = False) -> Repo
     return _validated(b"".join(graphs.values()), _shapes(graphs.values()), reference)
 
 
-def caused_by(base: Snapshot, changes: Sequence[Change], *, reference: bool = False) -> Report:
-    """The faults that the changes bring. Those that the data had before are remarks.
+def caused_by(base: Snapshot, changes: Sequence[Change]) -> Report:
+    return new_faults(graphs_after(base), graphs_after(base, changes))
+
+
+def new_faults(
+    earlier: Mapping[str, bytes], graphs: Mapping[str, bytes], *, reference: bool = False
+) -> Report:
+    """Of `graphs` against their shapes. Faults that the `earlier` data has too are remarks.
 
     So shapes can be imported to find out what is wrong, and faults mended one at a time.
     """
-    graphs = graphs_after(base, changes)
     report = conformance(graphs, reference=reference)
     if report.conforms:
         return report
-    before = _validated(b"".join(graphs_after(base).values()), _shapes(graphs.values()), reference)
+    # A hierarchy that comes with the shapes only tells them where to look.
+    shapes = _shapes(graphs.values())
+    before = _validated(b"".join([*earlier.values(), subclasses_in(shapes)]), shapes, reference)
     known = Counter(map(_whatever_the_blanks, before.findings))
     new: list[Finding] = []
     old: list[Finding] = []
@@ -52,7 +59,7 @@ def check_write(base: Snapshot, changes: Sequence[Change]) -> None:
 
 
 def _shapes(graphs: Iterable[bytes]) -> bytes:
-    return b"".join(filter(has_shapes, graphs))
+    return b"".join(text for text in graphs if has_shapes(text))
 
 
 # An import checks its changes before it commits them, and the commit checks them again.

@@ -9,7 +9,14 @@ from functools import partial
 from typing import Any
 
 from nkdna_kg.graph.reasoning.rules import TooMuchError
-from nkdna_kg.graph.reasoning.values import are_equal, compared, literal_of, value_of
+from nkdna_kg.graph.reasoning.values import (
+    are_equal,
+    compared,
+    is_literal,
+    literal_of,
+    text_of,
+    value_of,
+)
 from nkdna_kg.model import limits
 
 _TOO_LONG = f"computes a value of more than {limits.COMPUTED_CHARACTERS:,} characters"
@@ -19,7 +26,8 @@ _TOO_LONG = f"computes a value of more than {limits.COMPUTED_CHARACTERS:,} chara
 class BuiltIn:
     """It takes `count` values of a `kind`, or with None any number, and gives a literal.
 
-    For values that it is not defined on it gives None, and the rule does not match.
+    The empty kind takes any literal as text. For values that it is not defined on it gives
+    None, and the rule does not match.
     """
 
     kind: str
@@ -28,9 +36,9 @@ class BuiltIn:
 
     def __call__(self, *terms: str) -> str | None:
         values = list(map(value_of, terms))
-        if not all(value.kind.startswith(self.kind) for value in values):
+        if not all(map(is_literal, terms)) or any(not v.kind.startswith(self.kind) for v in values):
             return None
-        contents = [value.content for value in values]
+        contents = [value.content for value in values] if self.kind else list(map(text_of, terms))
         try:
             if any(isinstance(content, float) for content in contents):
                 contents = list(map(float, contents))
@@ -69,10 +77,6 @@ def _of_text(holds: Callable[[str, str], bool]) -> Callable[[str, str], bool]:
     return lambda one, other: compute(one, other) == literal_of(True)
 
 
-def _as_text(content: object) -> str:
-    return str(content).lower() if isinstance(content, bool) else str(content)
-
-
 COMPARISONS: dict[str, Callable[[str, str], bool]] = {
     "equal": are_equal,
     "notEqual": lambda one, other: not are_equal(one, other),
@@ -106,7 +110,7 @@ FUNCTIONS = {
     "cos": BuiltIn("number", 1, math.cos),
     "tan": BuiltIn("number", 1, math.tan),
     "booleanNot": BuiltIn("truth", 1, operator.not_),
-    "stringConcat": BuiltIn("", None, lambda *parts: "".join(map(_as_text, parts))),
+    "stringConcat": BuiltIn("", None, lambda *parts: "".join(parts)),
     "stringLength": BuiltIn("text", 1, len),
     "upperCase": BuiltIn("text", 1, str.upper),
     "lowerCase": BuiltIn("text", 1, str.lower),

@@ -10,7 +10,7 @@ from pyoxigraph import NamedNode
 from nkdna_kg.graph.hierarchy import hierarchy, with_broader
 from nkdna_kg.graph.matching import Pattern, as_object
 from nkdna_kg.graph.reasoning.closure import Closure
-from nkdna_kg.graph.reasoning.facts import SAME, TYPE, class_of, iri
+from nkdna_kg.graph.reasoning.facts import SAME, TYPE, class_of, iri, members
 from nkdna_kg.graph.reasoning.taxonomy import RESTATING
 from nkdna_kg.rdf.resources import ontology
 from nkdna_kg.rdf.vocabulary import DOMAINS, NK, PREFIXES
@@ -44,7 +44,11 @@ class Demand:
                 for key in (broad for atom in rule.head for broad in _with_broader(atom.key)):
                     self._sources[key].update(atom.key for atom in rule.body)
         same = closure.relations[SAME].rows if SAME in closure.relations else ()
-        self._renames_ours = any(row[0].startswith(_OURS) for row in same)
+        renamed = [row for row in same if row[0].startswith(_OURS)]
+        self._renames_ours = bool(renamed)
+        for ours, other in renamed:
+            self._sources[other].add(ours)
+            self._sources[members(other)].add(members(ours))
         # New axioms and new names can bear on any query, and nk:decide reads variables.
         self._always = {key for key in self._sources if key.startswith(f"<{DOMAINS}")}
         self._always |= {SAME, TYPE, *(closure.schema.read - set(_ANNOTATIONS))}
@@ -58,7 +62,7 @@ class Demand:
             elif f"<{pattern.key}>" == TYPE:
                 asked |= {TYPE, *filter(class_of, self._sources)}
             else:
-                asked |= {f"<{pattern.key}>", f"a <{pattern.key}>"}
+                asked |= {f"<{pattern.key}>", members(f"<{pattern.key}>")}
         read = set(more) | (asked if self._renames_ours else set())
         reached = list(asked | self._always)
         for key in reached:

@@ -7,7 +7,7 @@ from operator import itemgetter
 from typing import Any, NamedTuple
 
 from nkdna_kg.graph.reasoning.facts import Relation, Row, members
-from nkdna_kg.graph.reasoning.values import are_equal
+from nkdna_kg.graph.reasoning.values import are_equal, spellings
 from nkdna_kg.model import limits
 
 # A test runs in Python for each row, which takes about as long as this many steps of a join.
@@ -78,7 +78,8 @@ class Matcher:
             if ready:
                 tests = tuple(test for test in tests if test is not ready[0])
                 self._spend(len(found.rows) * _STEPS_A_TEST)
-                found = _tested(found, ready[0])
+                is_joined = any(ready[0].result in atom.terms for atom in atoms)
+                found = _tested(found, ready[0], is_joined)
             else:
                 atom = self._cheapest(found, atoms)
                 atoms.remove(atom)
@@ -152,12 +153,18 @@ def _selected(atom: Atom, rows: Sequence[Row]) -> Matches:
     return Matches(names, [tuple(row[place] for place in places) for row in rows])
 
 
-def _tested(found: Matches, test: Test) -> Matches:
+def _tested(found: Matches, test: Test, is_joined: bool) -> Matches:
+    """A result that `is_joined` with facts has to find its value in any numeric type."""
     results = map(test.function, *map(found.column, test.terms))
     if test.result is None:
         return found.where(results)
     if found.unbound((test.result,)):
-        rows = [(*row, result) for row, result in zip(found.rows, results, strict=True) if result]
+        computed = (pair for pair in zip(found.rows, results, strict=True) if pair[1])
+        rows = [
+            (*row, term)
+            for row, result in computed
+            for term in (spellings(result) if is_joined else (result,))
+        ]
         return Matches([*found.names, test.result], rows)
     pairs = zip(results, found.column(test.result), strict=True)
     return found.where(result and are_equal(result, given) for result, given in pairs)

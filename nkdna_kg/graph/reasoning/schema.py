@@ -36,9 +36,7 @@ class Schema:
         return bool(self._rows(key)) and (node,) in self._relations[key].known
 
     def values(self, node: str, predicate: str) -> list[str]:
-        key = iri(predicate)
-        rows = self._relations[key].by(0).get(node, ()) if self._rows(key) else ()
-        return sorted(row[0] for row in rows)
+        return sorted(row[0] for row in self._ends(node, predicate))
 
     def value(self, node: str, predicate: str) -> str | None:
         return next(iter(self.values(node, predicate)), None)
@@ -46,8 +44,9 @@ class Schema:
     def items(self, head: str | None) -> list[str]:
         """The members of a list; none if it is broken or has no end."""
         found: dict[str, str] = {}
-        while head and head not in found and (first := self.value(head, "rdf:first")):
-            found[head] = first
+        while head and head not in found and (firsts := self._ends(head, "rdf:first")):
+            # The earliest is the member as it was told. Any others are its other names.
+            found[head] = firsts[0][0]
             head = self.value(head, "rdf:rest")
         return list(found.values()) if head == iri("rdf:nil") else []
 
@@ -61,6 +60,10 @@ class Schema:
         for axiom in self.axioms(predicate):
             for on in self.values(axiom[0], "owl:onProperty"):
                 yield axiom, on
+
+    def _ends(self, node: str, predicate: str) -> Sequence[Row]:
+        key = iri(predicate)
+        return self._relations[key].by(0).get(node, ()) if self._rows(key) else ()
 
     def _rows(self, key: str) -> Sequence[Row]:
         self.read.add(key)

@@ -129,7 +129,8 @@ def _runnable(body: list[Atom], tests: list[Test], head: list[Atom]) -> tuple[Te
             break
         ordered.append(test)
         bound |= variables([test.result] if test.result else [])
-    used = [term for each in (*waiting, *head) for term in each.terms]
+    used = [term for test in waiting for term in test.terms]
+    used += [term for atom in head for term in atom.terms]
     if free := variables(used) - bound:
         raise _CannotRunError(f"nothing in its body gives ?{local_name(min(free)[1:])} a value")
     return tuple(ordered)

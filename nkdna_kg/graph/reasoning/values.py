@@ -57,12 +57,17 @@ def is_literal(term: str) -> bool:
     return term[0] == '"'
 
 
+def text_of(term: str) -> str:
+    """A literal as it was written, without its type or language."""
+    quoted = term.rpartition('"')[0]
+    return str(json.loads(quoted + '"', strict=False)) if "\\" in quoted else quoted[1:]
+
+
 @lru_cache(maxsize=2**16)
 def value_of(term: str) -> Value:
     if not is_literal(term):
         return Value("other", term)
-    quoted, _, rest = term.rpartition('"')
-    text = json.loads(quoted + '"', strict=False) if "\\" in quoted else quoted[1:]
+    text, rest = text_of(term), term.rpartition('"')[2]
     if rest.startswith("@"):
         return Value("text" + rest.lower(), text)
     try:
@@ -83,14 +88,29 @@ def literal_of(content: bool | int | float | Decimal | str) -> str:
 def canonical(literal: str) -> str:
     """One spelling for each number and truth value of a type, so that joins find them."""
     kind, content = value_of(literal)
-    plain = kind in ("number", "truth") and not literal.endswith("#float>")
-    return literal_of(content) if plain else literal
+    if kind == "number" and literal.endswith("#float>"):
+        return _as_float(content)
+    return literal_of(content) if kind in ("number", "truth") else literal
+
+
+def spellings(literal: str) -> set[str]:
+    """A number in each of the numeric types that has it."""
+    kind, content = value_of(literal)
+    if kind != "number" or not math.isfinite(rounded := float(Decimal(content))):
+        return {literal}
+    exact = Decimal(str(content))
+    whole = [literal_of(int(exact))] if exact == int(exact) else []
+    return {literal_of(exact), literal_of(rounded), _as_float(rounded), *whole}
+
+
+def _as_float(number: float) -> str:
+    return literal_of(number).replace("#double>", "#float>")
 
 
 def compared(operation: Callable[[Any, Any], bool], one: str, other: str) -> bool:
     """False for values of different kinds. A decimal beside a double is one, as in SPARQL."""
     (kind, left), (other_kind, right) = value_of(one), value_of(other)
-    if kind != other_kind:
+    if kind != other_kind or kind == "other":
         return False
     if {type(left), type(right)} == {float, Decimal}:
         left, right = float(left), float(right)

@@ -1,0 +1,95 @@
+import pytest
+
+from nkdna_kg import InputError
+from nkdna_kg.exchange.ontologies import read_triples
+from tests.graphs import holds
+
+OWL = "http://www.w3.org/2002/07/owl#"
+BELOW = "<urn:x:A> <http://www.w3.org/2000/01/rdf-schema#subClassOf> <urn:x:B>"
+RDF_XML = """<?xml version="1.0" encoding="{encoding}"?>
+<!DOCTYPE rdf:RDF [ {entities} ]>
+<rdf:RDF xmlns:rdf="http://www.w3.org/1999/02/22-rdf-syntax-ns#" xmlns:x="urn:x:">
+<rdf:Description rdf:about="&x;a"><x:name>{name}</x:name></rdf:Description></rdf:RDF>"""
+ONE_AXIOM = {
+    "turtle": f"# Ontology: a comment\n{BELOW} .",
+    "functional": "\ufeffPrefix(:=<urn:x:>)\r\nOntology(SubClassOf(:A :B))",
+    "manchester": "Prefix: : <urn:x:>\nOntology:\nClass: A\n  SubClassOf: B\n",
+    "owl/xml": f"""<!DOCTYPE Ontology [<!ENTITY x "urn:x:">]><Ontology xmlns="{OWL}">
+        <SubClassOf><Class IRI="&x;A"/><Class IRI="&x;B"/></SubClassOf></Ontology>""",
+}
+
+
+def saved(folder, text, encoding="utf-8"):
+    (path := folder / "file.owl").write_bytes(text.encode(encoding))
+    return path
+
+
+@pytest.mark.parametrize("syntax", ONE_AXIOM)
+def test_the_content_tells_the_syntax(tmp_path, syntax):
+    triples = map(str, read_triples(saved(tmp_path, ONE_AXIOM[syntax])))
+    assert BELOW in triples
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "iso-8859-1", "utf-16"])
+def test_plain_entities_are_read_in_the_declared_encoding(tmp_path, encoding):
+    text = RDF_XML.format(encoding=encoding, entities='<!ENTITY x "urn:x:">', name="é &amp; &x;")
+    [triple] = read_triples(saved(tmp_path, text, encoding))
+    assert (triple.subject.value, triple.object.value) == ("urn:x:a", "é & urn:x:")
+
+
+@pytest.mark.parametrize(
+    ("entity", "cause"),
+    [
+        ('<!ENTITY y "&x;&x;">', "line 2: the entity 'y' is nested"),
+        ('<!ENTITY y "&#38;x;">', "is nested"),
+        ('<!ENTITY y SYSTEM "beside.txt">', "nothing is ever fetched"),
+        (f'<!ENTITY y "{"y" * 100_000}">', "amplification"),
+    ],
+    ids=["nested", "nested by number", "external", "multiplying"],
+)
+def test_other_entities_are_refused(tmp_path, entity, cause):
+    text = RDF_XML.format(
+        encoding="utf-8", entities='<!ENTITY x "urn:x:">' + entity, name="&y;" * 9999
+    )
+    with pytest.raises(InputError, match=cause):
+        read_triples(saved(tmp_path, text))
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("Ontology(\nSubClassOf(<urn:a>))", "functional syntax: line 2, column"),
+        ("Ontology:\nClas: <urn:a>", "Manchester syntax: line 2"),
+        ("<Ontology a='1'>\n<b></Ontology>", "line 2, column 6: mismatched tag"),
+        ("just words", "as Turtle"),
+        ("<a b='1'>" * 300, "nested more than"),
+        (
+            f"Ontology(SubClassOf(<urn:a> {'ObjectComplementOf(' * 99_999}<urn:b>{')' * 100_001}",
+            "syntax",
+        ),
+    ],
+    ids=range(6),
+)
+def test_a_broken_file_is_named_with_the_place(tmp_path, text, cause):
+    with pytest.raises(InputError, match=f"file.owl: .*{cause}"):
+        read_triples(saved(tmp_path, text))
+
+
+def test_a_rule_in_manchester_syntax_keeps_its_label_and_runs(empty, tmp_path):
+    text = """Prefix: : <urn:x:>
+        Prefix: rdfs: <http://www.w3.org/2000/01/rdf-schema#>
+        Ontology: DataProperty: age
+        Individual: a Facts: age 9
+        Rule: Annotations: rdfs:label "minors"
+          age(?<urn:v:x>, ?<urn:v:n>), <http://www.w3.org/2003/11/swrlb#lessThan>(?<urn:v:n>, 18)
+          -> Minor(?<urn:v:x>)"""
+    empty.import_file(saved(tmp_path, text))
+    assert holds(empty, ':a a :Minor . ?rule a swrl:Imp ; rdfs:label "minors"')
+
+
+def test_public_ontologies_import_once_and_name_their_imports(empty, shared, caplog):
+    for path in sorted((shared / "files/ontologies").iterdir()):
+        assert empty.import_file(path).commit
+        assert empty.import_file(path).commit is None
+    assert "imports http://www.purl.org/ontolink/tawny. Imports are not followed" in caplog.text
+    assert "inconsistent" not in caplog.text
