@@ -12,6 +12,7 @@ from nkdna_kg.exchange.spreadsheets import csv_text
 from nkdna_kg.model.dates import DATE_ORDERS
 from nkdna_kg.model.decision import shown
 from nkdna_kg.model.errors import InputError
+from nkdna_kg.model.variables import CategoryVariable, Variable, label_text
 
 Command = Callable[..., Any]
 
@@ -57,6 +58,13 @@ def pairs_of(arguments: Iterable[str]) -> dict[str, str]:
             raise InputError(f"{name} is given twice")
         pairs[name] = value
     return pairs
+
+
+def spelled(variable: Variable, value: str | float | None) -> str | float | None:
+    """A category as its label, and not as the number or truth value that Python gets."""
+    if value is None or isinstance(value, str) or not isinstance(variable, CategoryVariable):
+        return value
+    return variable.categories[variable.code_of(label_text(value))]
 
 
 def print_json(value: Any) -> None:

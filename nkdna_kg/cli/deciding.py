@@ -10,16 +10,15 @@ from typing import Any, Unpack
 import click
 
 from nkdna_kg.api.knowledge_base import KnowledgeBase
-from nkdna_kg.cli import experience
 from nkdna_kg.cli.common import (
     format_option,
     pairs_of,
     print_json,
     print_table,
     reading_options,
+    spelled,
     with_kb,
 )
-from nkdna_kg.cli.experience import spelled
 from nkdna_kg.exchange.decisions_csv import decisions_csv
 from nkdna_kg.model.decision import COLUMNS, USINGS, Decision, Explanation, Using
 from nkdna_kg.model.reading import Reading
@@ -133,4 +132,4 @@ def _print_records(records: Iterator[dict[str, Any]]) -> None:
     click.echo("[" + ",".join(f"\n  {line}" for line in lines) + "\n]")
 
 
-COMMANDS = (decide, *experience.COMMANDS)
+COMMANDS = (decide,)

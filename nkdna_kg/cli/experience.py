@@ -6,11 +6,10 @@ from dataclasses import asdict
 import click
 
 from nkdna_kg.api.knowledge_base import KnowledgeBase
-from nkdna_kg.cli.common import format_option, pairs_of, print_json, print_table, with_kb
+from nkdna_kg.cli.common import format_option, pairs_of, print_json, print_table, spelled, with_kb
 from nkdna_kg.model.decision import SimilarExperience
 from nkdna_kg.model.experience import EFFECT_PREFIX
 from nkdna_kg.model.knowledge import Knowledge
-from nkdna_kg.model.variables import CategoryVariable, Variable, label_text
 
 Pairs = tuple[str, ...]
 
@@ -117,13 +116,6 @@ def settle(
 ) -> None:
     """Give a remembered experience the outcome that followed, and print its new id."""
     _print_id(form, kb[domain].settle(experience, outcome, effects=pairs_of(effect)))
-
-
-def spelled(variable: Variable, value: str | float | None) -> str | float | None:
-    """A category as its label, and not as the number or truth value that Python gets."""
-    if value is None or isinstance(value, str) or not isinstance(variable, CategoryVariable):
-        return value
-    return variable.categories[variable.code_of(label_text(value))]
 
 
 def _effects(

@@ -12,7 +12,17 @@ from nkdna_kg.model.errors import NkdnaError
 from nkdna_kg.model.notes import LOGGER
 
 # Loaded in this order until one has the command, so that deciding and querying start soonest.
-_MODULES = ("deciding", "querying", "showing", "learning", "checking", "sharing", "history", "demo")
+_MODULES = (
+    "deciding",
+    "querying",
+    "experience",
+    "showing",
+    "learning",
+    "checking",
+    "sharing",
+    "history",
+    "demo",
+)
 # As a shell reports a program that SIGINT or SIGPIPE has ended.
 _INTERRUPTED, _PIPE_CLOSED = 130, 141
 
