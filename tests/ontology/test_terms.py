@@ -54,12 +54,13 @@ def test_no_two_terms_share_a_label(store):
 
 
 @pytest.mark.parametrize("path", MODULES, ids=lambda path: path.name)
-def test_a_module_has_its_own_header_and_defines_the_terms_that_it_declares(path):
+def test_a_module_has_its_own_header_and_defines_the_terms_that_it_describes(path):
     graph = Graph().parse(path)
     module = URIRef(f"https://w3id.org/nkdna/ontology/{path.stem}")
     assert list(graph.subjects(RDF.type, OWL.Ontology)) == [module]
     assert set(graph.predicates(module)) == {RDF.type, DCTERMS.title, OWL.versionInfo}
-    for term in graph.subjects(RDF.type):
+    # A bare declaration only borrows a term, and an editor adds one for each that the module uses.
+    for term in set(graph.subjects(RDFS.label)) | set(graph.subjects(RDFS.isDefinedBy)):
         if term in NK:
             assert list(graph.objects(term, RDFS.isDefinedBy)) == [module], term
 
