@@ -186,9 +186,10 @@ def test_a_swrl_export_can_be_edited(shop, review):
 
 
 def test_a_swrl_rule_has_the_label_and_position_of_its_annotations(shop, review):
-    marks = {"rdfs:label": "first", "nk:position": 0}
+    marks = {"rdfs:label": "first", "nk:position": 0, "rdfs:comment": "why"}
     shop.import_file(review(lambda e: e.swrl("x(?c, 9) -> no(?c)", marks), "functional"))
     assert shop["shop"].decide({"x": 9, "y": 1, "colour": "red"}).rule == "first"
+    assert list(shop.query('SELECT * { ?r a nk:ExpertRule ; rdfs:comment "why" }'))
 
 
 def unknown_property(e):

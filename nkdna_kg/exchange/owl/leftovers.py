@@ -90,6 +90,11 @@ def _is_generated(
 
 def _lift_annotations(document: Document, homes: dict[Term, NamedNode]) -> None:
     """A comment on an axiom that each export writes anew goes to the axiom's class."""
+    for rule in (node for node in homes if isinstance(node, BlankNode)):
+        for predicate in document.predicates(rule):
+            document.extend(
+                [Triple(homes[rule], predicate, x) for x in document.take_all(rule, predicate)]
+            )
     for axiom in document.subjects_with(TYPE, term("owl:Axiom")):
         source, link, target = (document.one(axiom, p) for p in (_SOURCE, _PROPERTY, _TARGET))
         if not isinstance(source, NamedNode) or not isinstance(link, NamedNode) or target is None:

@@ -52,7 +52,8 @@ def in_order(base: Knowledge, rules: Sequence[Placed]) -> list[Rule]:
             if _compete(base, first, second):
                 raise InputError(
                     f"{both} can match the same case and conclude differently, and {second.name} "
-                    "has no position, so their order cannot be told; annotate it with one"
+                    "has no position, so their order cannot be told; annotate it with one "
+                    "(Manchester syntax drops the annotations of a SWRL rule)"
                 )
         elif first.position == second.position:
             raise InputError(
