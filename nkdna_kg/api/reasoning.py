@@ -11,6 +11,7 @@ from nkdna_kg.graph.reasoner import Reasoner
 from nkdna_kg.graph.reasoning.closure import RunawayError
 from nkdna_kg.graph.reasoning.contradictions import Contradiction
 from nkdna_kg.graph.users_graphs import has_axioms
+from nkdna_kg.model.errors import QueryError
 from nkdna_kg.model.notes import note, status
 from nkdna_kg.rdf.ntriples import ntriples
 from nkdna_kg.rdf.resources import ontology
@@ -53,6 +54,9 @@ def with_consistency(
         found, not_run = _of_snapshot(snapshot) if snapshot else _of_graphs(graphs)
     except RunawayError as error:
         return _with(report, [_finding(_ALL, str(error), "runaway")], [])
+    except QueryError as error:
+        message = f"not checked against the recorded rows and asserted decisions: {error}"
+        return with_consistency(_with(report, [], [_finding(_ALL, message, "unsettled")]), graphs)
     faults = [_finding(each.node, f"inconsistent: {each}", "inconsistent") for each in found]
     remarks = [_finding(rule, f"not run, since {reason}", "not run") for rule, reason in not_run]
     report = _with(report, faults, remarks)

@@ -15,7 +15,7 @@ from nkdna_kg.model import limits
 from nkdna_kg.rdf.ntriples import ntriples
 from nkdna_kg.rdf.vocabulary import TYPE, term
 
-# Notes on axioms say nothing to a reasoner, and the OWL API misreads one that shares a list.
+# Notes on axioms say nothing to a reasoner.
 _LEFT_OUT = "http://www.w3.org/2003/11/swrl#", term("owl:annotated").value, term("owl:Axiom").value
 _MAIN = "org.semanticweb.HermiT.cli.CommandLine"
 

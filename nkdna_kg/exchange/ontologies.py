@@ -10,9 +10,9 @@ from typing import Any
 
 from pyoxigraph import BlankNode, NamedNode, RdfFormat, Triple, parse
 
+from nkdna_kg.exchange import horned
 from nkdna_kg.exchange.files import read_bytes, read_text, reading
 from nkdna_kg.exchange.rdf_syntax import check_triple_nesting
-from nkdna_kg.exchange.xml_text import plain_xml
 from nkdna_kg.model import limits
 from nkdna_kg.model.errors import InputError, located
 from nkdna_kg.rdf.vocabulary import GRAPHS, TYPE, segment, term
@@ -27,14 +27,6 @@ _OPENING = re.compile(
     rb"|(?P<omn>(?:Prefix|Ontology):))"
 )
 _NAMES = {"owx": "OWL/XML", "ofn": "functional syntax", "omn": "Manchester syntax"}
-_CONVERT = """
-import sys, pyhornedowl
-try:
-    ontology = pyhornedowl.open_ontology_from_string(sys.stdin.read(), sys.argv[1])
-    sys.stdout.write(ontology.save_to_string("rdf"))
-except ValueError as error:
-    sys.exit(str(error))
-"""
 
 
 def read_triples(path: Path) -> list[Triple]:
@@ -48,12 +40,15 @@ def read_triples(path: Path) -> list[Triple]:
     text = "" if syntax == "xml" else read_text(path)
     with located(str(path)):
         if syntax == "xml":
+            # Imported here, since the XML modules bring much of the standard library with them.
+            from nkdna_kg.exchange.xml_text import plain_xml
+
             document = plain_xml(data)
             if document.root != "Ontology":
                 return _parsed(document.text, RdfFormat.RDF_XML, base)
             syntax, text = "owx", document.text
         if syntax:
-            return _as_protege_maps(_parsed(_rdf_xml(text, syntax), RdfFormat.RDF_XML, base))
+            return _as_protege_maps(_parsed(_turtle(text, syntax), RdfFormat.TURTLE, base))
         check_triple_nesting(text)
         return _parsed(text, RdfFormat.TURTLE, base)
 
@@ -65,9 +60,8 @@ def _parsed(text: str, syntax: RdfFormat, base: str) -> list[Triple]:
         raise InputError(f"as {syntax.name}: {error.msg[:400]}") from None
 
 
-def _rdf_xml(text: str, syntax: str) -> str:
-    """By py-horned-owl, in a process of its own: deep nesting overflows its stack or stalls it."""
-    command = [sys.executable, "-P", "-X", "utf8", "-c", _CONVERT, syntax]
+def _turtle(text: str, syntax: str) -> str:
+    command = [sys.executable, "-P", "-X", "utf8", horned.__file__, syntax]
     seconds = limits.OWL_READING_SECONDS
     try:
         done = subprocess.run(command, input=text.encode(), capture_output=True, timeout=seconds)
@@ -88,19 +82,25 @@ def _cause(error: str) -> str:
 
 
 def _as_protege_maps(triples: list[Triple]) -> list[Triple]:
-    """Rules as the OWL API writes them: annotated directly, and with built-ins known as such."""
+    """Rules and groups of disjoint classes as the OWL API writes them, annotated directly."""
     about: dict[Any, dict[NamedNode, Any]] = defaultdict(dict)
     for triple in triples:
         about[triple.subject][triple.predicate] = triple.object
     reifying = {TYPE, *(term(f"owl:annotated{part}") for part in ("Source", "Property", "Target"))}
+    groups: dict[Any, Any] = {
+        node: BlankNode() for node in about if node.value.startswith(horned.DISJOINT)
+    }
     mapped: list[Triple] = []
     for triple in triples:
         said = about[triple.subject]
         named = said.get(_swrl("propertyPredicate")) or said.get(_swrl("classPredicate"))
-        if said.get(term("owl:annotatedTarget")) == _swrl("Imp"):
+        source = said.get(term("owl:annotatedSource"))
+        if source in groups or said.get(term("owl:annotatedTarget")) == _swrl("Imp"):
             if triple.predicate not in reifying:
-                rule = said[term("owl:annotatedSource")]
-                mapped.append(Triple(rule, triple.predicate, triple.object))
+                mapped.append(Triple(groups.get(source, source), triple.predicate, triple.object))
+        elif group := groups.get(triple.subject):
+            mapped.append(Triple(group, TYPE, term("owl:AllDisjointClasses")))
+            mapped.append(Triple(group, term("owl:members"), triple.object))
         elif named and named.value.startswith(_SWRLB):
             # Manchester syntax writes a built-in just as it writes a property.
             mapped += _built_in(triple.subject, named, said) if triple.predicate == TYPE else ()

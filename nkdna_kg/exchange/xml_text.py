@@ -8,6 +8,7 @@ from xml.sax.saxutils import escape, quoteattr
 from nkdna_kg.model import limits
 from nkdna_kg.model.errors import InputError
 
+_SCHEME = re.compile(r"[A-Za-z][A-Za-z0-9+.-]*:")
 _REFERENCE = re.compile(r"&(?!(?:amp|lt|gt|quot|apos);|#)")
 
 
@@ -22,22 +23,28 @@ class PlainXml:
 def plain_xml(data: bytes) -> PlainXml:
     """Raises InputError for XML that is broken, or has nested or external entities."""
     parts: list[str] = []
-    open_elements: list[str] = []
-    root = ""
+    open_elements: list[int] = []
+    root = base = ""
 
     def start(name: str, attributes: dict[str, str]) -> None:
-        nonlocal root
-        root = root or name.rpartition(":")[2]
-        open_elements.append(name)
+        nonlocal root, base
+        if not root:
+            root = _local(name)
+            base = attributes.get("xml:base", "") if root == "Ontology" else ""
+        if "IRI" in attributes and _local(name) != "Prefix":
+            attributes["IRI"] = _absolute(attributes["IRI"], base)
+        open_elements.append(len(parts))
         if len(open_elements) > limits.RDF_NESTING:
             raise InputError(f"it is nested more than {limits.RDF_NESTING} deep")
         pairs = "".join(f" {key}={quoteattr(value)}" for key, value in attributes.items())
         parts.append(f"<{name}{pairs}>")
 
     def end(name: str) -> None:
-        open_elements.pop()
+        inside = open_elements.pop() + 1
+        if base and _local(name) == "IRI":
+            parts[inside:] = [_absolute("".join(parts[inside:]).strip(), escape(base))]
         # The OWL/XML reader knows some elements only in their empty form.
-        if parts[-1].startswith(f"<{name} ") and not parts[-1].endswith("/>"):
+        if len(parts) == inside and " " in parts[-1] and _local(name) != "Literal":
             parts[-1] = parts[-1][:-1] + "/>"
         else:
             parts.append(f"</{name}>")
@@ -59,6 +66,15 @@ def plain_xml(data: bytes) -> PlainXml:
     except (LookupError, ValueError) as error:
         raise InputError(f"its encoding cannot be read ({error}); save it as UTF-8") from None
     return PlainXml(root, "".join(parts))
+
+
+def _local(name: str) -> str:
+    return name.rpartition(":")[2]
+
+
+def _absolute(iri: str, base: str) -> str:
+    """In OWL/XML, the OWL API shortens an IRI by cutting off the base, wherever that ends."""
+    return iri if _SCHEME.match(iri) else base + iri
 
 
 def _check_entity(name: str, is_parameter: bool, value: str | None, *_: object) -> None:

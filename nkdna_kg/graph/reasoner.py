@@ -58,6 +58,9 @@ class Reasoner:
         possible = _Possible(closure.relations)
         possible.update(atom.key for rule in closure.rules for atom in rule.head)
         read = {atom.key for rule in forbidding_rules(closure, possible) for atom in rule.body}
+        # A rule that computes may run away on recorded rows alone, which a check should show.
+        computing = (rule for rule in closure.rules if any(test.result for test in rule.tests))
+        read.update(atom.key for rule in computing for atom in rule.body)
         self._feed((), read, load, True)
         rules = forbidding_rules(closure, closure.relations)
         ours = Schema.of(rows_in(ntriples(ontology()).decode()))

@@ -87,6 +87,31 @@ def test_a_rule_in_manchester_syntax_keeps_its_label_and_runs(empty, tmp_path):
     assert holds(empty, ':a a :Minor . ?rule a swrl:Imp ; rdfs:label "minors"')
 
 
+def test_every_pair_of_a_group_is_disjoint(empty, tmp_path, caplog):
+    axioms = """DisjointClasses(Annotation(:why "kinds") :A :B :C)
+        ClassAssertion(:B :b) ClassAssertion(:C :b)"""
+    empty.import_file(saved(tmp_path, f"Prefix(:=<urn:x:>) Ontology({axioms})"))
+    assert "b is a B and b is a C, which contradicts: AllDisjointClasses (A, B, C)" in caplog.text
+    assert holds(empty, '?group a owl:AllDisjointClasses ; :why "kinds"')
+    assert not holds(empty, ":A owl:disjointWith ?other")
+
+
+def test_a_property_chain_with_a_note_keeps_both(empty, tmp_path):
+    axioms = """SubObjectPropertyOf(Annotation(:why "kin") ObjectPropertyChain(:p :p) :q)
+        ObjectPropertyAssertion(:p :a :b) ObjectPropertyAssertion(:p :b :c)"""
+    empty.import_file(saved(tmp_path, f"Prefix(:=<urn:x:>) Ontology({axioms})"))
+    assert holds(empty, ':a :q :c . ?note owl:annotatedSource :q ; :why "kin"')
+
+
+def test_short_iris_in_owl_xml_continue_the_base(tmp_path):
+    text = f"""<Ontology xmlns="{OWL}" xml:base="http://example.org/o">
+        <Prefix name="" IRI="http://example.org/other#"/>
+        <AnnotationAssertion><AnnotationProperty IRI="/note"/><IRI>#A</IRI><Literal xml:lang="en"/>
+        </AnnotationAssertion></Ontology>"""
+    expected = '<http://example.org/o#A> <http://example.org/o/note> ""@en'
+    assert expected in map(str, read_triples(saved(tmp_path, text)))
+
+
 def test_public_ontologies_import_once_and_name_their_imports(empty, shared, caplog):
     for path in sorted((shared / "files/ontologies").iterdir()):
         assert empty.import_file(path).commit
