@@ -39,6 +39,8 @@ def remember(repository: Repository, name: str, case: Case, outcome: Any, effect
         if np.isnan(inputs).all():
             raise InputError("a case without any value is no experience")
         for key, value in case.items():
+            if str(key).startswith(EFFECT_PREFIX):
+                raise InputError(f"give {key} with the effects, and not in the case")
             if decider.cases.is_outcome(key):
                 if outcome is not None:
                     raise InputError(f"{knowledge.outcome.name} is given twice")

@@ -12,6 +12,7 @@ from nkdna_kg.extract.editing import as_reached, with_added
 from nkdna_kg.extract.evidence import reassessed, rows_for_rules
 from nkdna_kg.learn.recording import read_experience, variables_of
 from nkdna_kg.learn.roles import Roles
+from nkdna_kg.model import limits
 from nkdna_kg.model.describing import descriptions_of
 from nkdna_kg.model.errors import InputError, listed, located
 from nkdna_kg.model.experience import Batch
@@ -61,6 +62,8 @@ def export_soeks(snapshot: Snapshot, domain: str, path: Path, *, with_experience
     if left := sum(batch.size for batch in knowledge.batches if batch.id not in rows):
         why = "they are not here" if with_experience else "--with-experience includes them"
         note(f"Left out the {left:,} recorded rows of {domain}; {why}.")
+    if path.stat().st_size > limits.SOEKS_BYTES:
+        note(f"{path} is too large for `nkdna import`; .nkdna holds any number of rows.")
     if knowledge.network:
         note("SOEKS XML has no place for the network, or the rules' evidence; .nkdna keeps them.")
     if knowledge.source:

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import cast, get_args
 
 import numpy as np
@@ -39,19 +40,24 @@ class Declared:
     name: str
     sets: int
     elements: dict[int, Element] = field(default_factory=dict)
+    _values: dict[str, list[str | None]] = field(default_factory=dict, init=False)
 
     @property
     def attributes(self) -> dict[str, str]:
         return next(iter(self.elements.values())).attributes
 
     def values(self, tag: str) -> list[str | None]:
-        found = {place: element.text(tag) for place, element in self.elements.items()}
-        return [found.get(place) or None for place in range(self.sets)]
+        if tag not in self._values:
+            found = {place: element.text(tag) for place, element in self.elements.items()}
+            self._values[tag] = [found.get(place) or None for place in range(self.sets)]
+        return self._values[tag]
 
-    @property
+    @cached_property
     def changes(self) -> bool:
         pairs = zip(self.values("var_cvalue"), self.values("var_evalue"), strict=True)
-        return any(after and label_key(after) != label_key(before or "") for before, after in pairs)
+        return any(
+            new and new != old and label_key(new) != label_key(old or "") for old, new in pairs
+        )
 
     def variable(self, labels: Sequence[str]) -> Variable:
         """As it is declared, with further `labels`, and without regard to its values."""
@@ -69,8 +75,8 @@ class Declared:
             )
 
     def _type(self) -> str:
-        spelled = [fold(text) for text in self.values("var_type") if text]
-        for text in set(spelled).difference(_TYPES):
+        spelled = {fold(text) for text in set(self.values("var_type")) if text}
+        for text in spelled.difference(_TYPES):
             raise unknown_name("var_type", text, ("numerical", "categorical", "date"))
         if len(types := {_TYPES[text] for text in spelled}) > 1:
             raise InputError(f"the sets give it different types: {' and '.join(sorted(types))}")
@@ -119,7 +125,7 @@ class Declared:
 
     def _first(self, tag: str) -> str:
         texts = list(filter(None, self.values(tag)))
-        if len(set(map(label_key, texts))) > 1:
+        if len(set(map(label_key, set(texts)))) > 1:
             note(f"The sets differ in the <{tag}> of {self.name}; the first, {texts[0]}, is kept.")
         return texts[0] if texts else ""
 

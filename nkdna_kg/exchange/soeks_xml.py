@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from functools import lru_cache
 from pathlib import Path
 from xml.parsers import expat
 
@@ -61,11 +62,13 @@ class Element:
     def unread(self) -> Counter[str]:
         """How often each kind of element has a text that nothing has read."""
         counts: Counter[str] = Counter()
-        waiting = [(self, self.tag)]
-        for element, name in waiting:
-            if not element.is_read and element.content not in ("", MISSING):
-                counts[name] += 1
-            waiting += [(child, f"{element.tag}/{child.tag}") for child in element.children]
+        parents = [self]
+        for parent in parents:
+            for child in parent.children:
+                if not child.is_read and child.content not in ("", MISSING):
+                    counts[f"{parent.tag}/{child.tag}"] += 1
+                if child.children:
+                    parents.append(child)
         return counts
 
 
@@ -125,6 +128,7 @@ def parse_soeks(path: Path) -> Element:
     return opened[0][0]
 
 
+@lru_cache(maxsize=256)
 def _tag(name: str) -> str:
     tag = name.rpartition(":")[2].lower()
     return _SPELLINGS.get(tag, tag)

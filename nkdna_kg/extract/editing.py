@@ -24,7 +24,15 @@ from nkdna_kg.model.errors import ConflictError, InputError
 from nkdna_kg.model.knowledge import Knowledge
 from nkdna_kg.model.notes import note
 from nkdna_kg.model.printing import Statement, statement_text
-from nkdna_kg.model.rules import DEFAULT_ID, Concept, Constraint, Function, Rule, RuleList
+from nkdna_kg.model.rules import (
+    DEFAULT_ID,
+    ELSE_SUFFIX,
+    Concept,
+    Constraint,
+    Function,
+    Rule,
+    RuleList,
+)
 
 # The derivation's setting that lists, in JSON, the functions and concepts extracted with the rules.
 DEFINITIONS_SETTING = "definitions"
@@ -40,12 +48,19 @@ def with_added(knowledge: Knowledge, statements: Sequence[Statement]) -> Knowled
     for rule in rules:
         if (old := experts.get(rule.id)) and _meaning(old) != _meaning(rule):
             note(f"{rule.id} takes the place of the expert rule `{statement_text(old)}`.")
+    # A rule that is given again without its ELSE branch loses that branch.
+    given = {rule.id for rule in rules}
+    kept = [
+        rule
+        for rule in knowledge.expert_rules
+        if rule.id in given or rule.id.removesuffix(ELSE_SUFFIX) not in given
+    ]
     added = replace(
         described(knowledge, [*descriptions_of(knowledge), *_descriptions(named)]),
         functions=updated(knowledge.functions, _of_type(named, Function)),
         concepts=updated(knowledge.concepts, _of_type(named, Concept)),
         constraints=updated(knowledge.constraints, _of_type(named, Constraint)),
-        expert_rules=updated(knowledge.expert_rules, [r for r in rules if r.id != DEFAULT_ID]),
+        expert_rules=updated(kept, [r for r in rules if r.id != DEFAULT_ID]),
     )
     default = [rule for rule in rules if rule.id == DEFAULT_ID]
     return _with_extracted(knowledge, added, updated(knowledge.extracted_rules, default))

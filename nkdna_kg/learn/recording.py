@@ -35,11 +35,14 @@ def new_domain(name: str, table: Table, roles: Roles) -> Knowledge:
         raise InputError(f"the target is the action taken, so it cannot be {target!r}")
     outcome = roles.applied(outcome_variable(table, target, roles))
     names = [column for column in table.names if column != target and column not in left_out]
-    names = [column for column in names if column not in effect_columns(table, names)]
+    effects = effect_columns(table, table.names)
+    names = [column for column in names if column not in effects]
     if sequential:
         _require_next(table, names)
         roles = replace(roles, keep=names)
     inputs, unusable = inputs_of(table, names, roles)
+    if unused := effects - left_out - effect_columns(table, (v.name for v in inputs)) - {target}:
+        note(f"Left out {listed(sorted(unused))}: only an input has effect values.")
     if not inputs:
         raise InputError(f"{table.source} has no column to decide {target!r} from")
     knowledge = Knowledge(name, inputs, outcome, sequential, frozenset(left_out | unusable))

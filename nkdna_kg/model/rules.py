@@ -9,6 +9,7 @@ from nkdna_kg.model.formulas import Formula, terms_of
 from nkdna_kg.model.variables import Value
 
 DEFAULT_ID = "ELSE"
+ELSE_SUFFIX = ".else"
 Goal: TypeAlias = Literal["min", "max"]
 
 
@@ -80,7 +81,7 @@ class Rule:
 
     def otherwise(self, conclusion: Value) -> "Rule":
         """The ELSE branch of this rule, which is a rule of its own that follows it."""
-        name = self.id and f"{self.id}.else"
+        name = self.id and self.id + ELSE_SUFFIX
         return Rule(name, Not(self.condition), conclusion, confidence=self.confidence)
 
 

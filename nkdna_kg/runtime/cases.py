@@ -10,7 +10,7 @@ import numpy as np
 
 from nkdna_kg.model.dates import read_date
 from nkdna_kg.model.errors import InputError, unknown_name
-from nkdna_kg.model.experience import Floats
+from nkdna_kg.model.experience import EFFECT_PREFIX, Floats
 from nkdna_kg.model.knowledge import Knowledge
 from nkdna_kg.model.names import Names, fold, number_text
 from nkdna_kg.model.variables import (
@@ -30,6 +30,7 @@ class CaseReader:
         self._knowledge = knowledge
         self._places = {v.name: (place, v) for place, v in enumerate(knowledge.inputs)}
         self._unused = {knowledge.outcome.name, *knowledge.left_out}
+        self._unused |= {EFFECT_PREFIX + variable.name for variable in knowledge.affected.values()}
         self._names = Names([*self._places, *self._unused])
 
     def read(self, case: Mapping[str, Any]) -> Floats:

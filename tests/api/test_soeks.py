@@ -97,6 +97,14 @@ def test_else_is_a_second_rule_on_the_same_line(shop, tmp_path):
     assert "E2: IF demand > 15 THEN 10 ELSE 0 CONFIDENCE 0.7" in text
     shop.add_rules("shop", text.replace("demand > 15", "demand > 30"))
     assert decided(shop["shop"])[:3] == ("0", "expert", "E2.else")
+    shop.add_rules("shop", "E2: IF demand > 35 THEN 10")
+    assert [rule.id for rule in shop["shop"].rules] == ["E1", "E2"]
+
+
+def test_the_effect_of_an_ignored_column_is_no_input(empty, caplog):
+    empty.record("shop", ORDERS, target="order", ignore=["stock"])
+    assert list(empty["shop"].knowledge.variables) == ["demand", "price", "season"]
+    assert "Left out 'effect:stock'" in caplog.text
 
 
 @pytest.mark.parametrize("suffix", [".nkdna", ".ttl", ".jsonld"])
