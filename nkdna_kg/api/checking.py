@@ -11,7 +11,7 @@ from nkdna_kg.api.importing import read_bundle, review_of
 from nkdna_kg.api.reasoning import with_consistency
 from nkdna_kg.api.report import CheckFinding, CheckReport
 from nkdna_kg.exchange.files import read_text
-from nkdna_kg.exchange.rdf_files import check_rdf, file_triples, is_rdf
+from nkdna_kg.exchange.rdf_files import check_rdf, file_triples, is_rdf, plain_graph
 from nkdna_kg.model import limits
 from nkdna_kg.model.errors import (
     InputError,
@@ -31,8 +31,8 @@ from nkdna_kg.rdf.validation import Finding, Report, validate
 from nkdna_kg.runtime.decider import Decider
 from nkdna_kg.runtime.memory import Memory
 from nkdna_kg.store.audit import audit
-from nkdna_kg.store.changes import Drop, SetDomain, SetGraph
-from nkdna_kg.store.conformance import conformance, graphs_after, new_faults
+from nkdna_kg.store.changes import SetDomain, SetGraph
+from nkdna_kg.store.conformance import graphs_after, new_faults
 from nkdna_kg.store.repository import Repository
 from nkdna_kg.store.snapshot import Snapshot
 
@@ -69,8 +69,7 @@ def check(repository: Repository, path: Path | None, checking: Checking) -> Chec
     try:
         snapshot = repository.current()
         if checking.domain is None:
-            report = _with_shapes(report, snapshot, [], checking)
-            report = with_consistency(report, graphs_after(snapshot), snapshot)
+            report = _with_graphs(report, snapshot, {}, checking)
         for name in [checking.domain] if checking.domain else snapshot.names("domain"):
             knowledge, rows = snapshot.knowledge(name), snapshot.present_rows(name)
             report = _with_rules(report, snapshot, knowledge, rows, checking)
@@ -83,6 +82,8 @@ def check(repository: Repository, path: Path | None, checking: Checking) -> Chec
 
 def _check_file(repository: Repository, path: Path, checking: Checking) -> CheckReport:
     shapes, snapshot = Report((), 0), repository.current()
+    if checking.domain is None and (plain := plain_graph(path)):
+        return _with_graphs(_widened(shapes), snapshot, plain, checking)
     review = review_of(path)
     is_rules = path.suffix.lower() == ".rules" or review is not None
     changes: list[SetDomain | SetGraph]
@@ -108,9 +109,8 @@ def _check_file(repository: Repository, path: Path, checking: Checking) -> Check
     report = _widened(
         shapes if shapes.nodes_checked else validate(triples, reference=checking.reference)
     )
-    if graphs := [change for change in changes if isinstance(change, SetGraph)]:
-        report = _with_shapes(report, snapshot, graphs, checking)
-        report = with_consistency(report, graphs_after(snapshot, graphs))
+    if graphs := {each.iri: each.text for each in changes if isinstance(each, SetGraph)}:
+        report = _with_graphs(report, snapshot, graphs, checking)
     elif checking.shapes:
         raise InputError(f"{path} holds no graph of your own for --shapes to check")
     for change in _chosen(changes, checking.domain, path):
@@ -119,28 +119,27 @@ def _check_file(repository: Repository, path: Path, checking: Checking) -> Check
     return report
 
 
-def _with_shapes(
-    report: CheckReport, snapshot: Snapshot, graphs: list[SetGraph], checking: Checking
+def _with_graphs(
+    report: CheckReport, snapshot: Snapshot, of_file: dict[str, bytes], checking: Checking
 ) -> CheckReport:
-    """The user's shapes on the `graphs` of a file, or else on all the graphs that are here."""
-    reference = checking.reference
+    """The user's shapes and axioms on the graphs of a file, or else on all that are here."""
+    reference, here = checking.reference, graphs_after(snapshot)
+    graphs = here | of_file
     if checking.shapes:
-        own = (ntriples(graph.triples) for graph in graphs)
-        data = b"".join(own if graphs else graphs_after(snapshot).values())
-        data += subclasses_in(b"".join(graphs_after(snapshot, graphs).values()))
+        hierarchy = map(subclasses_in, here.values() if of_file else ())
+        data = b"".join([*(of_file or here).values(), *hierarchy])
         found = _by_shapes_file(data, checking.shapes, reference)
-    elif graphs:
-        others = graphs_after(snapshot, [Drop(graph.key) for graph in graphs])
-        found = new_faults(others, graphs_after(snapshot, graphs), reference=reference)
     else:
-        found = conformance(graphs_after(snapshot), reference=reference)
+        others = {iri: text for iri, text in here.items() if iri not in of_file}
+        found = new_faults(others if of_file else None, graphs, reference=reference)
     more = _widened(found)
-    return replace(
+    report = replace(
         report,
         findings=report.findings + more.findings,
         remarks=report.remarks + more.remarks,
         nodes_checked=report.nodes_checked + more.nodes_checked,
     )
+    return with_consistency(report, graphs, None if of_file else snapshot)
 
 
 def _by_shapes_file(data: bytes, path: Path, reference: bool) -> Report:

@@ -28,7 +28,7 @@ def review_graphs(base: Snapshot, changes: Sequence[Change]) -> None:
     shapes = caused_by(base, changes)
     shapes.raise_if_broken()
     if shapes.nodes_checked:
-        status(f"Checked {shapes.nodes_checked:,} nodes against your shapes.")
+        status(f"Nodes checked against your shapes: {shapes.nodes_checked:,}.")
     _note_first("Your shapes remark", shapes.remarks)
     graphs = graphs_after(base, changes)
     if any(map(has_axioms, graphs.values())):

@@ -15,7 +15,7 @@ DISJOINT = "urn:nkdna:disjoint:"
 
 def converted(text: str, syntax: Any) -> str:
     import pyhornedowl
-    from pyhornedowl import model
+    import pyhornedowl.model as model
 
     ontology: Any = pyhornedowl.open_ontology_from_string(text, syntax)
     for axiom in ontology.get_components():

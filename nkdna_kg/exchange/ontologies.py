@@ -94,7 +94,7 @@ def _as_protege_maps(triples: list[Triple]) -> list[Triple]:
     for triple in triples:
         said = about[triple.subject]
         named = said.get(_swrl("propertyPredicate")) or said.get(_swrl("classPredicate"))
-        source = said.get(term("owl:annotatedSource"))
+        source: Any = said.get(term("owl:annotatedSource"))
         if source in groups or said.get(term("owl:annotatedTarget")) == _swrl("Imp"):
             if triple.predicate not in reifying:
                 mapped.append(Triple(groups.get(source, source), triple.predicate, triple.object))

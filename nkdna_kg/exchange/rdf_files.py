@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
-from pyoxigraph import BlankNode, NamedNode, Quad, Triple
+from pyoxigraph import BlankNode, NamedNode, Quad, RdfFormat, Triple, parse
 
 from nkdna_kg.exchange.bundle import Bundle, following
 from nkdna_kg.exchange.ontologies import SUFFIXES, read_triples
@@ -18,16 +18,26 @@ from nkdna_kg.rdf.codec import decode, domain_nodes
 from nkdna_kg.rdf.experience import take_experience
 from nkdna_kg.rdf.experience_shapes import experience_shape
 from nkdna_kg.rdf.literals import INTEGER, TEXT
+from nkdna_kg.rdf.ntriples import lines_with, ntriples
 from nkdna_kg.rdf.triples import Node, Source, Term
-from nkdna_kg.rdf.users_triples import check_terms, check_users_graph
+from nkdna_kg.rdf.users_triples import check_terms, check_users_graph, mentions_ours
 from nkdna_kg.rdf.validation import Finding, Report, validate
 from nkdna_kg.rdf.vocabulary import DOMAINS, GRAPHS, segment, term
 from nkdna_kg.store.changes import SetDomain, SetGraph
 from nkdna_kg.store.objects import check_format, digest
 from nkdna_kg.store.versions import Version
 
-__all__ = ["FORMATS", "bundle_of_triples", "check_rdf", "file_triples", "is_rdf", "read_rdf"]
+__all__ = [
+    "FORMATS",
+    "bundle_of_triples",
+    "check_rdf",
+    "file_triples",
+    "is_rdf",
+    "plain_graph",
+    "read_rdf",
+]
 
+_IMPORTS = term("owl:imports")
 _FORMAT, _VERSION, _HISTORY = map(term, ("nk:formatVersion", "nk:version", "nk:history"))
 
 
@@ -52,6 +62,22 @@ def file_triples(path: Path) -> list[Triple]:
     return _relabelled(str(path), triples)
 
 
+def plain_graph(path: Path) -> dict[str, bytes] | None:
+    """The N-Triples of a file of one graph that names nothing of ours, by the graph's IRI.
+
+    That is many times as fast as `read_rdf`. None for any other file.
+    """
+    iri, syntax = _file_graph(path), FORMATS.get(path.suffix.lower())
+    if not is_rdf(path) or (syntax and syntax.supports_datasets):
+        return None
+    text = ntriples(read_quads(path, iri) if syntax else read_triples(path))
+    if not text or mentions_ours(text):
+        return None
+    imports = parse(lines_with(text, [str(_IMPORTS)]), RdfFormat.N_TRIPLES)
+    _note_imports(path, (quad.triple for quad in imports))
+    return {iri: text}
+
+
 def _bundle(path: Path, sources: dict[str, Source]) -> Bundle:
     domains: list[SetDomain] = []
     own: dict[str, list[Triple]] = {}
@@ -71,8 +97,7 @@ def _bundle(path: Path, sources: dict[str, Source]) -> Bundle:
 
 
 def _note_imports(path: Path, triples: Iterable[Triple]) -> None:
-    imports = term("owl:imports")
-    named = (triple.object for triple in triples if triple.predicate == imports)
+    named = (triple.object for triple in triples if triple.predicate == _IMPORTS)
     if iris := sorted({node.value for node in named if isinstance(node, NamedNode)}):
         note(
             f"{path.name} imports {', '.join(iris)}. Imports are not followed; "
@@ -144,6 +169,8 @@ def _take_history(source: Source, node: Node) -> list[Version]:
 
 def _relabelled(graph: str, triples: list[Triple]) -> list[Triple]:
     """Blank nodes named for their graph, the same on every import of the same file."""
+    if b"_:" not in ntriples(triples):
+        return triples
     prefix = "g" + digest(graph.encode())[:12]
     nodes = (node for triple in triples for node in (triple.subject, triple.object))
     kept = {n for n in nodes if isinstance(n, BlankNode) and n.value.startswith(prefix)}

@@ -2,10 +2,10 @@
 
 from collections.abc import Iterable
 
-from pyoxigraph import RdfFormat, Triple, serialize
+from pyoxigraph import Quad, RdfFormat, Triple, serialize
 
 
-def ntriples(triples: Iterable[Triple]) -> bytes:
+def ntriples(triples: Iterable[Triple] | Iterable[Quad]) -> bytes:
     return serialize(triples, format=RdfFormat.N_TRIPLES) or b""
 
 

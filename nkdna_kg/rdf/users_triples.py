@@ -12,6 +12,11 @@ from nkdna_kg.rdf.vocabulary import DOMAINS, NK, TYPE, shortened, term
 _DOMAIN = term("nk:Domain")
 
 
+def mentions_ours(text: bytes) -> bool:
+    """N-Triples that name none of our terms and domains can break none of our shapes."""
+    return NK.encode() in text or DOMAINS.encode() in text
+
+
 def check_terms(triples: Iterable[Triple]) -> None:
     """Every class and property in our namespace must be one that the ontology has."""
     for triple in triples:

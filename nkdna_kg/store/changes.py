@@ -12,8 +12,9 @@ from nkdna_kg.model.experience import Experience
 from nkdna_kg.model.integrity import check_experience, check_knowledge
 from nkdna_kg.model.knowledge import Knowledge
 from nkdna_kg.rdf.codec import decode, encode
+from nkdna_kg.rdf.ntriples import ntriples
 from nkdna_kg.rdf.triples import Source
-from nkdna_kg.rdf.users_triples import check_terms, check_users_graph
+from nkdna_kg.rdf.users_triples import check_terms, check_users_graph, mentions_ours
 from nkdna_kg.rdf.validation import validate
 from nkdna_kg.rdf.vocabulary import domain_iri
 from nkdna_kg.runtime.network import NetworkRunner
@@ -82,11 +83,16 @@ class SetGraph:
         return pack("graph", self.iri, self.validated())
 
     @cached_property
+    def text(self) -> bytes:
+        return ntriples(self.triples)
+
+    @cached_property
     def _checked_triples(self) -> Sequence[Triple]:
         with located(f"graph <{self.iri}>"):
-            check_terms(self.triples)
-            check_users_graph(self.iri, self.triples)
-            validate(self.triples).raise_if_broken()
+            doubtful = self.triples if mentions_ours(self.text) else ()
+            check_terms(doubtful)
+            check_users_graph(self.iri, doubtful)
+            validate(doubtful).raise_if_broken()
         return self.triples
 
 

@@ -6,7 +6,6 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import lru_cache
 
-from nkdna_kg.rdf.ntriples import ntriples
 from nkdna_kg.rdf.users_shapes import UsersShapes, has_shapes, subclasses_in
 from nkdna_kg.rdf.validation import Finding, Report
 from nkdna_kg.store.changes import Change, Drop, SetGraph
@@ -18,12 +17,8 @@ def graphs_after(base: Snapshot, changes: Sequence[Change] = ()) -> dict[str, by
     """Each of the user's graphs in N-Triples."""
     dropped = {change.key for change in changes if isinstance(change, Drop)}
     kept = (iri for iri in base.names("graph") if head_key("graph", iri) not in dropped)
-    written = {each.iri: ntriples(each.triples) for each in changes if isinstance(each, SetGraph)}
+    written = {each.iri: each.text for each in changes if isinstance(each, SetGraph)}
     return {iri: base.user_text(iri) for iri in kept if iri not in written} | written
-
-
-def conformance(graphs: Mapping[str, bytes], *, reference: bool = False) -> Report:
-    return _validated(b"".join(graphs.values()), _shapes(graphs.values()), reference)
 
 
 def caused_by(base: Snapshot, changes: Sequence[Change]) -> Report:
@@ -31,17 +26,17 @@ def caused_by(base: Snapshot, changes: Sequence[Change]) -> Report:
 
 
 def new_faults(
-    earlier: Mapping[str, bytes], graphs: Mapping[str, bytes], *, reference: bool = False
+    earlier: Mapping[str, bytes] | None, graphs: Mapping[str, bytes], *, reference: bool = False
 ) -> Report:
     """Of `graphs` against their shapes. Faults that the `earlier` data has too are remarks.
 
     So shapes can be imported to find out what is wrong, and faults mended one at a time.
     """
-    report = conformance(graphs, reference=reference)
-    if report.conforms:
+    shapes = _shapes(graphs.values())
+    report = _validated(b"".join(graphs.values()), shapes, reference)
+    if report.conforms or earlier is None:
         return report
     # A hierarchy that comes with the shapes only tells them where to look.
-    shapes = _shapes(graphs.values())
     before = _validated(b"".join([*earlier.values(), subclasses_in(shapes)]), shapes, reference)
     known = Counter(map(_whatever_the_blanks, before.findings))
     new: list[Finding] = []
