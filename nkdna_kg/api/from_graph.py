@@ -57,6 +57,8 @@ def draft_from_graph(
     table = everyone.where(target)
     if unlabelled := len(everyone) - len(table):
         note(f"{unlabelled:,} entities have no {target}; not trained on.")
+    elif text and "optional" not in text.lower():
+        note(f"Only entities that the query finds can be decided; make ?{target} OPTIONAL in it.")
     request = Request(
         table, roles, {"decimal": None, "date_order": None, "missing": (), "sheet": None}
     )

@@ -92,6 +92,12 @@ def test_swrl_rules_fire_on_decisions(supply):
     )
 
 
+def test_a_check_finds_a_decision_that_contradicts_the_axioms(supply):
+    axioms = "ex:Punctual owl:disjointWith ex:Delayed . ex:coilWorks a ex:Punctual ."
+    import_turtle(supply, "more", axioms)
+    assert any("coilWorks" in str(finding) for finding in supply.check().findings)
+
+
 def test_a_query_never_sees_its_own_decisions(supply):
     query = with_flag("?case a ex:Delayed")
     knowledge = supply.learn("supply", query=query, keep=["flag"], **QUICKLY).knowledge
