@@ -84,6 +84,7 @@ def import_file(
     for graph in imported.graphs:
         click.echo(f"{'Would import' if dry_run else 'Imported'} your graph <{graph}>.")
     if before.intersection(imported.domains):
+        _print_decisions(imported)
         counts = f"{imported.rules_changed} rule{'s' * (imported.rules_changed != 1)}"
         if imported.cases_compared:
             counts += (
@@ -91,17 +92,15 @@ def import_file(
                 "decisions on recorded cases"
             )
         click.echo(f"{counts} {'would change' if dry_run else 'changed'}.")
-        _print_decisions(imported)
 
 
 def _print_decisions(imported: Imported) -> None:
-    if imported.decisions_fixed or imported.decisions_broken:
+    if imported.examples:
         click.echo(
-            f"Against the recorded outcomes: {imported.decisions_fixed:,} fixed, "
-            f"{imported.decisions_broken:,} broken."
+            f"Against the recorded outcomes, {imported.decisions_fixed:,} fixed, "
+            f"{imported.decisions_broken:,} broken. For example:"
         )
-    for example in imported.examples:
-        line = str(example)
+    for line in map(str, imported.examples):
         click.echo(f"  {line if line.isprintable() else repr(line)[1:-1]}")
 
 

@@ -1,11 +1,8 @@
 """The core ontology as one file for an editor, and what a user has added to that file."""
 
-import itertools
-from functools import cache
-
 from pyoxigraph import Literal, NamedNode, Triple
 
-from nkdna_kg.exchange.owl.axioms import Axioms, Document, is_declaration, triples_of
+from nkdna_kg.exchange.owl.axioms import Document, is_declaration, triples_of
 from nkdna_kg.exchange.owl.terms import ONTOLOGY
 from nkdna_kg.model.errors import InputError, listed
 from nkdna_kg.rdf.resources import ontology
@@ -30,7 +27,7 @@ def without_core(triples: list[Triple]) -> list[Triple]:
         NamedNode(f"{CORE}/core"), term("owl:versionInfo")
     ):
         return triples
-    core, axioms = _in_pairs(Document(core_triples())), _in_pairs(document)
+    core, axioms = Document(core_triples()).axioms(), document.axioms()
     # Manchester syntax cannot hold what is said of a module.
     lost = [core[key] for key in core.keys() - axioms.keys() if not _is_annotation(core[key][0])]
     if names := sorted(set(map(_about, lost))):
@@ -40,23 +37,6 @@ def without_core(triples: list[Triple]) -> list[Triple]:
             "their own"
         )
     return triples_of({k: x for k, x in axioms.items() if k not in core and not _implied(x[0])})
-
-
-def _in_pairs(document: Document) -> Axioms:
-    """With the core's disjoint classes two by two, as some syntaxes are read."""
-    for node in document.subjects_with(TYPE, term("owl:AllDisjointClasses")):
-        classes = document.items(document.one(node, term("owl:members")))
-        ours = [each for each in classes if isinstance(each, NamedNode) and each in _terms()]
-        if ours == classes:
-            document.drop(node)
-            pairs = itertools.combinations(ours, 2)
-            document.extend(Triple(one, term("owl:disjointWith"), other) for one, other in pairs)
-    return document.axioms()
-
-
-@cache
-def _terms() -> set[object]:
-    return {triple.subject for triple in ontology()}
 
 
 def _is_annotation(triple: Triple) -> bool:

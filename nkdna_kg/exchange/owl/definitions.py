@@ -115,7 +115,7 @@ class Definitions:
         """Beside a definition, a named equivalent class is only another name."""
         given = self._document.peek(node, EQUIVALENT)
         # Either of two named classes can be written first.
-        anonymous = [each for each in given if isinstance(each, BlankNode)]
+        anonymous: list[Term] = [each for each in given if isinstance(each, BlankNode)]
         return anonymous or list(dict.fromkeys([*given, *self._written_first[node]]))
 
     def _attach(self, rule: Term) -> None:
