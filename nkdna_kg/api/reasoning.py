@@ -29,7 +29,7 @@ def review_graphs(base: Snapshot, changes: Sequence[Change]) -> None:
     shapes.raise_if_broken()
     if shapes.nodes_checked:
         status(f"Nodes checked against your shapes: {shapes.nodes_checked:,}.")
-    _note_first("Your shapes remark", shapes.remarks)
+    _note_first("Against your shapes", shapes.remarks)
     graphs = graphs_after(base, changes)
     if any(map(has_axioms, graphs.values())):
         reasoner = Reasoner(graphs.values())

@@ -139,7 +139,8 @@ def _implicit_targets(graph: Source) -> Iterator[Triple]:
 def _with_named_shapes(triples: list[Triple]) -> list[Triple]:
     """With IRIs for blank shapes, by which a result leads back to its constraint."""
     signs = set(map(term, ("sh:path", *_TARGETS)))
-    blank = (t.subject for t in triples if t.predicate in signs)
+    blank: list[Term] = [t.subject for t in triples if t.predicate in signs]
+    blank += [t.object for t in triples if t.predicate == term("sh:property")]
     names: dict[Any, Any] = {n: NamedNode(_BLANK + n.value) for n in blank if type(n) is BlankNode}
     return [Triple(*(names.get(node, node) for node in triple)) for triple in triples]
 

@@ -10,8 +10,8 @@ from nkdna_kg.graph.reasoning.facts import Relation, Row, members
 from nkdna_kg.graph.reasoning.values import are_equal, spellings
 from nkdna_kg.model import limits
 
-# A test runs in Python for each row, which takes about as long as this many steps of a join.
-_STEPS_A_TEST = 10
+# A test runs in Python for each row, which takes about as long as so many steps of a join.
+_STEPS_A_TEST, _STEPS_A_RESULT = 10, 50
 
 
 class Atom(NamedTuple):
@@ -77,7 +77,9 @@ class Matcher:
             ready = [test for test in tests if not found.unbound(test.terms)]
             if ready:
                 tests = tuple(test for test in tests if test is not ready[0])
-                self._spend(len(found.rows) * _STEPS_A_TEST)
+                self._spend(
+                    len(found.rows) * (_STEPS_A_RESULT if ready[0].result else _STEPS_A_TEST)
+                )
                 is_joined = any(ready[0].result in atom.terms for atom in atoms)
                 found = _tested(found, ready[0], is_joined)
             else:
