@@ -14,7 +14,6 @@ from nkdna_kg.api import importing
 from nkdna_kg.api.domain import Domain
 from nkdna_kg.api.importing import Imported
 from nkdna_kg.api.report import CheckReport
-from nkdna_kg.exchange.files import read_text
 from nkdna_kg.model.errors import unknown_name
 from nkdna_kg.model.reading import Recording
 from nkdna_kg.sparql.results import Results
@@ -63,6 +62,7 @@ class KnowledgeBase:
         name: str,
         table: Any = None,
         *,
+        query: PathLike | None = None,
         seed: int = 0,
         layers: Sequence[int] | None = None,
         epochs: int | None = None,
@@ -71,6 +71,7 @@ class KnowledgeBase:
         all_rows: bool = False,
         max_conditions: int | None = None,
         scores: bool | None = None,
+        teach: bool | None = None,
         **options: Unpack[Recording],
     ) -> Domain:
         """Record `table` as `record` does, train a network, extract its rules, and commit.
@@ -79,13 +80,18 @@ class KnowledgeBase:
         the sizes of the hidden layers. With `all_rows`, no row is held out and scores are
         cross-validated. An agent's steps are learned by deep Q-learning, with `discount`.
         `max_conditions` and `scores` are as for `extract`. What is not given is as last time.
-        """
-        from nkdna_kg.api import learning
+        With `teach`, expert rules and constraints relabel the training rows.
 
+        In place of a table, `query` is a SPARQL SELECT, or its file, with a row for each `?case`
+        of the user's graph. It is stored, and learning again follows the graph.
+        """
+        from nkdna_kg.api import learning, querying
+
+        text = None if query is None else querying.query_text(query, {}).text
         sizes = None if layers is None else tuple(layers)
-        training = learning.Training(seed, sizes, epochs, discount, device)
+        training = learning.Training(seed, sizes, epochs, discount, device, teach)
         learning.learn(
-            self._repository, name, table, options, training, all_rows, max_conditions, scores
+            self._repository, name, table, options, training, all_rows, max_conditions, scores, text
         )
         return self[name]
 
@@ -112,6 +118,16 @@ class KnowledgeBase:
 
         learning.extract(self._repository, name, max_conditions, scores, seed)
         return self[name]
+
+    def assert_decisions(self, name: str, link: str | None) -> None:
+        """Give each entity of a domain's query its decision in the graph; with None, stop.
+
+        `link` is the property to use: an IRI, or a name with one of that query's prefixes. The
+        triples and their provenance are derived for each version, and never stored.
+        """
+        from nkdna_kg.api.asserting import assert_decisions
+
+        self._repository.retrying(partial(assert_decisions, self._repository, name, link))
 
     def query(
         self, query: PathLike, /, *, at: int | str | None = None, **parameters: str | float
@@ -148,34 +164,36 @@ class KnowledgeBase:
 
         return querying.rdflib_dataset(self._snapshot(at), with_experience)
 
-    def export(self, name: str | None, path: PathLike, *, with_experience: bool = False) -> None:
-        """Write a domain, or with None everything, in the format that the extension picks."""
+    def export(
+        self, name: str | None, path: PathLike, *, with_experience: bool = False, swrl: bool = False
+    ) -> None:
+        """Write a domain, or with None everything, in the format that the extension picks.
+
+        With `swrl`, a .owl file has the rules in SWRL.
+        """
         from nkdna_kg.api import exporting
 
         snapshot = self._repository.current()
-        exporting.export(snapshot, name, Path(path), with_experience=with_experience)
+        exporting.export(snapshot, name, Path(path), with_experience=with_experience, swrl=swrl)
 
     def import_file(
         self,
         path: PathLike,
         *,
         name: str | None = None,
+        target: str | None = None,
         replace: bool = False,
         dry_run: bool = False,
     ) -> Imported:
-        """Take in a package, plain RDF or a .rules file; `name` is the domain to import as.
+        """Take in a package, RDF, OWL, SOEKS XML or a .rules file.
 
+        `name` is the domain to import as, and `target` the outcome of SOEKS XML.
         Raises ConflictError, unless `replace` is given, for a domain or graph that is already
         here in a version which the file does not follow from.
         """
-        file, message = Path(path), f"import {Path(path).name}"
-        if file.suffix.lower() == ".rules":
-            text = read_text(file)
-            edit = partial(importing.rules_change, self._repository, overwrite=replace)
-            return self._import(lambda base: [edit(base, text, str(file), name)], message, dry_run)
-        bundle = importing.read_bundle(file)
-        changes = partial(importing.bundle_changes, overwrite=replace)
-        return self._import(lambda base: changes(base, bundle, name), message, dry_run)
+        file = Path(path)
+        changes = importing.planned(self._repository, file, name, target, overwrite=replace)
+        return self._import(changes, f"import {file.name}", dry_run)
 
     def add_rules(self, name: str, text: str, *, dry_run: bool = False) -> Imported:
         """Import the text of a .rules file."""
@@ -193,15 +211,18 @@ class KnowledgeBase:
         reference: bool = False,
         prove: bool = False,
         time_limit: float | None = None,
+        shapes: PathLike | None = None,
     ) -> CheckReport:
         """Check the knowledge base, or a file without importing it; by pySHACL for `reference`.
 
         The rules of every domain, or of `domain`, are audited. With `prove` they are also proved
-        or refuted against the network, for up to `time_limit` seconds a domain.
+        or refuted against the network, for up to `time_limit` seconds a domain. A file of
+        `shapes` takes the place of the imported ones.
         """
         from nkdna_kg.api import checking
 
-        options = checking.Checking(domain, reference, prove, time_limit)
+        shapes_path = None if shapes is None else Path(shapes)
+        options = checking.Checking(domain, reference, prove, time_limit, shapes_path)
         return checking.check(self._repository, None if path is None else Path(path), options)
 
     def log(self, name: str | None = None) -> list[Commit]:
@@ -233,11 +254,14 @@ class KnowledgeBase:
         message: str,
         dry_run: bool,
     ) -> Imported:
+        from nkdna_kg.api.asserting import review_sources
+
         def write() -> Imported:
             base = self._repository.current()
             changes = changes_to(base)
             for change in changes:
                 change.validated()
+            review_sources(base, changes)
             effects = importing.effects(base, changes)
             commit = None if dry_run else self._repository.commit(base, message, changes)
             return replace(effects, commit=commit.number if commit else None)

@@ -6,6 +6,7 @@ from typing import TypeAlias
 
 from pyoxigraph import Triple
 
+from nkdna_kg.model.describing import descriptions_of
 from nkdna_kg.model.knowledge import Knowledge
 from nkdna_kg.model.layers import layer_sizes
 from nkdna_kg.model.network import Network
@@ -52,6 +53,9 @@ def parts_of(knowledge: Knowledge, present: Container[str]) -> Parts:
     """`present` has the ids of the batches whose rows are here."""
     parts = {("variable", v.name): variable_text(v) for v in knowledge.inputs}
     parts["outcome", knowledge.outcome.name] = variable_text(knowledge.outcome)
+    for said in descriptions_of(knowledge):
+        key = ("category", "") if said is knowledge.topic else ("profile", said.name)
+        parts[key] = statement_text(said)
     for batch in knowledge.batches:
         withheld = "" if batch.id in present else ", withheld"
         parts["batch", batch.id] = f"{batch.size} experiences{withheld}"
@@ -63,6 +67,9 @@ def parts_of(knowledge: Knowledge, present: Container[str]) -> Parts:
     parts |= {("expert rule", r.id): statement_text(r) for r in knowledge.expert_rules}
     parts |= {("rule", r.id): statement_text(r) for r in knowledge.extracted_rules}
     parts |= {("trust", r.id): "trusted" for r in knowledge.extracted_rules if r.trusted}
+    if source := knowledge.source:
+        parts["query", ""] = " ".join(source.query.split())
+        parts |= {("assertion", ""): f"<{source.asserts}>"} if source.asserts else {}
     if knowledge.network:
         parts["network", ""] = _network_text(knowledge.network)
     return parts

@@ -1,0 +1,67 @@
+"""The user's graphs, taken together, against the shapes among them."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
+from functools import lru_cache
+
+from nkdna_kg.rdf.users_shapes import UsersShapes, has_shapes, subclasses_in
+from nkdna_kg.rdf.validation import Finding, Report
+from nkdna_kg.store.changes import Change, Drop, SetGraph
+from nkdna_kg.store.snapshot import Snapshot
+from nkdna_kg.store.versions import head_key
+
+
+def graphs_after(base: Snapshot, changes: Sequence[Change] = ()) -> dict[str, bytes]:
+    """Each of the user's graphs in N-Triples."""
+    dropped = {change.key for change in changes if isinstance(change, Drop)}
+    kept = (iri for iri in base.names("graph") if head_key("graph", iri) not in dropped)
+    written = {each.iri: each.text for each in changes if isinstance(each, SetGraph)}
+    return {iri: base.user_text(iri) for iri in kept if iri not in written} | written
+
+
+def caused_by(base: Snapshot, changes: Sequence[Change]) -> Report:
+    return new_faults(graphs_after(base), graphs_after(base, changes))
+
+
+def new_faults(
+    earlier: Mapping[str, bytes] | None, graphs: Mapping[str, bytes], *, reference: bool = False
+) -> Report:
+    """Of `graphs` against their shapes. Faults that the `earlier` data has too are remarks.
+
+    So shapes can be imported to find out what is wrong, and faults mended one at a time.
+    """
+    shapes = _shapes(graphs.values())
+    report = _validated(b"".join(graphs.values()), shapes, reference)
+    if report.conforms or earlier is None:
+        return report
+    # A hierarchy that comes with the shapes only tells them where to look.
+    before = _validated(b"".join([*earlier.values(), subclasses_in(shapes)]), shapes, reference)
+    known = Counter(map(_whatever_the_blanks, before.findings))
+    new: list[Finding] = []
+    old: list[Finding] = []
+    for finding in report.findings:
+        known[key := _whatever_the_blanks(finding)] -= 1
+        (new if known[key] < 0 else old).append(finding)
+    return replace(report, findings=tuple(new), remarks=(*old, *report.remarks))
+
+
+def check_write(base: Snapshot, changes: Sequence[Change]) -> None:
+    """Raises ValidationError for a write that breaks one of the user's shapes."""
+    if any(isinstance(change, SetGraph) for change in changes):
+        caused_by(base, changes).raise_if_broken()
+
+
+def _shapes(graphs: Iterable[bytes]) -> bytes:
+    return b"".join(text for text in graphs if has_shapes(text))
+
+
+# An import checks its changes before it commits them, and the commit checks them again.
+@lru_cache(maxsize=2)
+def _validated(data: bytes, shapes: bytes, reference: bool) -> Report:
+    return UsersShapes(shapes).validate(data, reference=reference) if shapes else Report((), 0)
+
+
+def _whatever_the_blanks(finding: Finding) -> str:
+    return re.sub(r"_:[\w.-]+", "_:", str(finding))
