@@ -8,7 +8,16 @@ import warnings
 
 from benchmarks.data import folder
 
-NAMES = ("deciding", "start_up", "sparql_decide", "network", "rules")
+NAMES = (
+    "deciding",
+    "start_up",
+    "sparql_decide",
+    "entities",
+    "recall",
+    "reasoning",
+    "network",
+    "rules",
+)
 
 
 def main() -> None:

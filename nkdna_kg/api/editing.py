@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from nkdna_kg.exchange.rules_file import header_of, parse_rules, rules_version
+from nkdna_kg.exchange.rules_file import header_of, parse_rules
 from nkdna_kg.extract.editing import as_reached, with_added, with_edits
 from nkdna_kg.extract.evidence import reassessed, rows_for_rules
 from nkdna_kg.extract.renaming import Renames, applicable, renamed, undone
@@ -16,6 +16,7 @@ from nkdna_kg.model.printing import Statement
 from nkdna_kg.store import history
 from nkdna_kg.store.changes import SetDomain
 from nkdna_kg.store.repository import Repository
+from nkdna_kg.store.rule_versions import rules_version
 from nkdna_kg.store.snapshot import Snapshot
 from nkdna_kg.store.versions import head_key
 

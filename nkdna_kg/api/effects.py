@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from nkdna_kg.api.changed_decisions import ChangedDecision, Compared, compare_decisions
-from nkdna_kg.exchange.rules_file import statements_of
 from nkdna_kg.extract.editing import is_exception_of
 from nkdna_kg.extract.merging import key_of
 from nkdna_kg.model.knowledge import Knowledge
@@ -13,6 +12,7 @@ from nkdna_kg.model.printing import statement_text
 from nkdna_kg.model.rules import Concept, Rule
 from nkdna_kg.store.changes import SetDomain, SetGraph
 from nkdna_kg.store.differences import Difference, compare, graph_parts, parts_at, parts_of
+from nkdna_kg.store.rule_versions import statements_of
 from nkdna_kg.store.snapshot import Snapshot
 
 

@@ -64,7 +64,7 @@ class KnowledgeBase:
         *,
         query: PathLike | None = None,
         seed: int = 0,
-        layers: Sequence[int] | None = None,
+        layers: int | Sequence[int] | None = None,
         epochs: int | None = None,
         discount: float | None = None,
         device: str | None = None,
@@ -88,7 +88,7 @@ class KnowledgeBase:
         from nkdna_kg.api import learning, querying
 
         text = None if query is None else querying.query_text(query, {}).text
-        sizes = None if layers is None else tuple(layers)
+        sizes = (layers,) if isinstance(layers, int) else None if layers is None else tuple(layers)
         training = learning.Training(seed, sizes, epochs, discount, device, teach)
         learning.learn(
             self._repository, name, table, options, training, all_rows, max_conditions, scores, text

@@ -1,5 +1,6 @@
 """Adding a table to a domain, as a draft that is not yet committed."""
 
+import os
 import secrets
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
@@ -55,6 +56,8 @@ def request_for(base: Snapshot, name: str, source: Any, options: Recording) -> R
         "missing": options.get("missing") or (),
         "sheet": options.get("sheet"),
     }
+    if source is None and not base.head(name) and os.path.isfile(name):  # noqa: PTH113
+        raise InputError(f"{name} is a file; put a name for the domain before it")
     known = base.knowledge(name) if base.head(name) or source is None else None
     if source is None:
         if reading["missing"] or reading["sheet"]:

@@ -16,7 +16,7 @@ from nkdna_kg.model.experience import SPLITS, TEST, TRAINING, VALIDATION, Experi
 from nkdna_kg.model.integrity import labels_of
 from nkdna_kg.model.knowledge import Knowledge
 from nkdna_kg.model.network import Network
-from nkdna_kg.model.notes import note
+from nkdna_kg.model.notes import note, status
 from nkdna_kg.runtime.decider import Decider
 from nkdna_kg.runtime.memory import Memory
 from nkdna_kg.runtime.network import NetworkRunner
@@ -48,7 +48,17 @@ def trained(
         network, scores = (_cross_validated if all_rows else _held_out)(knowledge, rows, settings)
     chosen = (*settings.chosen(), Setting("rows", "all" if all_rows else "training"))
     derivation = Derivation(method, settings.seed, now(), frozenset(batches), chosen, scores)
+    if not knowledge.sequential and network.labels:
+        _note_unchosen(knowledge, network, rows)
     return replace(knowledge, network=replace(network, derivation=derivation))
+
+
+def _note_unchosen(knowledge: Knowledge, network: Network, rows: Experience) -> None:
+    sample = rows.take(slice(None, None, len(rows) // 50_000 + 1))
+    chosen = NetworkRunner(knowledge, network).predict(sample.inputs)
+    if len(never := np.setdiff1d(sample.outcomes, chosen)):
+        labels = listed(str(knowledge.outcome.value_of(code)) for code in never)
+        note(f"The network chooses {labels} for no recorded row: too few rows set it apart.")
 
 
 def _usable(knowledge: Knowledge, batches: Mapping[str, Experience]) -> Experience:
@@ -102,6 +112,7 @@ def _cross_validated(
         raise InputError(f"every row has the same inputs, so {knowledge.name} cannot be learned")
     predicted, constant = np.empty((2, len(rows)))
     for fold in np.unique(folds):
+        status(f"Cross-validation, fold {fold + 1} of {FOLDS}.")
         held, training = folds == fold, rows.take(folds != fold)
         network = _mlp(knowledge, training, no_rows, settings, quietly=True)
         predicted[held] = NetworkRunner(knowledge, network).predict(rows.inputs[held])

@@ -7,7 +7,6 @@ from typing import NamedTuple
 
 from nkdna_kg.model import limits
 from nkdna_kg.model.decision import shown
-from nkdna_kg.model.describing import descriptions_of
 from nkdna_kg.model.errors import InputError, located
 from nkdna_kg.model.knowledge import Knowledge
 from nkdna_kg.model.names import fold
@@ -16,7 +15,7 @@ from nkdna_kg.model.parsing import Parser
 from nkdna_kg.model.printing import Statement, rule_lines, statement_text
 from nkdna_kg.model.rules import Evidence, Rule
 from nkdna_kg.model.variables import CategoryVariable
-from nkdna_kg.store.objects import digest
+from nkdna_kg.store.rule_versions import rules_version, statements_of
 
 _HEADER_START = re.compile(r"\W*nkdna\s+rules\s+of\s+", re.IGNORECASE)
 _HEADER_REST = re.compile(r"([\w.-]+)\s*,?\s*\bversion\s+([0-9a-f]{12})\b", re.IGNORECASE)
@@ -39,12 +38,6 @@ class _Alternatives(CategoryVariable):
                 note(f"{label!r} is read as the whole category {named[0]!r} of {self.name}.")
                 label = named[0]
         return super().code_of(label)
-
-
-def rules_version(knowledge: Knowledge) -> str:
-    """Names the statements alone, so it is the same in every copy of a domain."""
-    lines = [*map(statement_text, statements_of(knowledge)), str(len(knowledge.expert_rules))]
-    return digest("\n".join(lines).encode())[:12]
 
 
 def rules_text(knowledge: Knowledge) -> str:
@@ -96,11 +89,6 @@ def _lines(text: str, source: str) -> list[str]:
     if len(text) > limits.RULES_CHARACTERS:
         raise InputError(f"{source} is longer than {limits.RULES_CHARACTERS:,} characters")
     return _LINE_BREAK.split(text)
-
-
-def statements_of(knowledge: Knowledge) -> list[Statement]:
-    said: list[Statement] = [*descriptions_of(knowledge), *knowledge.functions]
-    return [*said, *knowledge.concepts, *knowledge.constraints, *knowledge.rules]
 
 
 def _about_extracted(knowledge: Knowledge) -> Iterator[str]:

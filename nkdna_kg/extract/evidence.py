@@ -6,7 +6,10 @@ from dataclasses import replace
 import numpy as np
 
 from nkdna_kg.extract.overlap import may_overlap
+from nkdna_kg.extract.scores import rule_scores
 from nkdna_kg.extract.trust import Agreement, measure_agreement, trust_threshold
+from nkdna_kg.model.conditions import Condition
+from nkdna_kg.model.derivation import FIDELITY_AT
 from nkdna_kg.model.experience import TEST, TRAINING, Experience, Floats, Mask, join
 from nkdna_kg.model.knowledge import Knowledge
 from nkdna_kg.model.rules import Evidence, Rule, RuleList
@@ -38,7 +41,9 @@ def with_trust(
     """Newly extracted rules with their evidence, and the bound that a trusted one has to reach."""
     agreement = measure_agreement(knowledge, rules, rows, seed)
     threshold = trust_threshold(knowledge, agreement)
-    return _trusting(_measured(knowledge, rules, rows), agreement, threshold), threshold
+    return _trusting(
+        _measured(knowledge, rules, rows, knowledge.expert_rules), agreement, threshold
+    ), threshold
 
 
 def with_expert_evidence(knowledge: Knowledge, rows: Experience) -> Knowledge:
@@ -46,28 +51,56 @@ def with_expert_evidence(knowledge: Knowledge, rows: Experience) -> Knowledge:
 
 
 def reassessed(before: Knowledge, after: Knowledge, rows: Experience) -> Knowledge:
-    """`after`, an edit of `before`, with new evidence for the rules that now take other cases.
+    """`after`, an edit of `before`, with its evidence and scores measured again.
 
-    Without rows there is nothing to measure on, and such a rule is no longer trusted.
+    A rule that gets no case which it did not get before keeps its trust, so that an edit changes
+    no decision elsewhere. Without rows there is nothing to measure on: any other rule is then no
+    longer trusted, and the list's scores go.
     """
     if len(rows):
         after = with_expert_evidence(after, rows)
     if after.extracted is None:
         return after
-    kept = dict(zip(_reaches(before), before.extracted_rules, strict=True))
-    earlier = [kept.get(reach) for reach in _reaches(after)]
+    earlier = _with_no_new_cases(before, after)
     rules = tuple(replace(rule, evidence=None) for rule in after.extracted_rules)
     derivation = after.extracted.derivation
-    if len(rows) and not all(earlier):
-        rules = _measured(after, rules, rows)
-        if after.network and derivation and (bound := derivation.setting(THRESHOLD_SETTING)):
-            agreement = measure_agreement(after, rules, rows, derivation.seed)
-            rules = _trusting(rules, agreement, float(bound))
-    rules = tuple(
-        replace(rule, evidence=same.evidence) if same else rule
-        for rule, same in zip(rules, earlier, strict=True)
-    )
+    rules = _measured(after, rules, rows, after.expert_rules)
+    measurable = after.network is not None and bool(np.any(rows.splits == TRAINING))
+    bound = derivation.setting(THRESHOLD_SETTING) if derivation else None
+    if measurable and derivation and bound and not all(earlier):
+        agreement = measure_agreement(after, rules, rows, derivation.seed)
+        rules = _trusting(rules, agreement, float(bound))
+    rules = tuple(map(_keeping_trust, rules, earlier))
+    if derivation:
+        scores = rule_scores(after, rules, rows, derivation.seed) if measurable else ()
+        trade = (score for score in derivation.scores if score.name.startswith(FIDELITY_AT))
+        derivation = replace(derivation, scores=(*scores, *trade))
     return replace(after, extracted=RuleList(rules, derivation))
+
+
+def _with_no_new_cases(before: Knowledge, after: Knowledge) -> list[Rule | None]:
+    """For each extracted rule, itself as it was, unless it may now get other cases as well."""
+
+    def shields(knowledge: Knowledge) -> set[tuple[Condition, object]]:
+        conditions = (rule.condition for rule in knowledge.expert_rules)
+        return {(each, knowledge.definitions_used_by([each])) for each in conditions}
+
+    gone = [condition for condition, _ in shields(before) - shields(after)]
+    kept = dict(zip(_reaches(before), before.extracted_rules, strict=True))
+    return [
+        None if any(may_overlap(after, c, rule.condition) for c in gone) else kept.get(reach)
+        for rule, reach in zip(after.extracted_rules, _reaches(after), strict=True)
+    ]
+
+
+def _keeping_trust(rule: Rule, earlier: Rule | None) -> Rule:
+    if earlier is None or earlier.evidence is None:
+        return rule
+    old, new = earlier.evidence, rule.evidence or earlier.evidence
+    kept = replace(
+        new, confidence=old.confidence, agreement_bound=old.agreement_bound, trusted=old.trusted
+    )
+    return replace(rule, evidence=kept)
 
 
 def _reaches(knowledge: Knowledge) -> list[object]:
@@ -88,11 +121,15 @@ def _reaches(knowledge: Knowledge) -> list[object]:
     ]
 
 
-def _measured(knowledge: Knowledge, rules: Sequence[Rule], rows: Experience) -> tuple[Rule, ...]:
+def _measured(
+    knowledge: Knowledge, rules: Sequence[Rule], rows: Experience, ahead: Sequence[Rule] = ()
+) -> tuple[Rule, ...]:
+    """Each rule on the rows that no rule before it, or `ahead` of the list, takes."""
     rows = rows.labelled()
     if not rules or not len(rows):
         return tuple(rules)
-    first = Evaluator(knowledge).first_matches(rules, rows.inputs)
+    first = Evaluator(knowledge).first_matches([*ahead, *rules], rows.inputs) - len(ahead)
+    first[first < 0] = len(rules)
     concluded = np.array([*(code_of(knowledge.outcome, r.conclusion) for r in rules), np.nan])[
         first
     ]

@@ -15,9 +15,10 @@ from nkdna_kg.learn.scores import constant_answer, prediction_scores
 from nkdna_kg.model.derivation import FIDELITY_AT, Score
 from nkdna_kg.model.experience import SPLITS, TEST, TRAINING, VALIDATION, Experience, Floats
 from nkdna_kg.model.knowledge import Knowledge
-from nkdna_kg.model.rules import Rule
-from nkdna_kg.model.variables import NumberVariable, code_of
-from nkdna_kg.runtime.evaluator import Evaluator
+from nkdna_kg.model.rules import Rule, RuleList
+from nkdna_kg.model.variables import NumberVariable
+from nkdna_kg.runtime.decider import RULE, Decider
+from nkdna_kg.runtime.memory import Memory
 from nkdna_kg.runtime.network import NetworkRunner
 
 _SAMPLE_ROWS = 2000
@@ -26,18 +27,23 @@ _SAMPLE_ROWS = 2000
 def rule_scores(
     knowledge: Knowledge, rules: Sequence[Rule], rows: Experience, seed: int
 ) -> tuple[Score, ...]:
-    """On test rows: fidelity, the main score of the rules alone and combined, and trusted share."""
+    """On test rows, with the expert's knowledge and `rules` as the extracted list.
+
+    They are the fidelity and main score of the rules alone, the main score of the combined
+    decision, and the share of the cases that trusted rules decide.
+    """
     held = _HeldOut(knowledge, rows.labelled(), TEST, seed)
-    first = Evaluator(knowledge).first_matches(rules, held.cases)
-    ruled = np.array([code_of(knowledge.outcome, rule.conclusion) for rule in rules])[first]
-    trusted = np.array([rule.trusted for rule in rules])[first]
-    scores = [held.fidelity(ruled, "fidelity")]
+    whole = replace(knowledge, extracted=RuleList(tuple(rules)))
+    decider = Decider(whole, lambda: Memory(whole, {}))
+    ruled, combined = decider.decide(held.cases, "rules"), decider.decide(held.cases)
+    scores = [held.fidelity(ruled.outcomes, "fidelity")]
     if len(held.rows):
-        combined = np.where(trusted, ruled, held.predicted)
-        for who, answers in (("rules", ruled), ("combined", combined)):
-            main = held.scored(answers, held.rows.outcomes, held.training.outcomes)[0]
+        for who, decisions in (("rules", ruled), ("combined", combined)):
+            main = held.scored(decisions.outcomes, held.rows.outcomes, held.training.outcomes)[0]
             scores.append(replace(main, name=f"{who} {main.name}"))
-    return (*scores, Score("trusted share", float(trusted.mean()), len(ruled), held.measured_on))
+    share = float(np.mean(combined.sources == RULE))
+    scores.append(Score("trusted share", share, len(ruled), held.measured_on))
+    return tuple(score for score in scores if np.isfinite(score.value))
 
 
 def trade_scores(

@@ -7,7 +7,7 @@ import numpy as np
 
 from nkdna_kg.extract.synthetic import synthetic_rows
 from nkdna_kg.model.errors import InputError
-from nkdna_kg.model.experience import TEST, VALIDATION, Experience, Floats
+from nkdna_kg.model.experience import TEST, VALIDATION, Experience, Floats, Indices
 from nkdna_kg.model.knowledge import Knowledge
 from nkdna_kg.model.rules import Rule
 from nkdna_kg.model.variables import code_of
@@ -21,6 +21,7 @@ ALLOWED_COST = {"probabilities": 0.003, "number": 0.01, "action values": 0.0}
 ALLOWED_OVERRULING = 0.2
 NEVER = 1.0
 _SYNTHETIC_ROWS = 20_000
+_ROWS_PER_EXACT_CONDITION = 25
 _Z = 1.645  # one-sided 95%
 
 
@@ -46,12 +47,18 @@ def measure_agreement(
         raise InputError(f"{knowledge.name} has no network to compare its rules with")
     real = rows.inputs[rows.splits == VALIDATION]
     around = rows.inputs[rows.splits != TEST]
-    random = np.random.default_rng([seed, 1])
-    invented = synthetic_rows(knowledge.inputs, around, _SYNTHETIC_ROWS, random)
-    cases = np.concatenate([real, invented])
-    first = Evaluator(knowledge).first_matches(rules, cases)
-    concluded = np.array([code_of(knowledge.outcome, rule.conclusion) for rule in rules])[first]
-    scores = NetworkRunner(knowledge, network).scores(cases)
+    runner = NetworkRunner(knowledge, network)
+    if _is_exact(knowledge, rules, around, runner):
+        cases = real = around
+    else:
+        random = np.random.default_rng([seed, 1])
+        invented = synthetic_rows(knowledge.inputs, around, _SYNTHETIC_ROWS, random)
+        cases = np.concatenate([real, invented])
+    first, concluded = _matches(knowledge, rules, cases)
+    reached = first >= 0
+    real, cases = real[reached[: len(real)]], cases[reached]
+    total, first, concluded = len(first), first[reached], concluded[reached]
+    scores = runner.scores(cases)
     overruled = np.zeros((len(rules), scores.shape[1]))
     if network.labels is None:
         costs = ((concluded - scores[:, 0]) / (network.typical_error or 1e-100)) ** 2
@@ -71,7 +78,29 @@ def measure_agreement(
     bounds = _wilson(by_rule(agreed), by_rule(everywhere), -_Z)
     # Synthetic rows cannot vouch for more than the real ones leave possible.
     ceilings = _wilson(by_rule(agreed, len(real)), by_rule(everywhere, len(real)), _Z)
-    return Agreement(np.minimum(bounds, ceilings), by_rule(costs) / len(cases), overruled)
+    return Agreement(np.minimum(bounds, ceilings), by_rule(costs) / total, overruled)
+
+
+def _matches(knowledge: Knowledge, rules: Sequence[Rule], cases: Floats) -> tuple[Indices, Floats]:
+    """Each case's place among `rules`, negative if an expert rule takes it, and the conclusion."""
+    tried = [*knowledge.expert_rules, *rules]
+    first = Evaluator(knowledge).first_matches(tried, cases)
+    concluded = np.array([code_of(knowledge.outcome, rule.conclusion) for rule in tried])[first]
+    return first - len(knowledge.expert_rules), concluded
+
+
+def _is_exact(
+    knowledge: Knowledge, rules: Sequence[Rule], real: Floats, runner: NetworkRunner
+) -> bool:
+    """Whether a short list repeats the network on very many rows, without one miss.
+
+    Such a list is judged on those rows, since synthetic ones can be impossible.
+    """
+    size = sum(knowledge.size_of(rule.condition) for rule in rules)
+    if knowledge.sequential or len(real) < _ROWS_PER_EXACT_CONDITION * max(size, 10):
+        return False
+    first, concluded = _matches(knowledge, rules, real[:_SYNTHETIC_ROWS])
+    return bool(np.all((concluded == runner.predict(real[:_SYNTHETIC_ROWS])) | (first < 0)))
 
 
 def trust_threshold(knowledge: Knowledge, agreement: Agreement) -> float:

@@ -43,7 +43,7 @@ def chosen_labels(name: str, counts: Counter[str], *, as_written: bool) -> tuple
     elif variants:
         labels.difference_update(variants)
         note(
-            f"In {name}, {listed(variants)} count as their commoner spellings; "
+            f"In {name}, each of {listed(variants)} is read as its commonest spelling; "
             "--category keeps them apart."
         )
     if slips := sorted(x for x in labels if x[-1] in ".,;!" and label_key(x[:-1]) in spellings):

@@ -35,6 +35,8 @@ class CaseReader:
 
     def read(self, case: Mapping[str, Any]) -> Floats:
         """A matrix with one row. A variable that is not named is missing."""
+        if hasattr(case, "columns"):
+            raise InputError("this takes one case; `decide_all` takes a table")
         try:
             pairs = case.items()
         except AttributeError:

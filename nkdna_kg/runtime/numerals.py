@@ -43,7 +43,8 @@ def decimal_mark(columns: Iterable["pl.Series"]) -> DecimalMark | None:
     """The mark that more cells can only be read with, or None if they do not tell."""
     lead = 0
     for column in columns:
-        marked = column.filter(column.str.contains("[.,][0-9]")).str.strip_chars()
+        marked = column.filter(column.str.contains("[.,][0-9]"))
+        marked = marked.str.replace_all(r"^[\s\p{Sc}]+|[\s%\p{Sc}]+$", "")
         if len(marked):
             with_point, with_comma = (marked.str.contains(_numeral(mark)).sum() for mark in MARKS)
             lead += int(with_point) - int(with_comma)

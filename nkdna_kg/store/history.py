@@ -6,6 +6,7 @@ from nkdna_kg.model.errors import InputError
 from nkdna_kg.store.changes import Change, Drop, SetDomain, SetGraph
 from nkdna_kg.store.log import Commit
 from nkdna_kg.store.repository import Repository
+from nkdna_kg.store.rule_versions import rules_version
 from nkdna_kg.store.snapshot import Snapshot
 from nkdna_kg.store.versions import head_key
 
@@ -32,12 +33,26 @@ def resolve(repository: Repository, version: int | str) -> Snapshot:
         for head in commit.moves.values()
         if head and head.version.startswith(text)
     }
+    if not found and len(text) >= _SHORTEST_PREFIX and (number := _with_rules(repository, text)):
+        return repository.at(number)
     if len(found) != 1:
         raise InputError(
             f"{'ambiguous' if found else 'unknown'} version {text!r}; give a commit number up to "
             f"{last}, or at least {_SHORTEST_PREFIX} digits of a version as `nkdna log` shows it"
         )
     return repository.at(*found.values())
+
+
+def _with_rules(repository: Repository, version: str) -> int | None:
+    """The newest commit that made a domain whose rules have this version in their header."""
+    for commit in commits(repository):
+        for key, head in commit.moves.items():
+            knowledge = (
+                head and key.startswith("domain/") and repository.contents.knowledge(head.version)
+            )
+            if knowledge and rules_version(knowledge).startswith(version):
+                return commit.number
+    return None
 
 
 def before_last_change(repository: Repository, domain: str | None) -> Snapshot:

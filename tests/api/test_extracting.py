@@ -103,3 +103,28 @@ def test_extraction_needs_a_network(empty, loans_csv):
     empty.record("loans", loans_csv, target="verdict")
     with pytest.raises(InputError, match="no network to extract from"):
         empty.extract("loans")
+
+
+def test_scores_follow_an_edit(kb):
+    kb.add_rules("loans", "IF months IS PRESENT THEN bad")
+    loans = kb["loans"]
+    baseline = loans.scores["accuracy"].baseline
+    assert loans.scores["combined accuracy"].value == pytest.approx(1 - baseline)
+    assert loans.scores["trusted share"].value == 0
+
+
+def test_widening_an_extracted_rule_costs_the_others_no_trust(kb):
+    loans = kb["loans"]
+    first, *others = loans.rules
+    text = str(loans.rules).replace(f"{first.id}: IF ", f"{first.id}: IF amount > 90000 OR ", 1)
+    kb.add_rules("loans", text)
+    assert len(loans.knowledge.expert_rules) == 1
+    assert [rule.trusted for rule in loans.rules[1:]] == [rule.trusted for rule in others]
+    assert [r.evidence.precision for r in loans.rules[1:]] == [r.evidence.precision for r in others]
+    assert sum(rule.evidence.coverage for rule in loans.rules) == pytest.approx(1)
+
+
+def test_the_version_in_the_rules_header_names_a_commit(kb):
+    version = str(kb["loans"].rules).splitlines()[0].split()[-1]
+    kb.add_rules("loans", "young: IF age < 21 THEN bad")
+    assert [each.name for each in kb.diff("loans", version)] == ["young"]

@@ -18,6 +18,7 @@ def test_plain_rules(empty, shared, name, target, most):
     path = shared / "data" / f"{name}.csv"
     domain = empty.learn(name, path, target=target)
     assert domain.rules.size <= most
+    assert domain.scores["trusted share"].value > 0.9
     assert rules_are_right(domain, path)
 
 

@@ -17,7 +17,6 @@ from nkdna_kg.exchange.owl.normal_form import normal, spelled_like
 from nkdna_kg.exchange.owl.ordering import Placed, in_order
 from nkdna_kg.exchange.owl.swrl_in import swrl_text
 from nkdna_kg.exchange.owl.terms import CONCLUSION, FORBIDS, KINDS, SUBCLASS, Names
-from nkdna_kg.exchange.rules_file import statements_of
 from nkdna_kg.extract.editing import unused_names
 from nkdna_kg.extract.merging import key_of
 from nkdna_kg.extract.renaming import Renames
@@ -31,6 +30,7 @@ from nkdna_kg.model.variables import NumberVariable, Value, Variable
 from nkdna_kg.rdf.literals import NUMBER, TEXT
 from nkdna_kg.rdf.triples import Term
 from nkdna_kg.rdf.vocabulary import LABEL, POSITION, TYPE, term
+from nkdna_kg.store.rule_versions import statements_of
 
 
 class Header(NamedTuple):

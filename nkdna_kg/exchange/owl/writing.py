@@ -13,7 +13,7 @@ from nkdna_kg.exchange.owl.examples import examples
 from nkdna_kg.exchange.owl.normal_form import normal
 from nkdna_kg.exchange.owl.swrl_out import write_swrl
 from nkdna_kg.exchange.owl.terms import ANNOTATIONS, CASE, NOTE, Classed, Names
-from nkdna_kg.exchange.rules_file import evidence_text, rules_version
+from nkdna_kg.exchange.rules_file import evidence_text
 from nkdna_kg.extract.merging import key_of
 from nkdna_kg.model.conditions import Comparison
 from nkdna_kg.model.errors import InputError
@@ -25,6 +25,7 @@ from nkdna_kg.rdf.literals import VALUE
 from nkdna_kg.rdf.resources import ontology
 from nkdna_kg.rdf.triples import Sink
 from nkdna_kg.rdf.vocabulary import LABEL, POSITION, PREFIXES, TYPE, term
+from nkdna_kg.store.rule_versions import rules_version
 
 _ADVICE = (
     "Each rule is a class. Edit its 'Equivalent To', its conclusion or its position, save, and run "
