@@ -61,12 +61,30 @@ def edited_change(
     try:
         with located(source):
             edited = with_edits(
-                before, edit.exported, edit.statements, overwrite=overwrite, pinned=edit.pinned
+                before,
+                edit.exported,
+                edit.statements,
+                overwrite=overwrite,
+                pinned=edit.pinned,
+                versions=_versions_since(base, edit.exported),
             )
     except ConflictError as error:
         raise ConflictError(f"{source}: {error}") from None
     renames = applicable(edit.renames, edit.statements, edited)
     return _change(base, current, before, edited, renames, source)
+
+
+def _versions_since(base: Snapshot, exported: Knowledge) -> list[Knowledge]:
+    """The domain's versions from the exported one on; none if it does not descend from that."""
+    contents, name = base.contents, base.version_of(exported.name)
+    versions = [contents.knowledge(name)]
+    while versions[-1].rules != exported.rules:
+        # The first parent is the version that was current here.
+        parents = contents.version(name).parents
+        if not parents or (name := parents[0]) not in contents.objects:
+            return []
+        versions.append(contents.knowledge(name))
+    return versions[::-1]
 
 
 def _change(

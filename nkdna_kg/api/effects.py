@@ -2,14 +2,18 @@
 
 import difflib
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from nkdna_kg.api.changed_decisions import ChangedDecision, Compared, compare_decisions
-from nkdna_kg.extract.editing import is_exception_of
 from nkdna_kg.extract.merging import key_of
+from nkdna_kg.extract.overlap import may_overlap
+from nkdna_kg.extract.renaming import Renames, renamed
+from nkdna_kg.extract.succession import is_exception_of
+from nkdna_kg.model.conditions import AnyOf, ConceptUse, Condition, conjuncts
 from nkdna_kg.model.knowledge import Knowledge
+from nkdna_kg.model.notes import note
 from nkdna_kg.model.printing import statement_text
-from nkdna_kg.model.rules import Concept, Rule
+from nkdna_kg.model.rules import Concept, Constraint, Rule
 from nkdna_kg.store.changes import SetDomain, SetGraph
 from nkdna_kg.store.differences import Difference, compare, graph_parts, parts_at, parts_of
 from nkdna_kg.store.rule_versions import statements_of
@@ -21,9 +25,10 @@ class Imported:
     """What an import changed, or would change. `commit` is None if nothing was written.
 
     `domains` and `graphs` are those in the file. `rules_changed` counts the lines of .rules text
-    that were added, edited, moved or removed. `decisions_changed` is out of `cases_compared`:
-    recorded cases of the changed domains that were here before. Of those, a fixed one now agrees
-    with its recorded outcome, and a broken one no longer does. `examples` has a few of each.
+    that were added, edited, renamed, moved or removed. `decisions_changed` is out of
+    `cases_compared`: recorded cases of the changed domains that were here before. Of those, a fixed
+    one now agrees with its recorded outcome, and a broken one no longer does. `examples` has a few
+    of each.
     """
 
     domains: tuple[str, ...]
@@ -55,6 +60,7 @@ def effects(base: Snapshot, changes: Sequence[SetDomain | SetGraph]) -> Imported
         differences += compare(name, before, parts_of(knowledge, present))
         here = base.knowledge(name) if base.head(name) else None
         rules += _rules_changed(here, knowledge) if here else len(_lines(knowledge))
+        _note_impossible(here, knowledge)
         if here and here != knowledge:
             compared.append(compare_decisions(base, change))
     return Imported(
@@ -75,7 +81,41 @@ def _lines(knowledge: Knowledge) -> dict[tuple[type, str], str]:
     return {(type(line), key_of(line)): statement_text(line) for line in lines}
 
 
+def _note_impossible(old: Knowledge | None, new: Knowledge) -> None:
+    known = set(_lines(old).values()) if old else set()
+    concepts = {concept.name: concept.condition for concept in new.concepts}
+
+    def may_hold(condition: Condition) -> bool:
+        if isinstance(condition, AnyOf):
+            return any(map(may_hold, condition.parts))
+        used = (part.name for part in conjuncts(condition) if isinstance(part, ConceptUse))
+        return may_overlap(new, condition, *(concepts[name] for name in used))
+
+    lines: list[Concept | Constraint | Rule] = [*new.concepts, *new.constraints, *new.expert_rules]
+    for line in lines:
+        if (text := statement_text(line)) not in known and not may_hold(line.condition):
+            note(f"No case can meet the condition of `{text}`, since it contradicts itself.")
+
+
+def _renames(old: Knowledge, new: Knowledge) -> Renames:
+    """The lines that went, paired with new ones that say the same under another name."""
+
+    def only_in(one: Knowledge, other: Knowledge) -> dict[str, tuple[type, str]]:
+        names = _lines(other)
+        lines: list[Concept | Constraint | Rule] = [*one.concepts, *one.constraints, *one.rules]
+        return {
+            statement_text(replace(x, id="_") if isinstance(x, Rule) else replace(x, name="_")): key
+            for x in lines
+            if (key := (type(x), key_of(x))) not in names
+        }
+
+    came = only_in(new, old)
+    return {key: came[text][1] for text, key in only_in(old, new).items() if text in came}
+
+
 def _rules_changed(old: Knowledge, new: Knowledge) -> int:
+    if renames := _renames(old, new):
+        return len(renames) + _rules_changed(renamed(old, renames), new)
     before, after = _lines(old), _lines(new)
     changed = {key for key in {*before, *after} if before.get(key) != after.get(key)}
     added = changed.difference(before)

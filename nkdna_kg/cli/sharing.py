@@ -77,6 +77,9 @@ def import_file(
     if not dry_run and imported.commit is None:
         click.echo("Nothing changed.")
         return
+    if not (imported.domains or imported.graphs):
+        click.echo("Nothing would change.")
+        return
     print_differences([each for each in imported.differences if each.domain in before])
     for domain in imported.domains:
         if domain not in before:

@@ -3,15 +3,16 @@
 import itertools
 import json
 import re
-from collections.abc import Container, Hashable, Iterable, Iterator, Sequence
+from collections.abc import Container, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 
-from nkdna_kg.extract.merging import Item, key_of, merged, updated
+from nkdna_kg.extract.meaning import meaning_of, tested
+from nkdna_kg.extract.merging import Item, clash, conflict, key_of, merged, updated
 from nkdna_kg.extract.overlap import may_overlap
+from nkdna_kg.extract.renaming import renamed
+from nkdna_kg.extract.succession import Successors, is_exception_of, successors
 from nkdna_kg.model.conditions import (
-    AtLeast,
-    Comparison,
     ConceptUse,
     Condition,
     Not,
@@ -37,7 +38,6 @@ from nkdna_kg.model.rules import (
 # The derivation's setting that lists, in JSON, the functions and concepts extracted with the rules.
 DEFINITIONS_SETTING = "definitions"
 _EXTRACTED_ID = re.compile(r"R[0-9]+")
-_AS_SET = {"=": "in", "!=": "not in"}
 
 
 def with_added(knowledge: Knowledge, statements: Sequence[Statement]) -> Knowledge:
@@ -46,7 +46,7 @@ def with_added(knowledge: Knowledge, statements: Sequence[Statement]) -> Knowled
     rules = _of_type(named, Rule)
     experts = {rule.id: rule for rule in knowledge.expert_rules}
     for rule in rules:
-        if (old := experts.get(rule.id)) and _meaning(old) != _meaning(rule):
+        if (old := experts.get(rule.id)) and meaning_of(old) != meaning_of(rule):
             note(f"{rule.id} takes the place of the expert rule `{statement_text(old)}`.")
     # A rule that is given again without its ELSE branch loses that branch.
     given = {rule.id for rule in rules}
@@ -73,12 +73,13 @@ def with_edits(
     *,
     overwrite: bool = False,
     pinned: Container[str] = (),
+    versions: Sequence[Knowledge] = (),
 ) -> Knowledge:
     """Apply to `current` the differences between the rules of `base` and their edited text.
 
     An extracted rule that was changed, or whose id is `pinned`, becomes an expert rule. Raises
     ConflictError where `current` has changed the same thing in another way, unless the text is to
-    `overwrite` that.
+    `overwrite` that. `versions`, from `base` to `current`, tell people's changes from extraction's.
     """
     known: list[Rule | Constraint] = [*current.expert_rules, *current.constraints]
     known += [*base.rules, *base.constraints]
@@ -89,13 +90,22 @@ def with_edits(
     untouched: list[Rule] = []
     for rule in _of_type(named, Rule):
         original = extracted.get(rule.id)
-        if original and _meaning(original) == _meaning(rule) and rule.id not in pinned:
+        if original and meaning_of(original) == meaning_of(rule) and rule.id not in pinned:
             untouched.append(original)
         elif rule.id == DEFAULT_ID:
             untouched.append(rule)
         else:
             experts.append(_promoted(current, rule, untouched, concepts) if original else rule)
     functions = _of_type(named, Function)
+    heirs = successors(versions)
+    base, experts, constraints = _as_named_now(
+        current, base, experts, _of_type(named, Constraint), heirs
+    )
+    deleted = _deleted_heirs(current, {r.id for r in (*untouched, *experts)}, heirs)
+    clashes = [clash(name, statement_text(rule)) for name, rule in deleted.items()]
+    clashes += [clash(name, None) for name in _revived(current, experts, heirs)]
+    if clashes and not overwrite:
+        raise conflict(clashes)
 
     def merge(now: Sequence[Item], was: Sequence[Item], text: Sequence[Item]) -> tuple[Item, ...]:
         return merged(now, was, text, overwrite=overwrite)
@@ -105,9 +115,10 @@ def with_edits(
         described(current, said),
         functions=merge(current.functions, base.functions, functions),
         concepts=merge(current.concepts, base.concepts, concepts),
-        constraints=merge(current.constraints, base.constraints, _of_type(named, Constraint)),
+        constraints=merge(current.constraints, base.constraints, constraints),
         expert_rules=merge(current.expert_rules, base.expert_rules, experts),
     )
+    edited = _without_rules(edited, deleted)
     as_written = replace(base, functions=tuple(functions), concepts=tuple(concepts))
     edited = _with_definitions_meant(current, edited, as_written)
     return _with_extracted(current, edited, _extracted_after(current, base, untouched, overwrite))
@@ -141,10 +152,6 @@ def unused_names(stem: str, taken: Iterable[str]) -> Iterator[str]:
     return (name for number in itertools.count(1) if (name := f"{stem}{number}") not in used)
 
 
-def is_exception_of(concept: str, rule_id: str) -> bool:
-    return concept.rstrip("0123456789") == f"{rule_id}_exception"
-
-
 def extracted_definitions(knowledge: Knowledge) -> list[str]:
     """The names of the functions and concepts that came with the extracted rules."""
     derivation = knowledge.extracted.derivation if knowledge.extracted else None
@@ -169,6 +176,70 @@ def without_extracted(knowledge: Knowledge) -> Knowledge:
         concepts=tuple(concept for concept in knowledge.concepts if concept in kept),
         extracted=None,
     )
+
+
+def _as_named_now(
+    current: Knowledge,
+    base: Knowledge,
+    experts: list[Rule],
+    constraints: list[Constraint],
+    heirs: Successors,
+) -> tuple[Knowledge, list[Rule], list[Constraint]]:
+    """The base and the text's lines, under the names that those lines have been given since."""
+    here: list[Rule | Constraint] = [*current.expert_rules, *current.constraints]
+    lines: list[Rule | Constraint] = [*experts, *constraints]
+    exported: list[Rule | Constraint] = [*base.expert_rules, *base.constraints]
+    present, was = ({(type(x), key_of(x)): meaning_of(x) for x in xs} for xs in (here, exported))
+    taken = {*was, *((type(line), key_of(line)) for line in lines)}
+    free = {key: meaning for key, meaning in present.items() if key not in taken}
+    names: dict[tuple[type, str], str] = {}
+    for line in lines:
+        key, meaning = (type(line), key_of(line)), meaning_of(line)
+        heir = heirs.get(line.id) if isinstance(line, Rule) else None
+        found: list[tuple[type, str]] = [each for each in free if each == (Rule, heir)]
+        if key not in present and was.get(key) != meaning:
+            found += [each for each in free if free[each] == meaning]
+        if found:
+            names[key] = found[0][1]
+            del free[found[0]]
+    text = replace(base, expert_rules=tuple(experts), constraints=tuple(constraints))
+    text = renamed(text, names)
+    base = replace(renamed(base, names), extracted=base.extracted)
+    return base, list(text.expert_rules), list(text.constraints)
+
+
+def _deleted_heirs(current: Knowledge, written: set[str], heirs: Successors) -> dict[str, Rule]:
+    """The expert rules that were made of extracted ones which the text deletes, by the old id."""
+    experts = {rule.id: rule for rule in current.expert_rules}
+    return {
+        name: experts[heir]
+        for name, heir in heirs.items()
+        if heir is not None and heir in experts and written.isdisjoint((name, heir))
+    }
+
+
+def _revived(current: Knowledge, experts: Sequence[Rule], heirs: Successors) -> list[str]:
+    """The extracted rules that the text edits and a person has deleted since."""
+    deleted = {name for name, heir in heirs.items() if heir is None}
+    deleted.difference_update(rule.id for rule in current.expert_rules)
+    return [rule.id for rule in experts if rule.id in deleted]
+
+
+def _without_rules(knowledge: Knowledge, deleted: dict[str, Rule]) -> Knowledge:
+    """Their exceptions go with them, unless another line uses one."""
+    if not deleted:
+        return knowledge
+    gone = {rule.id for rule in deleted.values()}
+    left = replace(
+        knowledge, expert_rules=tuple(r for r in knowledge.expert_rules if r.id not in gone)
+    )
+    used = left.definitions_used_by([line.condition for line in _conditional(left)])
+    concepts = (
+        concept
+        for concept in left.concepts
+        if concept in used or not any(is_exception_of(concept.name, name) for name in deleted)
+    )
+    return replace(left, concepts=tuple(concepts))
 
 
 def _promoted(
@@ -201,7 +272,7 @@ def _takes_same_cases(extracted: Rule, expert: Condition | None) -> bool:
     match getattr(expert, "parts", ()):
         case (*own, Not(ConceptUse(name))) if is_exception_of(name, extracted.id):
             expert = all_of(own)
-    return expert is not None and _tested(expert) == _tested(extracted.condition)
+    return expert is not None and tested(expert) == tested(extracted.condition)
 
 
 def _with_definitions_meant(current: Knowledge, edited: Knowledge, written: Knowledge) -> Knowledge:
@@ -238,12 +309,12 @@ def _extracted_after(
     if _texts(now) == _texts(was):
         return untouched
     # The list has moved on, and its ids may be other rules' by now.
-    rank = {_meaning(rule): place for place, rule in enumerate(untouched[:-1])}
-    gone = {_meaning(rule) for rule in was[:-1]}.difference(rank)
-    rules = [rule for rule in now[:-1] if _meaning(rule) not in gone]
-    if list(rank) != [_meaning(rule) for rule in was if _meaning(rule) in rank]:
-        if all(_meaning(rule) in rank for rule in rules):
-            rules.sort(key=lambda rule: rank[_meaning(rule)])
+    rank = {meaning_of(rule): place for place, rule in enumerate(untouched[:-1])}
+    gone = {meaning_of(rule) for rule in was[:-1]}.difference(rank)
+    rules = [rule for rule in now[:-1] if meaning_of(rule) not in gone]
+    if list(rank) != [meaning_of(rule) for rule in was if meaning_of(rule) in rank]:
+        if all(meaning_of(rule) in rank for rule in rules):
+            rules.sort(key=lambda rule: rank[meaning_of(rule)])
         elif overwrite:
             note("The file's order was left out, since other rules have been extracted since.")
         else:
@@ -261,7 +332,7 @@ def _with_extracted(before: Knowledge, after: Knowledge, rules: Sequence[Rule]) 
         return replace(after, extracted=None)
     experts = {rule.id for rule in after.expert_rules}
     fresh = unused_names("R", [*experts, *(rule.id for rule in rules)])
-    renamed = tuple(replace(r, id=next(fresh)) if r.id in experts else r for r in rules)
+    distinct = tuple(replace(r, id=next(fresh)) if r.id in experts else r for r in rules)
     derivation = before.extracted.derivation if before.extracted else None
     unchanged = {d.name for d in set(_definitions(before)).intersection(_definitions(after))}
     listed = extracted_definitions(before)
@@ -272,7 +343,7 @@ def _with_extracted(before: Knowledge, after: Knowledge, rules: Sequence[Rule]) 
             for setting in derivation.settings
         )
         derivation = replace(derivation, settings=tuple(settings))
-    return replace(after, extracted=RuleList(renamed, derivation))
+    return replace(after, extracted=RuleList(distinct, derivation))
 
 
 def _named(
@@ -290,7 +361,7 @@ def _named(
 
     statements = list(map(respelled, statements))
     given = set(map(key_of, statements))
-    names = {_meaning(line): key_of(line) for line in known if key_of(line) not in given}
+    names = {meaning_of(line): key_of(line) for line in known if key_of(line) not in given}
     taken = [*given, *map(key_of, (*known, *knowledge.rules))]
     fresh = {Rule: unused_names("E", taken), Constraint: unused_names("C", taken)}
     named = []
@@ -298,7 +369,7 @@ def _named(
     for line in statements:
         if key_of(line) or not isinstance(line, Rule | Constraint):
             named.append(line)
-        elif (meaning := _meaning(line)) not in seen:
+        elif (meaning := meaning_of(line)) not in seen:
             seen.add(meaning)
             name = names.get(meaning)
             given.add(name := name if name and name not in given else next(fresh[type(line)]))
@@ -310,26 +381,6 @@ def _renamed(line: Statement, name: str) -> Statement:
     if isinstance(line, Rule):
         return replace(line, id=name)
     return replace(line, name=name) if isinstance(line, Constraint) else line
-
-
-def _meaning(line: Rule | Constraint) -> Hashable:
-    """What a line says, whatever its id and the order of its conditions and values."""
-    outcome = line.conclusion if isinstance(line, Rule) else line.forbids
-    confidence = line.confidence if isinstance(line, Rule) else None
-    return isinstance(line, Rule), outcome, confidence, _tested(line.condition)
-
-
-def _tested(condition: Condition) -> Hashable:
-    match condition:
-        case Comparison(variable, op):
-            return variable, _AS_SET.get(op, op), frozenset(condition.values)
-        case ConceptUse():
-            return condition
-        case Not(part):
-            return Not, _tested(part)
-        case AtLeast(count, parts):
-            return count, tuple(map(_tested, parts))
-    return type(condition).__name__, frozenset(map(_tested, condition.parts))
 
 
 def _descriptions(statements: Iterable[Statement]) -> list[Description]:

@@ -15,6 +15,15 @@ def key_of(statement: Statement) -> str:
     return statement.id if isinstance(statement, Rule) else statement.name
 
 
+def clash(key: str, theirs: str | None) -> str:
+    now = f"has `{theirs}`" if theirs else "lacks it"
+    return f"{key} was changed both in the file and in the domain, which now {now}"
+
+
+def conflict(clashes: Sequence[str]) -> ConflictError:
+    return ConflictError("; ".join([*clashes, _WAYS_OUT]))
+
+
 def merged(
     current: Sequence[Item], base: Sequence[Item], edited: Sequence[Item], *, overwrite: bool
 ) -> tuple[Item, ...]:
@@ -31,17 +40,14 @@ def merged(
             statement_text(side[key]) if key in side else None for side in (before, after, now)
         )
         if was != mine and theirs not in (was, mine):
-            conflicts.append(
-                f"{key} was changed both in the file and in the domain, which now "
-                + (f"has `{theirs}`" if theirs else "lacks it")
-            )
+            conflicts.append(clash(key, theirs))
         chosen[key] = now.get(key) if mine in (was, theirs) else after.get(key)
     orders = [list(side) for side in (now, before, after)]
     reordered = _differ_in_order(orders[2], orders[1])
     if reordered and _differ_in_order(orders[0], orders[1]) and _differ_in_order(*orders[::2]):
         conflicts.append(f"the order was changed in the domain too, to {', '.join(now)}")
     if conflicts and not overwrite:
-        raise ConflictError("; ".join([*conflicts, _WAYS_OUT]))
+        raise conflict(conflicts)
     # An order that the file gives to lines which the base lacks is the file's to change.
     file_leads = reordered or not _differ_in_order(orders[0], orders[1])
     order = _interleaved(orders[2], orders[0]) if file_leads else _interleaved(*orders[::2])

@@ -27,7 +27,7 @@ from tests.handmade import (
     store,
     with_extracted,
 )
-from tests.support import files_of
+from tests.support import files_of, nkdna
 
 OTHER_RULES = "R1: IF x < 6 THEN yes\nR2: IF y < 3 THEN no\nR3: IF y > 8 THEN no\nELSE no"
 
@@ -206,6 +206,72 @@ def test_a_conflict_is_named_and_can_be_settled(here, tmp_path, old, theirs, min
     assert files_of(here) == before
     here.import_file(path, replace=True)
     assert mine in exported(here)
+
+
+@pytest.mark.parametrize("extracted_between", [False, True])
+@pytest.mark.parametrize("edit_first", [False, True])
+def test_an_edit_and_a_deletion_conflict(here, tmp_path, edit_first, extracted_between):
+    text, path = exported(here), tmp_path / "mine.rules"
+    edit, deletion = text.replace("6 THEN yes", "6 THEN maybe"), re.sub("R3: .*", "", text)
+    first, second = (edit, deletion) if edit_first else (deletion, edit)
+    here.add_rules("shop", first)
+    if extracted_between:
+        knowledge = here["shop"].knowledge
+        anew = with_extracted(knowledge, "R1: IF y < 3 THEN no\nELSE no").extracted
+        store(here, replace(knowledge, extracted=anew))
+    assert here.add_rules("shop", first).commit is None
+    path.write_text(second)
+    now = "has `R3: IF x < 6" if edit_first else "lacks it"
+    with pytest.raises(ConflictError, match=f"R3 was changed both .* {now}.*--replace"):
+        here.import_file(path)
+    here.import_file(path, replace=True)
+    assert ids(here)[0] == ("" if edit_first else "R3")
+    assert ("R3_exception" in exported(here)) != edit_first
+    assert here.import_file(path).commit is None
+    with pytest.raises(ConflictError, match="R3 was changed both"):
+        here.add_rules("shop", first)
+
+
+def test_a_deletion_spares_the_edit_of_a_later_rule_with_its_id(here):
+    deletion = re.sub("R2: .*", "", exported(here))
+    extract_again(here, OTHER_RULES)
+    here.add_rules("shop", exported(here).replace("y < 3", "y < 4"))
+    assert here.add_rules("shop", deletion).commit is None
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "name"),
+    [
+        ("6 THEN yes", "6 THEN maybe", "R3"),
+        ("x = 1", "x = 4", "A"),
+        ("ELSE no", "ELSE no\nIF y = 1 THEN no", "E1"),
+        ("ELSE no", "ELSE no\nB: IF y = 1 THEN no", "B"),
+        ("ELSE no", "ELSE no\nCONSTRAINT calm: NEVER no WHEN y = 1", "calm"),
+    ],
+)
+def test_a_file_changes_nothing_again_after_its_line_was_renamed(here, old, new, name):
+    here.add_rules("shop", "A: IF x = 1 THEN yes")
+    text = exported(here).replace(old, new)
+    here.add_rules("shop", text)
+    rename = exported(here).replace(f"{name}:", '"long loans":')
+    assert here.add_rules("shop", rename).rules_changed == 1
+    assert here.add_rules("shop", text).commit is None
+
+
+@pytest.mark.parametrize("dry_run", [False, True])
+def test_a_condition_that_cannot_hold_is_noted(here, caplog, dry_run):
+    text = (
+        "A: IF x < 2 AND x > 4 THEN yes\nCONCEPT low = x < 2\nB: IF low AND x = 5 THEN no\n"
+        "CONSTRAINT C: NEVER no WHEN y = 1 AND y = 2\nD: IF x < 2 OR x > 4 THEN yes"
+    )
+    here.add_rules("shop", text, dry_run=dry_run)
+    assert re.findall(r"No case can meet .*?(\w): ", caplog.text) == ["C", "A", "B"]
+
+
+@pytest.mark.parametrize("name", ["core.owl", "core.ttl"])
+def test_a_dry_run_of_the_core_ontology_says_that_nothing_would_change(here, tmp_path, name):
+    nkdna(here, "export", "--ontology", path := tmp_path / name)
+    assert nkdna(here, "import", path, "--dry-run").stdout == "Nothing would change.\n"
 
 
 def test_an_edit_lands_after_other_rules_were_extracted(here):

@@ -54,6 +54,9 @@ def under_outcome(e):
 EDITS = {
     "threshold": (defining("R3", "x some xsd:double[< 4.5]"), "x < 6", "x < 4.5"),
     "integer": (defining("R1", "x some xsd:integer[< 3]"), "x < 2", "x < 3"),
+    "unsigned": (defining("R1", "x some xsd:nonNegativeInteger[< 3]"), "x < 2", "x < 3 AND x >= 0"),
+    "narrowed": (defining("R1", "x some xsd:positiveInteger[> 8]"), "x < 2", "x > 8"),
+    "bounded type": (defining("R1", "x some xsd:nonPositiveInteger"), "x < 2", "x <= 0"),
     "decimal": (defining("R1", "x some xsd:decimal[<= 2.1]"), "x < 2", "x <= 2.1"),
     "float": (defining("R1", "x some xsd:float[< 0.1f]"), "x < 2", "x < 0.1"),
     "added condition": (
@@ -260,6 +263,16 @@ def test_edits_merge_with_later_changes_or_name_the_conflict(shop, review):
         shop.import_file(same)
     shop.import_file(same, replace=True)
     assert E2.replace("yes", "no") in lines(shop)
+
+
+def test_an_edit_is_known_again_after_a_rename(shop, review):
+    edit = review(EDITS["threshold"][0], name="edit.owl")
+    deletion = review(lambda e: e("delete", "R3"), name="deletion.owl")
+    shop.import_file(edit)
+    assert shop.import_file(review(lambda e: e.set("R3", "rdfs:label", "low"))).rules_changed == 1
+    assert shop.import_file(edit).commit is None
+    with pytest.raises(ConflictError, match=r"R3 was changed both .* `low: IF"):
+        shop.import_file(deletion)
 
 
 def test_edits_merge_with_rules_extracted_since(shop, review):

@@ -7,6 +7,7 @@ from pyoxigraph import Literal, NamedNode
 
 from nkdna_kg.exchange.owl.axioms import Document
 from nkdna_kg.exchange.owl.terms import CASE
+from nkdna_kg.graph.reasoning.values import INTEGERS
 from nkdna_kg.model import limits
 from nkdna_kg.model.conditions import (
     ALWAYS,
@@ -28,10 +29,12 @@ from nkdna_kg.rdf.triples import Term
 from nkdna_kg.rdf.vocabulary import shortened, term
 
 _FACET_OPERATORS = {term(name): op for op, name in FACETS.items()}
-# Any type of number stands for all numbers, since the editor makes `30` an integer.
+_INTEGER_BOUNDS = {term(f"xsd:{name}"): bounds for name, bounds in INTEGERS.items()}
+# The limits of xsd:int and wider types are a machine's, and not what their user means to test.
+_MACHINE_LIMIT = 2**31 - 1
+# A type of number stands for all numbers in its bounds, since the editor makes `30` an integer.
 _WHOLE_RANGES = {
-    "number": NUMERIC_TYPES - {term("xsd:nonNegativeInteger")}
-    | {term("owl:real"), term("owl:rational")},
+    "number": {*NUMERIC_TYPES, *_INTEGER_BOUNDS, term("owl:real"), term("owl:rational")},
     "date": DATE_TYPES,
     "category": {term("xsd:string"), term("rdf:PlainLiteral")},
 }
@@ -62,6 +65,20 @@ def proper(condition: Condition) -> Condition:
     if condition == ALWAYS:
         raise InputError("it has a part without a condition, which every case would meet")
     return condition
+
+
+def _implied(name: str, datatype: Term, tests: list[Comparison]) -> list[Comparison]:
+    """The bounds of a type such as xsd:nonNegativeInteger, but for those that `tests` narrow."""
+    if not isinstance(datatype, NamedNode) or datatype not in _INTEGER_BOUNDS:
+        return []
+    low, high = _INTEGER_BOUNDS[datatype]
+    given = [(test.op[0], test.value) for test in tests if isinstance(test.value, float)]
+    bounds = []
+    if low > -_MACHINE_LIMIT and not any(op == ">" and value >= low for op, value in given):
+        bounds.append(Comparison(name, ">=", float(low)))
+    if high < _MACHINE_LIMIT and not any(op == "<" and value <= high for op, value in given):
+        bounds.append(Comparison(name, "<=", float(high)))
+    return bounds
 
 
 class ExpressionReader:
@@ -110,7 +127,8 @@ class ExpressionReader:
         if isinstance(node, NamedNode):
             if node != term("rdfs:Literal") and node not in _WHOLE_RANGES[type_of(variable)]:
                 raise InputError(f"{name} is a {type_of(variable)}, not {shortened(str(node))}")
-            return present
+            bounds = _implied(name, node, [])
+            return all_of(bounds) if bounds else present
         with self._nested():
             if values := self._list(node, "oneOf"):
                 return membership(name, [value_of(variable, value) for value in values])
@@ -127,7 +145,7 @@ class ExpressionReader:
                 raise InputError(f"it restricts {name} by something that is no range of values")
             tests = [test for facet in facets for test in self._facets(variable, facet)]
             self.within(variable, datatype)
-            return all_of(tests)
+            return all_of([*_implied(name, datatype, tests), *tests])
 
     def _facets(self, variable: Variable, node: Term) -> Iterator[Comparison]:
         for facet in self._document.predicates(node):

@@ -30,6 +30,8 @@ def without_core(triples: list[Triple]) -> list[Triple]:
     core, axioms = Document(core_triples()).axioms(), document.axioms()
     # Manchester syntax cannot hold what is said of a module.
     lost = [core[key] for key in core.keys() - axioms.keys() if not _is_annotation(core[key][0])]
+    # Only the .owl export has a header for the modules together.
+    lost = [axiom for axiom in lost if axiom[0].subject != NamedNode(CORE)]
     if names := sorted(set(map(_about, lost))):
         raise InputError(
             f"it changes or lacks what the core ontology says of {listed(names)}; "
