@@ -27,7 +27,8 @@ def main() -> None:
         sys.exit(f"No benchmark {unknown.pop()}; choose from {', '.join(NAMES)}.")
     os.environ["ORT_DISABLE_TELEMETRY"] = "1"
     logging.getLogger("nkdna_kg").setLevel(logging.ERROR)
-    warnings.simplefilter("ignore")
+    # Some peers turn warnings back on.
+    warnings.showwarning = lambda *_: None
     for name in sys.argv[1:] or NAMES:
         header, *rows = importlib.import_module(f"benchmarks.{name}").run(folder())
         print(f"\n{name}\n")

@@ -10,7 +10,6 @@ from threadpoolctl import threadpool_limits
 from nkdna_kg.extract import rule_list
 from nkdna_kg.extract.editing import DEFINITIONS_SETTING, unused_names, without_extracted
 from nkdna_kg.extract.evidence import (
-    THRESHOLD_SETTING,
     rows_for_rules,
     with_expert_evidence,
     with_trust,
@@ -66,14 +65,13 @@ def extracted(
         named = tuple(replace(rule, id=rule.id or next(ids)) for rule in found.rules)
         measures = trade_scores(knowledge, [found, *sketches], rows, seed)
         knowledge = replace(found, rules=named).within(knowledge)
-        rules, threshold = with_trust(knowledge, knowledge.extracted_rules, rows, seed)
+        rules = with_trust(knowledge, rows, seed)
         measures = (*rule_scores(knowledge, rules, rows, seed), *measures)
     definitions = [f.name for f in found.functions] + [c.name for c in found.concepts]
     settings = (
         Setting(_BUDGET_SETTING, str(budget)),
         Setting(_SCORES_SETTING, json.dumps(scores)),
         Setting(DEFINITIONS_SETTING, json.dumps(definitions)),
-        Setting(THRESHOLD_SETTING, repr(threshold)),
         Setting("rows", "training" if np.any(rows.splits != TRAINING) else "all"),
     )
     derivation = Derivation(rule_list.METHOD, seed, now(), frozenset(batches), settings, measures)

@@ -23,13 +23,16 @@ from nkdna_kg.model.conditions import (
 from nkdna_kg.model.formulas import Formula, Operation, terms_of
 from nkdna_kg.model.knowledge import Knowledge
 from nkdna_kg.model.rules import Concept, Function, Rule
-from nkdna_kg.model.variables import CategoryVariable
+from nkdna_kg.model.variables import CategoryVariable, code_of
+from nkdna_kg.runtime.evaluator import Evaluator
 
 # The shares of the budget that scores are offered at.
 _SHARES = (0.4, 0.65, 0.85)
 _MOST_SCORES = 4
 # Cases are clear for as long as this share of them gets one answer.
 _CLEAR = 0.85
+# The share of a list's misses that a rule for clear cases may add.
+_HARMLESS = 0.01
 
 
 def offers(
@@ -80,6 +83,20 @@ def clear_cases(knowledge: Knowledge, score: str, rows: Labelled) -> list[Rule]:
             test = Comparison(score, "<=" if low_end else ">", shortest_between(low, high))
             rules.append(Rule("", test, str(knowledge.outcome.value_of(float(usual)))))
     return rules
+
+
+def with_harmless(
+    knowledge: Knowledge, rules: list[Rule], extra: Rule, rows: Labelled
+) -> list[Rule]:
+    """The list with `extra` at the first place where it overrides no rule that does better."""
+    evaluator = Evaluator(knowledge)
+    first = evaluator.first_matches(rules, rows.cases)
+    codes = np.array([code_of(knowledge.outcome, rule.conclusion) for rule in (*rules, extra)])
+    wrong = codes[first] != rows.answers
+    holds = evaluator.first_matches([extra], rows.cases) == 0
+    harm = np.bincount(first, holds * ((codes[-1] != rows.answers) * 1.0 - wrong), len(rules))
+    places = np.flatnonzero(harm[::-1].cumsum()[::-1] <= _HARMLESS * wrong.sum())
+    return [*rules[: places[0]], extra, *rules[places[0] :]] if len(places) else rules
 
 
 def with_concepts(

@@ -7,7 +7,7 @@ import numpy as np
 
 from nkdna_kg.extract.overlap import may_overlap
 from nkdna_kg.extract.scores import rule_scores
-from nkdna_kg.extract.trust import Agreement, measure_agreement, trust_threshold
+from nkdna_kg.extract.trust import choose_trusted, measure_agreement
 from nkdna_kg.model.conditions import Condition
 from nkdna_kg.model.derivation import FIDELITY_AT
 from nkdna_kg.model.experience import TEST, TRAINING, Experience, Floats, Mask, join
@@ -16,8 +16,6 @@ from nkdna_kg.model.rules import Evidence, Rule, RuleList
 from nkdna_kg.model.variables import code_of
 from nkdna_kg.runtime.evaluator import Evaluator
 from nkdna_kg.runtime.network import NetworkRunner
-
-THRESHOLD_SETTING = "trust threshold"
 
 
 def rows_for_rules(knowledge: Knowledge, batches: Mapping[str, Experience]) -> Experience:
@@ -35,15 +33,10 @@ def agree(knowledge: Knowledge, answers: Floats, others: Floats) -> Mask:
     return np.asarray(np.abs(answers - others) <= (tolerance or 0))
 
 
-def with_trust(
-    knowledge: Knowledge, rules: Sequence[Rule], rows: Experience, seed: int
-) -> tuple[tuple[Rule, ...], float]:
-    """Newly extracted rules with their evidence, and the bound that a trusted one has to reach."""
-    agreement = measure_agreement(knowledge, rules, rows, seed)
-    threshold = trust_threshold(knowledge, agreement)
-    return _trusting(
-        _measured(knowledge, rules, rows, knowledge.expert_rules), agreement, threshold
-    ), threshold
+def with_trust(knowledge: Knowledge, rows: Experience, seed: int) -> tuple[Rule, ...]:
+    """The newly extracted rules, with their evidence."""
+    rules = _measured(knowledge, knowledge.extracted_rules, rows, knowledge.expert_rules)
+    return _trusting(knowledge, rules, rows, seed, [None] * len(rules))
 
 
 def with_expert_evidence(knowledge: Knowledge, rows: Experience) -> Knowledge:
@@ -66,10 +59,9 @@ def reassessed(before: Knowledge, after: Knowledge, rows: Experience) -> Knowled
     derivation = after.extracted.derivation
     rules = _measured(after, rules, rows, after.expert_rules)
     measurable = after.network is not None and bool(np.any(rows.splits == TRAINING))
-    bound = derivation.setting(THRESHOLD_SETTING) if derivation else None
-    if measurable and derivation and bound and not all(earlier):
-        agreement = measure_agreement(after, rules, rows, derivation.seed)
-        rules = _trusting(rules, agreement, float(bound))
+    if measurable and derivation and not all(earlier):
+        settled = [rule and rule.trusted for rule in earlier]
+        rules = _trusting(after, rules, rows, derivation.seed, settled)
     rules = tuple(map(_keeping_trust, rules, earlier))
     if derivation:
         scores = rule_scores(after, rules, rows, derivation.seed) if measurable else ()
@@ -159,12 +151,18 @@ def _measured(
     return tuple(measured)
 
 
-def _trusting(rules: Sequence[Rule], agreement: Agreement, threshold: float) -> tuple[Rule, ...]:
+def _trusting(
+    knowledge: Knowledge,
+    rules: Sequence[Rule],
+    rows: Experience,
+    seed: int,
+    settled: Sequence[bool | None],
+) -> tuple[Rule, ...]:
+    agreement = measure_agreement(knowledge, rules, rows, seed)
+    verdicts = choose_trusted(knowledge, agreement, settled)
     return tuple(
-        replace(
-            rule,
-            evidence=rule.evidence
-            and replace(rule.evidence, agreement_bound=bound, trusted=bound >= threshold),
-        )
-        for rule, bound in zip(rules, agreement.bounds.tolist(), strict=True)
+        replace(rule, evidence=replace(rule.evidence, agreement_bound=bound, trusted=trusted))
+        if rule.evidence
+        else rule
+        for rule, bound, trusted in zip(rules, agreement.bounds.tolist(), verdicts, strict=True)
     )

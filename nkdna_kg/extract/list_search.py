@@ -81,7 +81,8 @@ class ListSearch:
             if derived.can_be_missing(function)
         ]
         if functions and self._has_clear_cases:
-            rules = [*derived.clear_cases(widened, functions[0].name, self._rows), *rules]
+            for rule in derived.clear_cases(widened, functions[0].name, self._rows):
+                rules = derived.with_harmless(widened, rules, rule, self._rows)
             rules = without_idle(widened, rules, self._rows)
         return Extraction((*guards, *classes.with_class_names(offered, rules)), functions)
 

@@ -16,10 +16,9 @@ from nkdna_kg.runtime.network import NetworkRunner
 
 LEAST_BOUND = 0.9
 # What all trusted rules together may cost: in accuracy, or as a share of the squared error.
-ALLOWED_COST = {"probabilities": 0.003, "number": 0.01, "action values": 0.0}
+ALLOWED_COST = {"probabilities": 0.004, "number": 0.01, "action values": 0.0}
 # They may also overrule at most this share of the network's answers for any one category.
 ALLOWED_OVERRULING = 0.2
-NEVER = 1.0
 _SYNTHETIC_ROWS = 20_000
 _ROWS_PER_EXACT_CONDITION = 25
 _Z = 1.645  # one-sided 95%
@@ -27,13 +26,14 @@ _Z = 1.645  # one-sided 95%
 
 @dataclass(frozen=True, eq=False)
 class Agreement:
-    """Per rule: a lower bound on its agreement with the network, and what trusting it costs.
+    """Per rule: a lower bound on its agreement, its share of the cases, and its cost if trusted.
 
     `overruled`, of shape (rules, categories), is the share of each of the network's answers that
     the rule would replace.
     """
 
     bounds: Floats
+    shares: Floats
     costs: Floats
     overruled: Floats
 
@@ -78,7 +78,9 @@ def measure_agreement(
     bounds = _wilson(by_rule(agreed), by_rule(everywhere), -_Z)
     # Synthetic rows cannot vouch for more than the real ones leave possible.
     ceilings = _wilson(by_rule(agreed, len(real)), by_rule(everywhere, len(real)), _Z)
-    return Agreement(np.minimum(bounds, ceilings), by_rule(costs) / total, overruled)
+    return Agreement(
+        np.minimum(bounds, ceilings), by_rule(everywhere) / total, by_rule(costs) / total, overruled
+    )
 
 
 def _matches(knowledge: Knowledge, rules: Sequence[Rule], cases: Floats) -> tuple[Indices, Floats]:
@@ -103,18 +105,22 @@ def _is_exact(
     return bool(np.all((concluded == runner.predict(real[:_SYNTHETIC_ROWS])) | (first < 0)))
 
 
-def trust_threshold(knowledge: Knowledge, agreement: Agreement) -> float:
-    """The lowest bound at which the rules that reach it stay within the allowed cost."""
+def choose_trusted(
+    knowledge: Knowledge, agreement: Agreement, settled: Sequence[bool | None]
+) -> list[bool]:
+    """Of the rules with a high enough bound, the cheapest per case, while the allowance lasts.
+
+    `settled` has the answer for each rule that is to stay as it is, and None for the others.
+    """
     allowed = ALLOWED_COST[knowledge.network.output_kind] if knowledge.network else 0.0
-    threshold = NEVER
-    for bound in sorted(set(agreement.bounds.tolist()), reverse=True):
-        trusted = agreement.bounds >= bound
-        overruled = agreement.overruled[trusted].sum(axis=0).max()
-        cost = agreement.costs[trusted].sum()
-        if bound < LEAST_BOUND or cost > allowed or overruled > ALLOWED_OVERRULING:
-            break
-        threshold = bound
-    return threshold
+    trusted = np.array([bool(answer) for answer in settled])
+    for place in np.argsort(agreement.costs / np.maximum(agreement.shares, 1e-9), kind="stable"):
+        if settled[place] is None and agreement.bounds[place] >= LEAST_BOUND:
+            trusted[place] = True
+            overruled = agreement.overruled[trusted].sum(axis=0).max()
+            cost = agreement.costs[trusted].sum()
+            trusted[place] = cost <= allowed and overruled <= ALLOWED_OVERRULING
+    return list(trusted.tolist())
 
 
 def _wilson(successes: Floats, trials: Floats, z: float) -> Floats:

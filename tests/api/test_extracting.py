@@ -50,18 +50,20 @@ def test_test_rows_choose_neither_rules_nor_trust(learned):
     )
 
 
-def test_the_threshold_is_as_low_as_the_cost_allows(learned):
-    knowledge = learned["loans"].knowledge
-    bounds, harmless = np.array([0.99, 0.93, 0.96, 0.85]), np.zeros((4, 2))
+def test_as_many_cases_are_trusted_as_the_cost_allows(learned):
+    bounds, shares = np.array([0.99, 0.93, 0.96, 0.85]), np.array([0.5, 0.1, 0.3, 0.1])
+    harmless = np.zeros((4, 2))
 
-    def threshold(costs, overruled=harmless):
-        return trust.trust_threshold(knowledge, trust.Agreement(bounds, np.array(costs), overruled))
+    def trusted(costs, overruled=harmless, settled=(None,) * 4):
+        agreement = trust.Agreement(bounds, shares, np.array(costs), overruled)
+        verdicts = trust.choose_trusted(learned["loans"].knowledge, agreement, settled)
+        return np.flatnonzero(verdicts).tolist()
 
-    assert threshold([0, 0, 0, 0]) == 0.93
-    assert threshold([0.001, 0.004, 0.001, 0]) == 0.96
-    assert threshold([0.01, 0, 0, 0]) == trust.NEVER
-    swallows_a_class = np.array([[0, 0], [0, 0], [0, 0.9], [0, 0]])
-    assert threshold([0, 0, 0, 0], swallows_a_class) == 0.99
+    assert trusted([0, 0, 0, 0]) == [0, 1, 2]
+    assert trusted([0.001, 0.003, 0.001, 0]) == [0, 2]
+    assert trusted([0.01, 0, 0, 0]) == [1, 2]
+    assert trusted([0, 0, 0, 0], np.array([[0, 0], [0, 0], [0, 0.9], [0, 0]])) == [0, 1]
+    assert trusted([0.001, 0.0035, 0, 0], settled=(None, True, False, None)) == [1]
 
 
 def test_the_command_keeps_to_its_budget_and_shows_the_trade(kb):
