@@ -160,6 +160,8 @@ def _without_loss(base: Snapshot, entry: SetDomain | SetGraph) -> SetDomain | Se
     ours = known_hashes(base.contents.ancestry(base.heads[entry.key].version))
     if not entry.lineage or entry.lineage[0].hash not in ours:
         other = "--as NAME keeps both, and " if isinstance(entry, SetDomain) else ""
+        if isinstance(entry, SetGraph) and not entry.lineage:
+            other = "if the graph is named after another file, renaming this one keeps both, and "
         raise ConflictError(
             f"the {what} is already here, with changes that the file has not seen; "
             f"{other}--replace makes the file's the current version"

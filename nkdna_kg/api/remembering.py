@@ -46,7 +46,7 @@ def remember(repository: Repository, name: str, case: Case, outcome: Any, effect
                     raise InputError(f"{knowledge.outcome.name} is given twice")
                 result = value
         details = _details(decider.decide(inputs)[0])
-        return _commit(repository, base, knowledge, inputs, result, effects, details)
+        return _commit(repository, base, knowledge, inputs, result, effects, details, "remember")
 
     return repository.retrying(write)
 
@@ -58,7 +58,7 @@ def settle(repository: Repository, name: str, experience: str, outcome: Any, eff
         single = {f"{b.id}/1": b for b in base.present_batches(name) if b.size == 1}
         waiting = {k: b for k, b in single.items() if np.isnan(base.rows(name, b).outcomes[0])}
         batch = waiting.get(experience)
-        if batch is None and experience in single:
+        if batch is None and _has_outcome(base, name, experience):
             raise InputError(f"experience {experience} of {name} has its outcome already")
         if batch is None:
             raise unknown_name("experience", experience, waiting, "among those without an outcome")
@@ -81,9 +81,21 @@ def settle(repository: Repository, name: str, experience: str, outcome: Any, eff
             network=_unused(knowledge.network, batch),
             extracted=_unused(knowledge.extracted, batch),
         )
-        return _commit(repository, base, rest, rows.inputs, outcome, earlier, batch.details)
+        details = batch.details
+        return _commit(repository, base, rest, rows.inputs, outcome, earlier, details, "settle")
 
     return repository.retrying(write)
+
+
+def _has_outcome(base: Snapshot, name: str, experience: str) -> bool:
+    batch_id, _, number = experience.rpartition("/")
+    place = int(number) if number.isdecimal() and len(number) < 19 else 0
+    return any(
+        b.id == batch_id
+        and 1 <= place <= b.size
+        and not np.isnan(base.rows(name, b).outcomes[place - 1])
+        for b in base.present_batches(name)
+    )
 
 
 def _details(decision: Decision) -> frozenset[str]:
@@ -107,6 +119,7 @@ def _commit(
     outcome: Any,
     effects: Case,
     details: frozenset[str],
+    verb: str,
 ) -> str:
     name = knowledge.name
     after = base.decider(name).cases.read(effects)
@@ -122,5 +135,5 @@ def _commit(
         rows = with_twins(knowledge.inputs, rows, join(earlier, len(knowledge.inputs)))
     batch = Batch(secrets.token_hex(8), 1, now(), details)
     change = SetDomain(replace(knowledge, batches=(*knowledge.batches, batch)), {batch.id: rows})
-    repository.commit(base, f"remember a case of {name}", [change])
+    repository.commit(base, f"{verb} a case of {name}", [change])
     return f"{batch.id}/1"

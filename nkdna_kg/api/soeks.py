@@ -105,6 +105,8 @@ def _change(base: Snapshot, chromosome: Chromosome, name: str, target: str | Non
             note(f"The file's extracted rules are left out, since {name} is already here.")
         elif extracted:
             after = replace(after, extracted=RuleList(tuple(extracted)))
+            if not len(table):
+                note("The extracted rules have no confidence, since no experience came with them.")
         check_knowledge(after)
     if after != before:
         after = reassessed(as_reached(before, after), after, rows_for_rules(before, draft.rows))

@@ -82,11 +82,15 @@ def _lines(report: CheckReport, kb: KnowledgeBase) -> Iterator[str]:
     yield from (f"Fault: {finding}" for finding in report.findings)
     yield from (f"Remark: {remark}" for remark in report.remarks)
     remarks = f", {_counted(len(report.remarks), 'remark')}" if report.remarks else ""
-    yield (
-        f"Checked {_counted(report.nodes_checked, 'node')} and "
-        f"{_counted(report.rules_checked, 'rule')}: "
-        f"{_counted(len(report.findings), 'fault')}{remarks}."
-    )
+    found = f"{_counted(len(report.findings), 'fault')}{remarks}"
+    if report.nodes_checked or report.rules_checked:
+        nodes, rules = (
+            _counted(report.nodes_checked, "node"),
+            _counted(report.rules_checked, "rule"),
+        )
+        yield f"Checked {nodes} and {rules}: {found}."
+    else:
+        yield f"Found {found}. No shapes apply, and there are no decision rules to check."
 
 
 def _proof_lines(domain: str, proofs: list[Proof], kb: KnowledgeBase) -> Iterator[str]:

@@ -21,11 +21,13 @@ from nkdna_kg.cli.common import (
 )
 from nkdna_kg.exchange.decisions_csv import decisions_csv
 from nkdna_kg.model.decision import COLUMNS, USINGS, Decision, Explanation, Using
+from nkdna_kg.model.errors import InputError
 from nkdna_kg.model.reading import Reading
 from nkdna_kg.model.variables import Variable
 from nkdna_kg.runtime.decisions import Decisions
 
 _ERRORS_SHOWN = 10
+_IRI_STARTS = ("http://", "https://", "urn:", "<http", "<urn:")
 
 
 @click.command()
@@ -50,6 +52,12 @@ def decide(
     A variable that is not named is missing. A row with a fault fails alone, with exit status 2.
     """
     domain = kb[name]
+    if case[0].startswith(_IRI_STARTS):
+        call = f'nk:decide("{name}", <{case[0].strip("<>")}>)'
+        raise InputError(
+            "decide takes a file on this machine or NAME=VALUE pairs; for an entity of your "
+            f"graph, run nkdna query 'SELECT ({call} AS ?decision) {{}}'"
+        )
     printer = _Printer(domain.knowledge.outcome, form)
     # Unlike Path.is_file, this does not raise for a pair that is too long to be a file's name.
     if len(case) > 1 or ("=" in case[0] and not os.path.isfile(case[0])):  # noqa: PTH113

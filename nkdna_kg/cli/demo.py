@@ -6,8 +6,9 @@ from nkdna_kg.api.knowledge_base import KnowledgeBase
 from nkdna_kg.cli.common import with_kb
 from nkdna_kg.cli.learning import seed_option
 from nkdna_kg.examples import maze, reasoning, wine
+from nkdna_kg.model.errors import InputError
 
-_DEMOS = {"maze": maze.run, "wine": wine.run, "reasoning": reasoning.run}
+_DEMOS = {"maze": maze, "wine": wine, "reasoning": reasoning}
 
 
 @click.command()
@@ -16,9 +17,16 @@ _DEMOS = {"maze": maze.run, "wine": wine.run, "reasoning": reasoning.run}
 @with_kb
 def demo(kb: KnowledgeBase, name: str | None, seed: int) -> None:
     """Run a demo, or all of them. Each leaves its domain in the knowledge base."""
-    for each in [name] if name else _DEMOS:
+    chosen = {name: _DEMOS[name]} if name else _DEMOS
+    for each, example in chosen.items():
+        if example.DOMAIN in kb and not example.made(kb[example.DOMAIN]):
+            raise InputError(
+                f"the {each} demo would change your domain {example.DOMAIN}; "
+                "give it a knowledge base of its own with --kb FOLDER"
+            )
+    for each, example in chosen.items():
         click.echo(f"== {each} ==\n")
-        for text in _DEMOS[each](kb, seed):
+        for text in example.run(kb, seed):
             click.echo(text)
         click.echo()
 

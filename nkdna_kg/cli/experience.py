@@ -8,6 +8,7 @@ import click
 from nkdna_kg.api.knowledge_base import KnowledgeBase
 from nkdna_kg.cli.common import format_option, pairs_of, print_json, print_table, spelled, with_kb
 from nkdna_kg.model.decision import SimilarExperience
+from nkdna_kg.model.errors import InputError
 from nkdna_kg.model.experience import EFFECT_PREFIX
 from nkdna_kg.model.knowledge import Knowledge
 
@@ -85,6 +86,12 @@ def similarity(
     kb: KnowledgeBase, domain: str, case: Pairs, to: Pairs, weight: Pairs, form: str
 ) -> None:
     """Show how alike two cases are, from 0 to 1."""
+    names = [pair.partition("=")[0].strip() for pair in case]
+    if twice := [name for name in names if names.count(name) > 1]:
+        raise InputError(
+            f"{twice[0]} is given twice; repeat --to for each value of the other case, "
+            "as in --to a=1 --to b=2"
+        )
     alike = kb[domain].similarity(pairs_of(case), pairs_of(to), weights=pairs_of(weight))
     print_table(form, ("similarity",), [(alike,)])
 

@@ -16,6 +16,7 @@ PICTURE = """\
 +   +   +   +
 | 1   4   7 |
 +---+---+---+"""
+DOMAIN = "maze"
 MOVES = ("up", "down", "left", "right")
 START, GOAL = 1, 8
 STEPS = 1000
@@ -66,6 +67,17 @@ def learn_maze(kb: KnowledgeBase, seed: int = 0) -> Domain:
         layers=[16],
         discount=0.9,
         seed=seed,
+    )
+
+
+def made(domain: Domain) -> bool:
+    """Whether the domain is one that this demo left."""
+    knowledge = domain.knowledge
+    blocks = getattr(knowledge.variables.get("block"), "categories", ())
+    return (
+        (*knowledge.variables, knowledge.outcome.name) == ("block", "move")
+        and set(blocks) == {*map(str, _OPENINGS), str(GOAL)}
+        and any(batch.size == STEPS for batch in knowledge.batches)
     )
 
 

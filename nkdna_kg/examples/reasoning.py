@@ -5,8 +5,10 @@ import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
+from nkdna_kg.api.domain import Domain
 from nkdna_kg.api.knowledge_base import KnowledgeBase
 
+DOMAIN = "supply"
 PREFIX = "PREFIX ex: <https://example.org/supply#>\n"
 _PREFIXES = f"""{PREFIX}\
 PREFIX owl: <http://www.w3.org/2002/07/owl#>
@@ -71,6 +73,12 @@ def import_turtle(kb: KnowledgeBase, name: str, text: str) -> None:
         path = Path(folder, f"{name}.ttl")
         path.write_text(f"{_PREFIXES}{text}", "utf-8")
         kb.import_file(path, replace=True)
+
+
+def made(domain: Domain) -> bool:
+    """Whether the domain is one that this demo left."""
+    source = domain.knowledge.source
+    return source is not None and source.query == CASES
 
 
 def run(kb: KnowledgeBase, seed: int) -> Iterator[str]:

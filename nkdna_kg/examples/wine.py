@@ -4,9 +4,11 @@ import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
+from nkdna_kg.api.domain import Domain
 from nkdna_kg.api.knowledge_base import KnowledgeBase
 from nkdna_kg.api.summary import scores_text
 
+DOMAIN = "wine"
 EXPERT_KNOWLEDGE = "CONSTRAINT light: NEVER class_0 WHEN alcohol < 12.5"
 QUERY = """\
 SELECT ?decision ?by (COUNT(*) AS ?wines) WHERE {
@@ -28,6 +30,13 @@ def wines() -> list[dict[str, object]]:
         }
         for row, code in zip(data.data.tolist(), data.target, strict=True)
     ]
+
+
+def made(domain: Domain) -> bool:
+    """Whether the domain is one that this demo left."""
+    knowledge, table = domain.knowledge, wines()
+    columns = {*knowledge.variables, knowledge.outcome.name}
+    return columns == set(table[0]) and any(b.size == len(table) for b in knowledge.batches)
 
 
 def run(kb: KnowledgeBase, seed: int) -> Iterator[str]:

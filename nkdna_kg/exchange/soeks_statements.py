@@ -82,6 +82,10 @@ class _Translator:
 
     def add(self, element: Element) -> None:
         self._element = element
+        if element.attributes.get("origin") == EXTRACTED:
+            # An extracted rule's confidence is measured again on the experience.
+            for each in element.all("confidence"):
+                each.read()
         for tag, placeholders in _PLACEHOLDERS.items():
             for each in element.below(tag):
                 if label_key(each.content) in placeholders:

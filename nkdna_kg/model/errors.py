@@ -44,7 +44,7 @@ def unknown_name(kind: str, name: str, known: Iterable[str], within: str = "") -
     choices = list(known)
     message = f"unknown {kind} {name!r}" + (f" {within}" if within else "")
     by_folded = {choice.casefold(): choice for choice in choices}
-    nearest = difflib.get_close_matches(name.casefold()[:200], by_folded, n=1, cutoff=0.5)
+    nearest = difflib.get_close_matches(name.casefold()[:200], by_folded, n=1, cutoff=0.6)
     if nearest:
         return UnknownNameError(f"{message}; did you mean {by_folded[nearest[0]]!r}?")
     if not choices:

@@ -17,6 +17,7 @@ from nkdna_kg.rdf.vocabulary import experience_prefix, part_iri
 from nkdna_kg.runtime import explaining
 from nkdna_kg.runtime.evaluator import Reading
 from nkdna_kg.sparql.cases import CaseSet
+from nkdna_kg.sparql.outcomes import graph_terms, outcome_code
 
 Answers = Sequence[Term | None]
 Spelling = Callable[[str], Term]
@@ -45,7 +46,7 @@ def score(cases: CaseSet, label: str | None = None) -> Answers:
         return _numbers(cases.scores.max(axis=1))
     if not isinstance(outcome, CategoryVariable):
         raise InputError(f"{outcome.name} is a number, so it has no score for {label!r}")
-    code = outcome.code_of(label)
+    code = outcome_code(cases.decider.knowledge, label)
     known = cases.decider.runner.network.labels or ()
     if outcome.categories[code] not in known:
         return [None] * len(cases.keys)
@@ -115,11 +116,12 @@ FUNCTIONS = {
     "explain": Function(explain, batched=False),
     "recall": Function(recall, (0, 1), batched=False),
 }
-NAMES = (*FUNCTIONS, "similarity", "case")
+NAMES = (*FUNCTIONS, "similarity", "case", "labelOf")
 
 
 def check_count(name: str, count: int) -> None:
-    counts = [2 + more for more in FUNCTIONS[name].options] if name in FUNCTIONS else [3]
+    others = [2] if name == "labelOf" else [3]
+    counts = [2 + more for more in FUNCTIONS[name].options] if name in FUNCTIONS else others
     if count not in counts:
         expected = " or ".join(map(str, counts))
         raise InputError(f"it takes {expected} arguments, the domain first, not {count}")
@@ -129,7 +131,8 @@ def _outcomes(cases: CaseSet, codes: Floats, spelt: Spelling) -> Answers:
     labels = labels_of(cases.decider.knowledge.outcome)
     if labels is None:
         return _numbers(codes)
-    return _picked([*map(spelt, labels)], np.nan_to_num(codes, nan=len(labels)).astype(np.intp))
+    terms = graph_terms(cases.decider.knowledge) or [*map(spelt, labels)]
+    return _picked(terms, np.nan_to_num(codes, nan=len(labels)).astype(np.intp))
 
 
 def _numbers(values: Floats) -> Answers:

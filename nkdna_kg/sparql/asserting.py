@@ -6,7 +6,7 @@ another is seen from whether they change what its query finds, so it may be thro
 
 from collections.abc import Iterator
 
-from pyoxigraph import Literal, NamedNode, RdfFormat, parse
+from pyoxigraph import Literal, RdfFormat, parse
 
 from nkdna_kg.graph.matching import Needs
 from nkdna_kg.model.decision import SOURCES
@@ -18,6 +18,7 @@ from nkdna_kg.runtime.decider import NETWORK, Decider
 from nkdna_kg.sparql.entities import Entities
 from nkdna_kg.sparql.entity_query import in_order
 from nkdna_kg.sparql.evaluation import Evaluation
+from nkdna_kg.sparql.outcomes import graph_terms
 from nkdna_kg.sparql.sources import Sources
 
 _KINDS = [term(name) for name in ("nk:Decision", "prov:Entity")]
@@ -123,13 +124,11 @@ def _lines(decider: Decider, entities: Entities) -> Iterator[str]:
 
 
 def _answers(knowledge: Knowledge, codes: set[float]) -> dict[float, tuple[str, str]]:
-    """Each outcome as nk:decide gives it, and as the user's graph has it."""
-    assert knowledge.source is not None
-    outcome, answers = knowledge.outcome, {}
-    iris = {label: iri for iri, label in knowledge.source.labels_of(outcome.name).items()}
+    """Each outcome as rules name it, and as the user's graph has it."""
+    outcome, terms, answers = knowledge.outcome, graph_terms(knowledge), {}
     for code in codes:
         answer, typed = outcome.value_of(code), outcome.python_value(code)
         if answer is not None and typed is not None:
-            value = NamedNode(iris[str(answer)]) if answer in iris else Literal(typed)
+            value = terms[int(code)] if terms else Literal(typed)
             answers[code] = str(Literal(answer)), str(value)
     return answers

@@ -16,6 +16,7 @@ from nkdna_kg.rdf.vocabulary import DOMAINS, NK, name_of
 from nkdna_kg.runtime.decider import Decider
 from nkdna_kg.sparql.answers import FUNCTIONS, NAMES, check_count
 from nkdna_kg.sparql.cases import CaseSet
+from nkdna_kg.sparql.outcomes import graph_terms
 from nkdna_kg.sparql.shortcuts import Shortcut
 from nkdna_kg.sparql.syntax import error_at
 from nkdna_kg.sparql.tokens import Bracket, Item, Token
@@ -113,5 +114,6 @@ def _constant(argument: Sequence[Item]) -> str | None:
 
 
 def _gives_labels(name: str, decider: Decider) -> bool:
-    has_labels = labels_of(decider.knowledge.outcome) is not None
+    knowledge = decider.knowledge
+    has_labels = labels_of(knowledge.outcome) is not None and graph_terms(knowledge) is None
     return name == "decidedBy" or (name in ("decide", "predict") and has_labels)

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from graphlib import CycleError, TopologicalSorter
+from itertools import pairwise
 from typing import Any
 
 from pyoxigraph import NamedNode, QuerySolutions, Store
@@ -19,7 +20,7 @@ from nkdna_kg.sparql.call_sites import CallSite, call_sites, unknown_function
 from nkdna_kg.sparql.guards import checked
 from nkdna_kg.sparql.needs import needs_of
 from nkdna_kg.sparql.syntax import error_at, syntax_error
-from nkdna_kg.sparql.tokens import Bracket, Item, Token
+from nkdna_kg.sparql.tokens import Bracket, Item, Token, tokens
 
 _UNSTEADY = ("now", "rand", "uuid", "struuid", "bnode")
 
@@ -78,6 +79,12 @@ def check_source(knowledge: Knowledge) -> None:
                 _node(iri)
         if source.asserts is not None and _node(source.asserts).value.startswith((NK, DOMAINS)):
             raise InputError(f"decisions need a property of your own, not <{source.asserts}>")
+        target = knowledge.outcome.name
+        if source.asserts is not None and source.asserts in _links_to(target, source.query):
+            raise InputError(
+                f"it reads ?{target} from <{source.asserts}>, so decisions asserted with that "
+                "would mix with the recorded outcomes; assert them with another property"
+            )
 
 
 def in_order(uses: Mapping[str, set[str]]) -> list[str]:
@@ -97,6 +104,12 @@ def _node(iri: str) -> NamedNode:
         return NamedNode(iri)
     except ValueError:
         raise InputError(f"{iri[:200]!r} is not an absolute IRI") from None
+
+
+def _links_to(variable: str, query: str) -> set[str | None]:
+    """The properties that have this variable as their object in the query."""
+    pairs = pairwise(tokens(query))
+    return {link.iri for link, to in pairs if to.kind == "variable" and to.text[1:] == variable}
 
 
 def _words(items: Sequence[Item]) -> Iterator[Token]:

@@ -15,10 +15,12 @@ from pyoxigraph import Literal, NamedNode
 
 from nkdna_kg.model.errors import InputError, NkdnaError, QueryError
 from nkdna_kg.model.experience import Floats
+from nkdna_kg.model.integrity import labels_of
 from nkdna_kg.rdf.triples import Term
 from nkdna_kg.rdf.vocabulary import NK
 from nkdna_kg.sparql.answers import FUNCTIONS, check_count
 from nkdna_kg.sparql.cases import CaseFinder, CaseSet, case_literal, key_of
+from nkdna_kg.sparql.outcomes import outcome_code
 from nkdna_kg.sparql.shortcuts import Shortcut, text_as_iri
 from nkdna_kg.sparql.values import text_of
 
@@ -71,7 +73,7 @@ class Calls:
 
     def table(self, shortcuts: Iterable[Shortcut] = ()) -> dict[NamedNode, Callback]:
         functions: dict[str, Callback] = {name: partial(self._call, name) for name in FUNCTIONS}
-        functions |= {"similarity": self._similarity, "case": case_literal}
+        functions |= {"similarity": self._similarity, "case": case_literal, "labelOf": self._label}
         table = {NamedNode(NK + name): self._guarded(name, f) for name, f in functions.items()}
         return table | {shortcut.iri: self._shortcut(shortcut) for shortcut in shortcuts}
 
@@ -147,6 +149,15 @@ class Calls:
         if one is None or other is None:
             return None
         return Literal(similarity.between(one[None], other).item())
+
+    def _label(self, *arguments: Term) -> Term:
+        check_count("labelOf", len(arguments))
+        domain, outcome = arguments
+        knowledge = self._memo.finder(text_of(domain)).decider.knowledge
+        labels = labels_of(knowledge.outcome)
+        if labels is None:
+            return outcome
+        return Literal(labels[outcome_code(knowledge, text_of(outcome))])
 
     def _guarded(self, name: str, function: Callback) -> Callback:
         def guarded(*arguments: Any) -> Term | None:

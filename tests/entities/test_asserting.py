@@ -5,6 +5,7 @@ from dataclasses import replace
 import pytest
 from rdflib import URIRef
 
+from nkdna_kg.examples import reasoning
 from nkdna_kg.examples.reasoning import CASES, EXPERT_RULE, PREFIX, QUERY, facts, import_turtle
 from nkdna_kg.model.errors import InputError, QueryError
 from nkdna_kg.rdf.validation import validate
@@ -33,6 +34,7 @@ def with_flag(pattern):
 def test_the_demo_gives_its_answer(demonstrated):
     kb, printed = demonstrated
     assert select(kb, QUERY) == ANSWER
+    assert reasoning.made(kb["supply"])
     assert "kettle is at risk: wireWorks will be late, decided by network" in printed
 
 
@@ -150,7 +152,7 @@ def test_a_domain_builds_on_another_through_functions_but_a_cycle_is_refused(sup
 
     supply.learn("second", query=calling("supply"), target="delivery", **QUICKLY)
     holds = "SELECT ?case {{ ?case ex:region [] FILTER({}) }}".format
-    late = select(supply, holds('nk:decide("supply", ?case) = "Late"'))
+    late = select(supply, holds('nk:decide("supply", ?case) = ex:Late'))
     assert select(supply, holds('nk:holds("second", ?case, "first = Late")')) == late
     with pytest.raises(QueryError, match="use each other's decisions"):
         supply.learn("supply", query=calling("second"))
@@ -158,7 +160,12 @@ def test_a_domain_builds_on_another_through_functions_but_a_cycle_is_refused(sup
 
 @pytest.mark.parametrize(
     ("link", "cause"),
-    [("other:forecast", "no property"), ("<a b>", "not an absolute"), ("nk:answer", "your own")],
+    [
+        ("other:forecast", "no property"),
+        ("<a b>", "not an absolute"),
+        ("nk:answer", "your own"),
+        ("ex:delivery", "mix with the recorded outcomes"),
+    ],
 )
 def test_a_property_must_be_the_users(supply, link, cause):
     with pytest.raises(InputError, match=cause):

@@ -9,6 +9,7 @@ from nkdna_kg.graph.reasoning.schema import Schema
 from nkdna_kg.graph.reasoning.values import is_literal, value_of
 
 _DEPTH = 4
+_VOWEL_SOUND = re.compile("(?i)(?!eu|uni|us[aeu]|uti)[aeiou]")
 _LISTS = {"owl:intersectionOf": " and ", "owl:unionOf": " or ", "owl:oneOf": ", "}
 _FILLERS = {
     "someValuesFrom": "some",
@@ -39,8 +40,10 @@ def said(schema: Schema, triple: Row) -> str:
     defines = local_name(predicate) in _FILLERS or predicate in map(iri, _LISTS)
     if defines and _expression(schema, subject, 1):
         return f"the class {named(schema, subject)}"
-    verb = "is a" if predicate == TYPE else named(schema, predicate)
-    return f"{named(schema, subject)} {verb} {named(schema, value)}"
+    name = named(schema, value)
+    is_a = "is an" if _VOWEL_SOUND.match(name) else "is a"
+    verb = is_a if predicate == TYPE else named(schema, predicate)
+    return f"{named(schema, subject)} {verb} {name}"
 
 
 def named(schema: Schema, term: str, depth: int = _DEPTH) -> str:
