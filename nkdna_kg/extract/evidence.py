@@ -60,7 +60,7 @@ def reassessed(before: Knowledge, after: Knowledge, rows: Experience) -> Knowled
     rules = _measured(after, rules, rows, after.expert_rules)
     measurable = after.network is not None and bool(np.any(rows.splits == TRAINING))
     if measurable and derivation and not all(earlier):
-        settled = [rule and rule.trusted for rule in earlier]
+        settled = [rule.trusted if rule else None for rule in earlier]
         rules = _trusting(after, rules, rows, derivation.seed, settled)
     rules = tuple(map(_keeping_trust, rules, earlier))
     if derivation:
