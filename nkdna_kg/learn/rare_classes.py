@@ -24,8 +24,8 @@ def repeats(outcomes: Floats, classes: int) -> Indices:
 def emphasis(probabilities: Floats) -> Floats:
     """A factor for each class's probability, to apply before the best is chosen.
 
-    The likeliest class is hardly ever a rare one. So a rare class is raised until it is chosen half
-    as often as it occurs, or until the expected loss of accuracy would pass ALLOWED_COST.
+    The likeliest class is hardly ever a rare one. So a rare class is raised until it is chosen as
+    often as it occurs, or until the expected loss of accuracy would pass ALLOWED_COST.
     """
     rows, classes = probabilities.shape
     shares = probabilities.mean(axis=0)
@@ -38,7 +38,7 @@ def emphasis(probabilities: Floats) -> Floats:
             trial[code] = factor
             chosen = (probabilities * trial).argmax(axis=1)
             cost = best - probabilities[np.arange(rows), chosen].mean()
-            if np.mean(chosen == code) > shares[code] / 2 or cost > ALLOWED_COST:
+            if np.mean(chosen == code) > shares[code] or cost > ALLOWED_COST:
                 rare = rare[rare != code]
             elif np.any(chosen != (probabilities * factors).argmax(axis=1)):
                 factors = trial

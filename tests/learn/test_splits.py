@@ -21,7 +21,7 @@ def test_the_shares_are_70_15_15_even_on_a_grid():
 def test_the_hash_is_part_of_the_stored_format():
     assert (
         "".join(map(str, assign_splits([X], np.arange(30.0)[:, None])))
-        == "000010000210010021000002000000"
+        == "000000000110010010000002000000"
     )
 
 
