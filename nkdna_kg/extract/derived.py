@@ -23,7 +23,7 @@ from nkdna_kg.model.conditions import (
 from nkdna_kg.model.formulas import Formula, Operation, terms_of
 from nkdna_kg.model.knowledge import Knowledge
 from nkdna_kg.model.rules import Concept, Function, Rule
-from nkdna_kg.model.variables import CategoryVariable, code_of
+from nkdna_kg.model.variables import CategoryVariable
 from nkdna_kg.runtime.evaluator import Evaluator
 
 # The shares of the budget that scores are offered at.
@@ -90,11 +90,10 @@ def with_harmless(
 ) -> list[Rule]:
     """The list with `extra` at the first place where it overrides no rule that does better."""
     evaluator = Evaluator(knowledge)
-    first = evaluator.first_matches(rules, rows.cases)
-    codes = np.array([code_of(knowledge.outcome, rule.conclusion) for rule in (*rules, extra)])
-    wrong = codes[first] != rows.answers
-    holds = evaluator.first_matches([extra], rows.cases) == 0
-    harm = np.bincount(first, holds * ((codes[-1] != rows.answers) * 1.0 - wrong), len(rules))
+    first, concluded = evaluator.conclusions(rules, rows.cases)
+    wrong = concluded != rows.answers
+    place, instead = evaluator.conclusions([extra], rows.cases)
+    harm = np.bincount(first, (place == 0) * ((instead != rows.answers) * 1.0 - wrong), len(rules))
     places = np.flatnonzero(harm[::-1].cumsum()[::-1] <= _HARMLESS * wrong.sum())
     return [*rules[: places[0]], extra, *rules[places[0] :]] if len(places) else rules
 

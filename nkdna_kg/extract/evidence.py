@@ -13,7 +13,6 @@ from nkdna_kg.model.derivation import FIDELITY_AT
 from nkdna_kg.model.experience import TEST, TRAINING, Experience, Floats, Mask, join
 from nkdna_kg.model.knowledge import Knowledge
 from nkdna_kg.model.rules import Evidence, Rule, RuleList
-from nkdna_kg.model.variables import code_of
 from nkdna_kg.runtime.evaluator import Evaluator
 from nkdna_kg.runtime.network import NetworkRunner
 
@@ -120,11 +119,8 @@ def _measured(
     rows = rows.labelled()
     if not rules or not len(rows):
         return tuple(rules)
-    first = Evaluator(knowledge).first_matches([*ahead, *rules], rows.inputs) - len(ahead)
-    first[first < 0] = len(rules)
-    concluded = np.array([*(code_of(knowledge.outcome, r.conclusion) for r in rules), np.nan])[
-        first
-    ]
+    first, concluded = Evaluator(knowledge).conclusions([*ahead, *rules], rows.inputs)
+    first = first - len(ahead)
     right = faithful = agree(knowledge, concluded, rows.outcomes)
     if knowledge.network:
         predicted = NetworkRunner(knowledge, knowledge.network).predict(rows.inputs)

@@ -2,12 +2,9 @@
 
 from dataclasses import dataclass, replace
 
-import numpy as np
-
 from nkdna_kg.model.experience import Floats
 from nkdna_kg.model.knowledge import Knowledge
 from nkdna_kg.model.rules import Concept, Function, Rule, RuleList
-from nkdna_kg.model.variables import code_of
 from nkdna_kg.runtime.evaluator import Evaluator
 
 
@@ -28,8 +25,7 @@ class Extraction:
         )
 
     def answers(self, knowledge: Knowledge, cases: Floats) -> Floats:
-        first = Evaluator(self.within(knowledge)).first_matches(self.rules, cases)
-        return np.array([code_of(knowledge.outcome, rule.conclusion) for rule in self.rules])[first]
+        return Evaluator(self.within(knowledge)).conclusions(self.rules, cases)[1]
 
     def size(self, knowledge: Knowledge) -> int:
         return self.within(bare(knowledge)).size

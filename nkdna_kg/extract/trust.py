@@ -10,7 +10,6 @@ from nkdna_kg.model.errors import InputError
 from nkdna_kg.model.experience import TEST, VALIDATION, Experience, Floats, Indices
 from nkdna_kg.model.knowledge import Knowledge
 from nkdna_kg.model.rules import Rule
-from nkdna_kg.model.variables import code_of
 from nkdna_kg.runtime.evaluator import Evaluator
 from nkdna_kg.runtime.network import NetworkRunner
 
@@ -86,8 +85,7 @@ def measure_agreement(
 def _matches(knowledge: Knowledge, rules: Sequence[Rule], cases: Floats) -> tuple[Indices, Floats]:
     """Each case's place among `rules`, negative if an expert rule takes it, and the conclusion."""
     tried = [*knowledge.expert_rules, *rules]
-    first = Evaluator(knowledge).first_matches(tried, cases)
-    concluded = np.array([code_of(knowledge.outcome, rule.conclusion) for rule in tried])[first]
+    first, concluded = Evaluator(knowledge).conclusions(tried, cases)
     return first - len(knowledge.expert_rules), concluded
 
 

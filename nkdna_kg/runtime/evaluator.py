@@ -52,6 +52,7 @@ _MAY_HIDE_MISSING: dict[str, Callable[..., Any]] = {
 class Evaluator:
     def __init__(self, knowledge: Knowledge) -> None:
         self._variables = knowledge.variables
+        self._outcome = knowledge.outcome
         self._values = {name: slot for slot, name in enumerate(knowledge.variables)}
         self._always = len(self._values)
         self._concepts: dict[tuple[str, Reading], int] = {}
@@ -102,6 +103,12 @@ class Evaluator:
         holds = [self.compile(rule.condition)(slots) for rule in rules]
         table = np.array([*holds, slots[self._always]]).reshape(len(rules) + 1, -1)
         return np.asarray(table.argmax(axis=0))
+
+    def conclusions(self, rules: Sequence[Rule], cases: Floats) -> tuple[Indices, Floats]:
+        """Each case's first match, and the code of what it concludes; NaN if no rule holds."""
+        first = self.first_matches(rules, cases)
+        codes = np.array([*(code_of(self._outcome, rule.conclusion) for rule in rules), np.nan])
+        return first, codes[first]
 
     def _derive(self, compute: Test) -> int:
         self._derived.append(compute)
