@@ -110,6 +110,9 @@ def choose_trusted(
 
     `settled` has the answer for each rule that is to stay as it is, and None for the others.
     """
+    if knowledge.environment:
+        # Only a return, measured by acting, earns a policy's rule its trust.
+        return [bool(answer) for answer in settled]
     allowed = ALLOWED_COST[knowledge.network.output_kind] if knowledge.network else 0.0
     trusted = np.array([bool(answer) for answer in settled])
     for place in np.argsort(agreement.costs / np.maximum(agreement.shares, 1e-9), kind="stable"):
