@@ -20,7 +20,7 @@ def policy_view(decider: Decider) -> Iterator[Triple]:
     if not states:
         return
     node = partial(part_iri, knowledge.name, "state")
-    arrivals = _arrivals(decider)
+    arrivals = arrivals_of(decider)
     came_from: dict[str, list[str]] = defaultdict(list)
     decided = decider.decide(np.array(list(states))).outcomes.tolist()
     for state, action in zip(states.values(), decided, strict=True):
@@ -36,7 +36,7 @@ def policy_view(decider: Decider) -> Iterator[Triple]:
         yield Triple(node(name), term("nk:stepsToGoal"), Literal(steps))
 
 
-def _arrivals(decider: Decider) -> dict[tuple[State, float], Counter[str]]:
+def arrivals_of(decider: Decider) -> dict[tuple[State, float], Counter[str]]:
     """How often each action in each state has led to each state."""
     states, steps = decider.knowledge.states_by_row, decider.memory.rows
     arrivals: dict[tuple[State, float], Counter[str]] = defaultdict(Counter)

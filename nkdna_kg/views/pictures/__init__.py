@@ -1,0 +1,43 @@
+"""The pictures of a domain, each written once for the workbench and the report.
+
+A painter is a function that takes a domain's `Decider` and yields `Picture`s; it yields none for
+a domain that lacks its kind of model. To give a new kind of model a picture, write a module here
+with such a function and add it to `PAINTERS`:
+
+    def map_pictures(decider: Decider) -> Iterator[Picture]:
+        if grid := decider.knowledge.map:
+            cells = (tag("rect.series-0.area", x=..., y=..., width=9, height=9) for ... in grid)
+            yield Picture("Map", "What the picture shows, in words.", 480, 480, cells)
+
+A painter
+- builds SVG with `markup.tag`, so that users' names stay text. `charts` has axes and legends;
+- takes colours from the classes in views.css, which suit light and dark: a `style` attribute or
+  a script would be blocked;
+- draws a bounded part of a large model, and says so in the caption;
+- reads recorded rows only from `decider.memory`, which is empty for a report without them.
+"""
+
+from collections.abc import Callable, Iterable
+from xml.etree.ElementTree import Element
+
+from nkdna_kg.runtime.decider import Decider
+from nkdna_kg.views.markup import tag
+from nkdna_kg.views.pictures.curves import learning_curves, size_against_fidelity
+from nkdna_kg.views.pictures.network import network_pictures
+from nkdna_kg.views.pictures.picture import Picture
+from nkdna_kg.views.pictures.policy_map import policy_map
+from nkdna_kg.views.pictures.states import state_graph
+
+Painter = Callable[[Decider], Iterable[Picture]]
+
+PAINTERS: tuple[Painter, ...] = (
+    state_graph,
+    policy_map,
+    network_pictures,
+    learning_curves,
+    size_against_fidelity,
+)
+
+
+def gallery(decider: Decider) -> Element:
+    return tag("div.gallery", (each.figure() for paint in PAINTERS for each in paint(decider)))

@@ -1,0 +1,117 @@
+"""A domain's rules as a table."""
+
+import re
+from collections.abc import Callable, Iterator, Mapping
+from typing import NamedTuple
+from xml.etree.ElementTree import Element
+
+from nkdna_kg.model.describing import descriptions_of
+from nkdna_kg.model.knowledge import Knowledge
+from nkdna_kg.model.printing import Statement, rule_lines, statement_text
+from nkdna_kg.model.rules import Rule
+from nkdna_kg.views.markup import Child, badge, row, table, tag
+
+_TOKENS = re.compile(r'("(?:[^"\\]|\\.)*"|[\w.]+)')
+_KEYWORD = re.compile(
+    "IF|THEN|ELSE|AND|OR|NOT|IN|IS|MISSING|PRESENT|AT|LEAST|OF|NEVER|WHEN"
+    "|FUNCTION|CONCEPT|CONSTRAINT|MINIMIZE|MAXIMIZE|CONFIDENCE"
+)
+_TONES = {"proved": "good", "refuted": "warn"}
+
+
+class Line(NamedTuple):
+    """One line of a .rules text."""
+
+    statement: Statement
+    text: str
+
+
+# Gives the content of a last column, for a line.
+Action = Callable[[Line], Child]
+
+
+def lines_of(knowledge: Knowledge) -> dict[str, list[Line]]:
+    """The lines, in the order of a .rules text, under the titles of their groups."""
+
+    def plain(*statements: Statement) -> list[Line]:
+        return [Line(statement, statement_text(statement)) for statement in statements]
+
+    return {
+        "Definitions": plain(
+            *descriptions_of(knowledge), *knowledge.functions, *knowledge.concepts
+        ),
+        "Constraints": plain(*knowledge.constraints),
+        "Expert rules": [Line(*pair) for pair in rule_lines(knowledge.expert_rules)],
+        "Extracted rules": [Line(*pair) for pair in rule_lines(knowledge.extracted_rules)],
+    }
+
+
+def rules_card(
+    knowledge: Knowledge, proofs: Mapping[str, Child], action: Action | None = None
+) -> Element:
+    """`proofs` has what to show for each rule and constraint, by its `statement_text`."""
+    about = {
+        "Definitions": "Named formulas and conditions that rules can use.",
+        "Constraints": "Each removes an outcome, whatever rules and network say.",
+        "Expert rules": "Written or edited by a person. The first match decides.",
+        "Extracted rules": "The first match decides"
+        + (" if it is trusted; otherwise the network does." if knowledge.network else "."),
+    }
+    columns = ["Rule", "Coverage", "Precision", "Trust", "Proof", *(["Change"] if action else [])]
+    rows = []
+    for title, lines in lines_of(knowledge).items():
+        if lines:
+            head = tag("th", title, tag("span.quiet", about[title]), colspan=len(columns))
+            rows.append(tag("tr.group", head))
+        for line in lines:
+            cells = _cells(line, proofs, expert=title == "Expert rules")
+            rows.append(row(*cells, *([action(line)] if action else [])))
+    if not rows:
+        return tag("p.empty", "No rules yet. Learning extracts them from a network.")
+    return tag(
+        "section.card.rules", table("Rules", columns, rows), tag("small", _legend(knowledge))
+    )
+
+
+def proof_badge(verdict: str, reason: str | None = None) -> Element:
+    return badge(verdict, _TONES.get(verdict, "plain"), reason)
+
+
+def highlighted(text: str) -> Element:
+    parts = _TOKENS.split(text)
+    return tag("code.rule", (tag("b", x) if _KEYWORD.fullmatch(x) else x for x in parts))
+
+
+def _cells(line: Line, proofs: Mapping[str, Child], *, expert: bool) -> list[Child]:
+    statement = line.statement
+    measures: list[Child] = ["", "", ""]
+    if isinstance(statement, Rule):
+        evidence = statement.evidence
+        trust = badge("trusted", "good") if statement.trusted else badge("untrusted")
+        measures = [
+            _share(evidence.coverage if evidence else None),
+            _share(evidence.precision if evidence else None),
+            badge("expert") if expert else trust,
+        ]
+    return [highlighted(line.text), *measures, proofs.get(statement_text(statement))]
+
+
+def _share(value: float | None) -> Element:
+    if value is None:
+        return tag("span.quiet", "\u2013", title="not measured")
+    bar = tag("meter", value=str(round(value, 3)), aria_hidden="true")
+    return tag("span", bar, f"{value:.1%}")
+
+
+def _legend(knowledge: Knowledge) -> Iterator[str]:
+    derivation = knowledge.extracted.derivation if knowledge.extracted else None
+    learned = derivation and derivation.setting("rows") == "all"
+    yield (
+        f"Coverage is the share of {'the rows learned from' if learned else 'held-out rows'} "
+        "that reach a rule, and precision the share of those that it gets right. "
+    )
+    if knowledge.network:
+        yield (
+            "Proved: the network agrees in every case within the variables' ranges. "
+            "Refuted: it disagrees in at least one. Unknown: neither was shown in the time allowed."
+        )
