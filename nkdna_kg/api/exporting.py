@@ -14,7 +14,7 @@ from nkdna_kg.model.notes import note
 from nkdna_kg.store.snapshot import Snapshot
 
 _WHOLE = (".nkdna", *FORMATS)
-EXPORTED = (*_WHOLE, ".owl", ".rules", ".xml", ".onnx", ".parquet", ".csv")
+EXPORTED = (*_WHOLE, ".owl", ".rules", ".xml", ".onnx", ".parquet", ".csv", ".html")
 
 
 def export(
@@ -40,8 +40,12 @@ def export(
         from nkdna_kg.api.soeks import export_soeks
 
         export_soeks(snapshot, domain, path, with_experience=with_experience)
+    elif suffix == ".html":
+        from nkdna_kg.views.report import write_report
+
+        write_report(snapshot, domain, path, with_experience=with_experience)
     elif suffix == ".onnx":
-        write_onnx(decider.runner.network, path)
+        write_onnx(decider.knowledge, path)
     elif len(decider.memory.rows):
         from nkdna_kg.exchange.experience_file import write_experience
 

@@ -64,7 +64,8 @@ def planned(
 
 def review_of(path: Path) -> Review | None:
     """How to take back a file that was exported for an OWL editor; None for any other file."""
-    if not _may_hold(path, b"/nkdna/review/", b"reviewOf"):
+    datasets = (".trig", ".nq", ".jsonld")
+    if path.suffix.lower() in datasets or not _may_hold(path, b"/nkdna/review/", b"reviewOf"):
         return None
     from nkdna_kg.api.reviewing import review_changes
     from nkdna_kg.exchange.ontologies import read_triples
@@ -88,19 +89,21 @@ def read_bundle(path: Path) -> Bundle:
         return read_package(path)
     if not _may_hold(path, b"/nkdna/ontology"):
         return read_rdf(path)
-    from nkdna_kg.exchange.ontologies import read_triples
+    from nkdna_kg.exchange.ontologies import has_named_graphs, read_triples
     from nkdna_kg.exchange.owl.core import without_core
 
     triples = read_triples(path)
     with located(str(path)):
         own = without_core(triples)
+    if own is triples and has_named_graphs(path):
+        return read_rdf(path)
     return bundle_of_triples(path, own) if own else Bundle([])
 
 
 def _may_hold(path: Path, *marks: bytes) -> bool:
     """Whether an editor could have saved the file, with one of `marks`. Saves parsing twice."""
     with reading(path):
-        if path.suffix.lower() not in (*_OWL, ".ttl", ".nt"):
+        if path.suffix.lower() not in (*_OWL, *FORMATS):
             return False
         if path.stat().st_size > limits.RDF_BYTES:
             return False
@@ -192,7 +195,7 @@ def _follows(base: Snapshot, entry: SetDomain | SetGraph) -> bool:
     knowledge = base.knowledge(ours.name)
     return any(
         theirs.has_content_of(
-            pack("domain", theirs.name, encode(replace(knowledge, name=theirs.name)))[0]
+            pack("domain", theirs.name, encode(replace(knowledge, name=theirs.name), apart=True))[0]
         )
         for theirs in entry.lineage
         if theirs.hash in ours.parents

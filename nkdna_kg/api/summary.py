@@ -6,8 +6,8 @@ from typing import Any
 from nkdna_kg.api.domain import Domain
 from nkdna_kg.model.decision import shown
 from nkdna_kg.model.derivation import FIDELITY_AT, Score
-from nkdna_kg.model.layers import layer_sizes
-from nkdna_kg.model.variables import NumberVariable, Variable, type_of, variable_text
+from nkdna_kg.model.layers import layer_sizes, structure_text
+from nkdna_kg.model.variables import ArrayVariable, NumberVariable, Variable, type_of, variable_text
 
 
 def summary(domain: Domain) -> dict[str, Any]:
@@ -27,6 +27,7 @@ def summary(domain: Domain) -> dict[str, Any]:
         "network": network
         and {
             "layers": layer_sizes(network.graph),
+            "structure": structure_text(network.graph),
             "framework": f"{network.framework} {network.framework_version}",
         },
         "expert_rules": len(knowledge.expert_rules),
@@ -41,7 +42,7 @@ def headline(domain: Domain) -> str:
     parts = [f"{facts['experiences']:,} experiences"]
     parts += [f"{facts['withheld']:,} more withheld"] if facts["withheld"] else []
     if facts["network"]:
-        parts.append(f"a network of {'-'.join(map(str, facts['network']['layers']))} neurons")
+        parts.append(f"a network of {facts['network']['structure']}")
     parts.append(f"{len(domain.rules)} rules of {facts['size']} conditions")
     return f"{domain.name}, version {domain.version[:12]}: {', '.join(parts)}"
 
@@ -88,6 +89,9 @@ def _figure(score: Score, value: float) -> str:
 
 
 def _variable(variable: Variable) -> dict[str, Any]:
+    if isinstance(variable, ArrayVariable):
+        kind = "image" if variable.image else "array"
+        return {"name": variable.name, "type": kind, "shape": variable.shape}
     facts: dict[str, Any] = {"name": variable.name, "type": type_of(variable)} | asdict(variable)
     ends = ("low", "high") if isinstance(variable, NumberVariable) else ()
     return facts | {end: variable.python_value(facts[end]) for end in ends}

@@ -4,6 +4,7 @@ import json
 import re
 import zipfile
 import zlib
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -18,12 +19,13 @@ from nkdna_kg.model.experience import Experience
 from nkdna_kg.model.integrity import check_knowledge
 from nkdna_kg.model.knowledge import Knowledge
 from nkdna_kg.rdf.codec import decode
+from nkdna_kg.rdf.tensors import hollow
 from nkdna_kg.rdf.triples import Source
 from nkdna_kg.rdf.validation import validate
 from nkdna_kg.rdf.vocabulary import domain_iri
 from nkdna_kg.store.changes import SetDomain, SetGraph
 from nkdna_kg.store.objects import FORMAT, canonical_json, check_format, digest
-from nkdna_kg.store.versions import Version, unpack
+from nkdna_kg.store.versions import Version, stored
 
 _MANIFEST = "manifest.json"
 _MEMBER = re.compile(r"manifest\.json|objects/([0-9a-f]{64})?")
@@ -49,9 +51,13 @@ def write_package(bundle: Bundle, path: Path) -> None:
         entries.append({"versions": [keep(v.to_bytes()) for v in entry.lineage], "rows": rows})
     members = {_MANIFEST: canonical_json({"format": FORMAT, "entries": entries})}
     members |= {f"objects/{name}": data for name, data in objects.items()}
+    tensors = {name for entry in bundle.entries for name in entry.lineage[0].tensors}
     with replacing(path) as partial, zipfile.ZipFile(partial, "w") as archive:
         for name, data in members.items():
-            archive.writestr(zipfile.ZipInfo(name), data, zipfile.ZIP_DEFLATED, compresslevel=1)
+            # Weights hardly shrink, and deflating them takes many times as long as writing them.
+            weights = name.removeprefix("objects/") in tensors
+            method = zipfile.ZIP_STORED if weights else zipfile.ZIP_DEFLATED
+            archive.writestr(zipfile.ZipInfo(name), data, method, compresslevel=1)
 
 
 def read_package(path: Path) -> Bundle:
@@ -97,11 +103,11 @@ class _Reader:
         lineage = [Version.from_bytes(self._object(name)) for name in versions]
         newest = lineage[0]
         check_triple_nesting(self._object(newest.triples).decode())
-        triples = unpack(newest, self._object)
+        triples, tensors = stored(newest, self._object)
         if newest.kind == "graph":
             return following(SetGraph(NamedNode(newest.name).value, triples), lineage)
         with located(f"domain {newest.name}"):
-            knowledge = _knowledge(newest.name, triples)
+            knowledge = _knowledge(newest.name, triples, tensors)
             batches = {key: self._rows(knowledge, key, name) for key, name in rows.items()}
         return following(SetDomain(knowledge, batches), lineage)
 
@@ -138,9 +144,9 @@ class _Reader:
             return stream.read(member.file_size + 1)
 
 
-def _knowledge(name: str, triples: list[Triple]) -> Knowledge:
-    validate(triples).raise_if_broken()
-    source = Source(triples)
+def _knowledge(name: str, triples: list[Triple], tensors: Callable[[str], bytes]) -> Knowledge:
+    validate(hollow(triples)).raise_if_broken()
+    source = Source(triples, tensors)
     knowledge = decode(source, NamedNode(domain_iri(name)))
     if stray := next(source.remaining(), None):
         raise ValidationError(f"this triple is no part of it: {str(stray)[:400]}")

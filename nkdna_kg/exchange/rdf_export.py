@@ -9,6 +9,7 @@ from pyoxigraph import Literal, NamedNode, Quad, RdfFormat, Triple, parse
 from nkdna_kg.exchange.bundle import Bundle
 from nkdna_kg.exchange.rdf_syntax import syntax_of, write_quads
 from nkdna_kg.model.experience import Batch
+from nkdna_kg.rdf.codec import encode
 from nkdna_kg.rdf.experience import BatchColumns
 from nkdna_kg.rdf.literals import INTEGER
 from nkdna_kg.rdf.resources import ontology
@@ -24,7 +25,7 @@ def write_rdf(bundle: Bundle, path: Path) -> None:
     parts = [_quads(graph.triples, _graph(graph.iri, path)) for graph in bundle.graphs]
     for domain in bundle.domains:
         graph = _graph(domain_iri(domain.knowledge.name), path)
-        parts.append(_quads([*_header(domain), *domain.validated()], graph))
+        parts.append(_quads([*_header(domain), *encode(domain.knowledge)], graph))
         batches = [batch for batch in domain.knowledge.batches if batch.id in domain.rows]
         parts += [chain.from_iterable(_rows(domain, batch, graph)) for batch in batches]
     write_quads(chain.from_iterable(parts), path)

@@ -3,10 +3,12 @@
 import math
 from collections import Counter
 from collections.abc import Iterable
+from contextlib import suppress
 from graphlib import CycleError, TopologicalSorter
 
 import numpy as np
 
+from nkdna_kg.model import limits
 from nkdna_kg.model.conditions import ALWAYS, ORDERINGS, Comparison, Condition, leaves
 from nkdna_kg.model.dates import Date
 from nkdna_kg.model.errors import ValidationError, listed, located, unknown_name
@@ -14,10 +16,11 @@ from nkdna_kg.model.experience import SPLITS, Experience, Floats
 from nkdna_kg.model.formulas import terms_of
 from nkdna_kg.model.knowledge import Knowledge
 from nkdna_kg.model.names import check_domain_name, is_number
-from nkdna_kg.model.network import Network
+from nkdna_kg.model.network import Network, Tensor
 from nkdna_kg.model.objectives import has_numeric_labels
 from nkdna_kg.model.rules import DEFAULT_ID, Concept, Function
 from nkdna_kg.model.variables import (
+    ArrayVariable,
     CategoryVariable,
     DateVariable,
     NumberVariable,
@@ -49,6 +52,11 @@ def check_knowledge(knowledge: Knowledge) -> None:
         raise ValidationError(f"the outcome {knowledge.outcome.name} cannot be a date")
     if not any(variable.weight * variable.priority for variable in knowledge.inputs):
         raise ValidationError("at least one input needs a weight and a priority above 0")
+    arrays = [variable.name for variable in variables if isinstance(variable, ArrayVariable)]
+    if arrays and (knowledge.batches or knowledge.extracted or knowledge.states):
+        raise ValidationError(
+            f"{arrays[0]} is an array, so rows and extracted rules cannot be kept"
+        )
     _check_statements(knowledge)
     _check_states(knowledge)
     if knowledge.network:
@@ -104,6 +112,11 @@ def _check_variable(variable: Variable) -> None:
         raise ValidationError(f"names that start with {RESERVED_PREFIX!r} are reserved")
     if not math.isfinite(variable.weight * variable.priority):
         raise ValidationError("its weight times its priority is too large a number")
+    if isinstance(variable, ArrayVariable):
+        if abs(math.prod(variable.shape)) > limits.ARRAY_ELEMENTS:
+            raise ValidationError(f"it has more than {limits.ARRAY_ELEMENTS:,} elements")
+        if variable.image and _channels(variable) not in (1, 3):
+            raise ValidationError("an image has a height, a width, and 1 or 3 channels")
     if isinstance(variable, CategoryVariable):
         _check_unique("category", variable.categories)
         for label in variable.categories:
@@ -125,6 +138,7 @@ def _check_statements(knowledge: Knowledge) -> None:
     }
     concepts = {concept.name for concept in knowledge.concepts}
     numbers = [name for name, variable in scope.items() if isinstance(variable, NumberVariable)]
+    numbers = [name for name in numbers if not isinstance(scope[name], ArrayVariable)]
     outcome = knowledge.outcome
     for function in knowledge.functions:
         picked = {outcome.name: outcome} if function.goal else {}
@@ -179,6 +193,8 @@ def _check_condition(condition: Condition, scope: dict[str, Variable], concepts:
 
 
 def _check_value(variable: Variable, value: Value) -> None:
+    if isinstance(variable, ArrayVariable):
+        raise ValidationError(f"{variable.name} is an array, which no rule can compare or conclude")
     if isinstance(variable, NumberVariable):
         if isinstance(value, str) or not math.isfinite(value):
             raise ValidationError(f"{variable.name} takes a {type_of(variable)}, not {value!r}")
@@ -210,20 +226,65 @@ def _check_network(knowledge: Knowledge, network: Network) -> None:
             raise unknown_name("variable", given.variable, knowledge.variables)
         if given.labels != labels_of(knowledge.variables[given.variable]):
             raise ValidationError(f"its categories of {given.variable} differ from the domain's")
-    for_number = network.output_kind == "number"
-    if network.labels != labels_of(knowledge.outcome) or for_number != (network.labels is None):
-        raise ValidationError(f"its outputs do not match the outcome {knowledge.outcome.name}")
+    outcome = knowledge.outcome
+    kind = "array" if isinstance(outcome, ArrayVariable) else "number"
+    if network.labels != labels_of(outcome) or (
+        network.output_kind in ("array", "number")
+        if network.labels
+        else network.output_kind != kind
+    ):
+        raise ValidationError(f"its outputs do not match the outcome {outcome.name}")
     if (factors := network.emphasis) is not None and (
         len(factors) != len(network.labels or ()) or not all(0 < f < math.inf for f in factors)
     ):
         raise ValidationError("its emphasis needs one finite number above 0 for each label")
-    _check_unique("tensor name", (tensor.name for tensor in network.graph.tensors))
-    for tensor in network.graph.tensors:
-        size = math.prod(tensor.shape) * np.dtype(tensor.element_type).itemsize
-        if size != len(tensor.data):
-            raise ValidationError(
-                f"tensor {tensor.name} has {len(tensor.data)} bytes, but its shape needs {size}"
-            )
+    _check_signatures(knowledge, network)
+    for graph in network.graph.nested():
+        _check_unique("tensor name", (tensor.name for tensor in graph.tensors))
+    for tensor in network.graph.all_tensors():
+        check_tensor(tensor)
+
+
+def check_tensor(tensor: Tensor) -> None:
+    if tensor.element_type == "string":
+        with suppress(ValueError, RecursionError):
+            if all(isinstance(item, str) for item in tensor.array().flat):
+                return
+        raise ValidationError(
+            f"tensor {tensor.name} does not hold the strings that its shape needs"
+        )
+    size = math.prod(tensor.shape) * np.dtype(tensor.element_type).itemsize
+    if size != len(tensor.data) or min(tensor.shape, default=0) < 0:
+        raise ValidationError(
+            f"tensor {tensor.name} has {len(tensor.data)} bytes, but its shape needs {size}"
+        )
+
+
+def _check_signatures(knowledge: Knowledge, network: Network) -> None:
+    graph = network.graph
+    if {given.feeds for given in network.inputs} != ({p.name for p in graph.inputs} or {None}):
+        raise ValidationError("its inputs do not feed those of its graph")
+    if network.output not in ([port.name for port in graph.outputs] or [None]):
+        raise ValidationError("it does not name one of its graph's outputs")
+    if bool(graph.inputs) != bool(graph.outputs) or (network.reading and not network.labels):
+        raise ValidationError("its graph's outputs do not fit how they are read")
+    for port in graph.inputs:
+        fed = [knowledge.variables[x.variable] for x in network.inputs if x.feeds == port.name]
+        shared = len(fed) > 1 and any(isinstance(variable, ArrayVariable) for variable in fed)
+        if shared or not port.element_type or port.case_axis >= len(port.axes or "."):
+            raise ValidationError(f"the graph's input {port.name} cannot be filled")
+    for given in network.inputs:
+        variable = knowledge.variables[given.variable]
+        if isinstance(variable, ArrayVariable) and not graph.inputs:
+            raise ValidationError(f"{variable.name} is an array, and cannot be one column")
+        if any(len(x) not in (1, _channels(variable)) for x in (given.mean, given.spread) if x):
+            raise ValidationError(f"the scaling of {variable.name} does not fit its channels")
+
+
+def _channels(variable: Variable) -> int | None:
+    if isinstance(variable, ArrayVariable) and variable.image and len(variable.shape) == 3:
+        return variable.shape[0 if variable.image == "channels first" else 2]
+    return None
 
 
 def labels_of(variable: Variable) -> tuple[str, ...] | None:

@@ -1,13 +1,27 @@
-"""The dense layers that can be read off an operator graph."""
+"""The layers that can be read off an operator graph."""
 
+from collections import Counter
+from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import pairwise
+from typing import Literal, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
-from nkdna_kg.model.network import OperatorGraph
+from nkdna_kg.model.network import Operator, OperatorGraph
 
-_ACTIVATIONS = {"Relu", "Tanh", "Sigmoid", "Softmax"}
+LayerKind: TypeAlias = Literal["dense", "convolutional", "recurrent", "attention", "embedding"]
+
+RECURRENT = ("RNN", "GRU", "LSTM")
+_ACTIVATIONS = {
+    "Relu", "Tanh", "Sigmoid", "Softmax", "LogSoftmax", "LeakyRelu", "PRelu", "Elu", "Selu", "Gelu",
+    "Softplus", "Mish", "HardSwish", "HardSigmoid",
+}  # fmt: skip
+# What can lie between a layer's sums and its activation.
+_BETWEEN = {"Add", "BatchNormalization", "Identity", "Cast", "Transpose"}
+# What can lie between attention's product of queries and keys and its softmax.
+_MASKING = {"Add", "Mul", "Div", "Where", "Cast", "Reshape"}
 
 
 @dataclass(frozen=True, eq=False)
@@ -19,26 +33,108 @@ class Layer:
     activation: str
 
 
+@dataclass(frozen=True, eq=False)
+class Stage:
+    """A layer of any kind. `inputs` and `neurons` count the values at one place or step."""
+
+    kind: LayerKind
+    inputs: int
+    neurons: int
+    activation: str
+    dense: Layer | None = None
+
+
+def stages(graph: OperatorGraph) -> list[Stage]:
+    return [stage for stage in _Reader(graph).stages() if stage.inputs > 0 and stage.neurons > 0]
+
+
 def dense_layers(graph: OperatorGraph) -> list[Layer]:
-    """Each Gemm with stored weights and biases, and the activation that follows it."""
-    tensors = {tensor.name: tensor for tensor in graph.tensors}
-    activations = {
-        operator.inputs[0]: operator.op_type.lower()
-        for operator in graph.operators
-        if operator.op_type in _ACTIVATIONS
-    }
-    layers = []
-    for operator in graph.operators:
-        stored = [tensors[name].array() for name in operator.inputs[1:] if name in tensors]
-        if operator.op_type == "Gemm" and len(stored) == 2:
-            transposed = any(a.name == "transB" and a.integer for a in operator.attributes)
-            weights = stored[0].T if transposed else stored[0]
-            biases = np.broadcast_to(stored[1].ravel(), weights.shape[1])
-            layers.append(Layer(weights, biases, activations.get(operator.outputs[0], "linear")))
-    return layers
+    """The layers of a network that is one chain of dense ones; none for any other."""
+    found = stages(graph)
+    layers = [stage.dense for stage in found if stage.dense]
+    chained = all(one.neurons == other.inputs for one, other in pairwise(found))
+    return layers if chained and len(layers) == len(found) else []
 
 
 def layer_sizes(graph: OperatorGraph) -> list[int]:
     """The number of neurons in each layer, from the inputs on."""
     layers = dense_layers(graph)
     return [layer.weights.shape[0] for layer in layers[:1]] + [len(x.biases) for x in layers]
+
+
+def structure_text(graph: OperatorGraph) -> str:
+    if sizes := layer_sizes(graph):
+        return f"{'-'.join(map(str, sizes))} neurons"
+    kinds = Counter(stage.kind for stage in stages(graph))
+    counts = [f"{count} {kind}" for kind, count in kinds.items()] or [str(len(graph.operators))]
+    noun = "layer" if kinds else "operator"
+    return f"{', '.join(counts)} {noun}{'s' * ((kinds.total() or len(graph.operators)) > 1)}"
+
+
+class _Reader:
+    def __init__(self, graph: OperatorGraph) -> None:
+        self._operators = [operator for part in graph.nested() for operator in part.operators]
+        self._stored = {
+            tensor.name: tensor.array()
+            for tensor in graph.all_tensors()
+            if tensor.element_type.startswith("float")
+        }
+        self._makers = {name: each for each in self._operators for name in each.outputs}
+        self._readers = {name: each for each in reversed(self._operators) for name in each.inputs}
+
+    def stages(self) -> Iterator[Stage]:
+        width = 0
+        for operator in self._operators:
+            if self._is_attention(operator):
+                yield Stage("attention", width, width, "softmax")
+            elif stage := self._stage(operator):
+                width = stage.inputs
+                yield stage
+
+    def _stage(self, operator: Operator) -> Stage | None:
+        kind = operator.op_type
+        first, weights, third = map(self._stored.get, (*operator.inputs, "", "", "")[:3])
+        if kind == "Gather" and first is not None and first.ndim == 2:
+            return Stage("embedding", first.shape[0], first.shape[1], "linear")
+        if weights is None or weights.ndim < 2:
+            return None
+        if kind in RECURRENT:
+            units = operator.setting("hidden_size", 0) * len(weights)
+            return Stage("recurrent", weights.shape[-1], units, kind.lower())
+        activation = self._activation(operator)
+        if kind in ("Conv", "ConvTranspose"):
+            sizes = weights.shape[1] * operator.setting("group", 1), len(weights)
+            inputs, channels = sizes if kind == "Conv" else sizes[::-1]
+            return Stage("convolutional", inputs, channels, activation)
+        if kind not in ("Gemm", "MatMul") or weights.ndim != 2:
+            return None
+        weights = weights.T if operator.setting("transB") else weights
+        after = self._readers.get(operator.outputs[0])
+        if third is None and after and after.op_type == "Add":
+            third = next((self._stored[x] for x in after.inputs if x in self._stored), None)
+        inputs, neurons = weights.shape
+        fits = third is not None and third.size in (1, neurons)
+        biases = np.broadcast_to(np.ravel(third) if fits else np.float32(0), neurons)
+        return Stage("dense", inputs, neurons, activation, Layer(weights, biases, activation))
+
+    def _activation(self, operator: Operator) -> str:
+        after: Operator | None = operator
+        for _ in range(4):
+            after = after and self._readers.get(after.outputs[0])
+            if after is None or after.op_type not in _BETWEEN:
+                break
+        return after.op_type.lower() if after and after.op_type in _ACTIVATIONS else "linear"
+
+    def _is_attention(self, operator: Operator) -> bool:
+        if operator.op_type != "Softmax":
+            return operator.op_type == "Attention"
+        before = [operator]
+        for _ in range(5):
+            before = [self._makers[x] for each in before for x in each.inputs if x in self._makers]
+            for each in before:
+                if each.op_type in ("MatMul", "Einsum") and self._stored.keys().isdisjoint(
+                    each.inputs
+                ):
+                    return True
+            before = [each for each in before if each.op_type in _MASKING][:8]
+        return False

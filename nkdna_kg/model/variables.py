@@ -18,6 +18,7 @@ from nkdna_kg.model.reading import ColumnType
 
 Value: TypeAlias = str | float
 LabelType: TypeAlias = Literal["text", "integer", "number", "boolean"]
+ImageLayout: TypeAlias = Literal["channels first", "channels last"]
 
 MISSING_MARKS = frozenset(
     {"", "?", "na", "n/a", "n.a.", "#n/a", "#na", "<na>", "nan", "null", "(null)", "#null!", "\\n"}
@@ -60,6 +61,19 @@ class DateVariable(NumberVariable):
 
     def python_value(self, code: float) -> str | None:
         return None if math.isnan(code) else str(Date.near(code))
+
+
+@dataclass(frozen=True)
+class ArrayVariable(NumberVariable):
+    """An image, a sequence or a vector, with -1 in its `shape` for an axis of any length.
+
+    Only a network reads or gives one. It has no range, and is not recorded.
+    """
+
+    low: float = 0.0
+    high: float = 0.0
+    shape: tuple[int, ...] = ()
+    image: ImageLayout | None = None
 
 
 @dataclass(frozen=True)
@@ -152,6 +166,8 @@ def variable_text(variable: Variable) -> str:
     """A variable's type and range, for people to read."""
     if isinstance(variable, CategoryVariable):
         return f"one of {listed(variable.categories)}"
+    if isinstance(variable, ArrayVariable):
+        return f"{'image' if variable.image else 'array'} of {shape_text(variable.shape)}"
     low, high = (label_text(variable.value_of(end)) for end in (variable.low, variable.high))
     stated = {
         (True, True): " (stated)",
@@ -160,6 +176,17 @@ def variable_text(variable: Variable) -> str:
     }.get((variable.low_stated, variable.high_stated), "")
     unit = f" {variable.unit}" if variable.unit else ""
     return f"{type_of(variable)} from {low} to {high}{unit}{stated}"
+
+
+def score_count(outcome: Variable) -> int:
+    """How many numbers a network gives for one case."""
+    if isinstance(outcome, CategoryVariable):
+        return len(outcome.categories)
+    return abs(math.prod(outcome.shape)) if isinstance(outcome, ArrayVariable) else 1
+
+
+def shape_text(shape: tuple[int, ...]) -> str:
+    return " x ".join("any" if size < 0 else str(size) for size in shape) or "one number"
 
 
 def type_of(variable: Variable) -> ColumnType:

@@ -8,9 +8,12 @@ from nkdna_kg.rdf.triples import Node, Sink, Source
 from nkdna_kg.rdf.vocabulary import TYPE, domain_iri
 
 
-def encode(knowledge: Knowledge) -> list[Triple]:
-    """Equal knowledge always gives the same triples in the same order."""
-    sink = Sink(knowledge.name, knowledge.outcome.name)
+def encode(knowledge: Knowledge, *, apart: bool = False) -> list[Triple]:
+    """Equal knowledge always gives the same triples in the same order.
+
+    With `apart`, a large tensor has its hash in place of its data.
+    """
+    sink = Sink(knowledge.name, knowledge.outcome.name, apart=apart)
     DOMAIN.write(sink, NamedNode(domain_iri(knowledge.name)), knowledge)
     return sink.triples
 

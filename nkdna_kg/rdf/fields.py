@@ -166,6 +166,27 @@ class Parts(Part):
         return tuple(self._read_node(source, by_position[p]) for p in sorted(by_position))
 
 
+@dataclass(frozen=True)
+class Nested:
+    """An optional part of a kind that its owner is itself part of."""
+
+    predicate: str
+    folder: str
+    kind: Callable[[], Kind]
+
+    def write(self, sink: Sink, subject: NamedNode, value: Any) -> None:
+        self._part().write(sink, subject, value)
+
+    def read(self, source: Source, subject: Term) -> Any:
+        try:
+            return self._part().read(source, subject)
+        except RecursionError:
+            raise ValidationError(f"{self.predicate} is nested too deeply") from None
+
+    def _part(self) -> Part:
+        return Part(self.predicate, self.folder, (self.kind(),), optional=True)
+
+
 class Inline:
     """An optional value whose fields sit on its owner's node, unless it has none of them."""
 

@@ -12,6 +12,7 @@ from pyoxigraph import Literal
 from nkdna_kg.model.dates import Date, read_date
 from nkdna_kg.model.errors import ValidationError
 from nkdna_kg.model.formula_parsing import parse_formula
+from nkdna_kg.model.network import canonical
 from nkdna_kg.model.printing import formula_text
 from nkdna_kg.model.variables import Value, Variable, type_of
 from nkdna_kg.rdf.vocabulary import term
@@ -87,10 +88,16 @@ def _literal(value: Value) -> Literal:
     return _date_time(value) if isinstance(value, Date) else _double(value)
 
 
+_XSD_SPELLING = {"inf": "INF", "-inf": "-INF", "nan": "NaN"}
 _TRUTH = {"true": True, "1": True, "false": False, "0": False}
 
 TEXT = LiteralType("text", Literal, lambda x: x.value)
 NUMBER = LiteralType("a finite number", _double, _finite)
+ANY_NUMBER = LiteralType(
+    "a number",
+    lambda v: Literal(_XSD_SPELLING.get(repr(v), repr(v)), datatype=term("xsd:double")),
+    lambda x: canonical(float(x.value)),
+)
 INTEGER = LiteralType("an integer", lambda v: Literal(int(v)), lambda x: _integer(x.value))
 BOOLEAN = LiteralType("true or false", lambda v: Literal(bool(v)), lambda x: _TRUTH[x.value])
 DATE = LiteralType("a date", _date_time, lambda x: float(_date(x)))
@@ -117,7 +124,7 @@ INTEGERS = LiteralType(
 NUMBERS = LiteralType(
     "numbers with spaces between them",
     lambda v: Literal(" ".join(repr(float(number)) for number in v)),
-    lambda x: tuple(map(float, x.value.split())),
+    lambda x: tuple(canonical(float(number)) for number in x.value.split()),
 )
 TEXTS = LiteralType(
     "a JSON array of strings", lambda v: Literal(json.dumps(v, ensure_ascii=False)), _texts

@@ -4,14 +4,24 @@ from typing import Any
 
 from pyoxigraph import NamedNode
 
+from nkdna_kg.model.curves import Curve
 from nkdna_kg.model.derivation import Derivation, Score, Setting
 from nkdna_kg.model.descriptions import Topic
+from nkdna_kg.model.environment import Environment
 from nkdna_kg.model.experience import Batch, State
 from nkdna_kg.model.graph_source import GraphSource, NamedValues
 from nkdna_kg.model.knowledge import Knowledge
-from nkdna_kg.model.network import Attribute, Network, NetworkInput, Operator, OperatorGraph, Tensor
+from nkdna_kg.model.network import (
+    Attribute,
+    Network,
+    NetworkInput,
+    Operator,
+    OperatorGraph,
+    Signature,
+    Tensor,
+)
 from nkdna_kg.model.rules import Concept, Constraint, Evidence, Function, Rule, RuleList
-from nkdna_kg.model.variables import CategoryVariable, DateVariable, NumberVariable
+from nkdna_kg.model.variables import ArrayVariable, CategoryVariable, DateVariable, NumberVariable
 from nkdna_kg.rdf.fields import (
     Assignments,
     Definition,
@@ -19,12 +29,14 @@ from nkdna_kg.rdf.fields import (
     Kind,
     Many,
     Name,
+    Nested,
     One,
     Part,
     Parts,
     VariableLink,
 )
 from nkdna_kg.rdf.literals import (
+    ANY_NUMBER,
     BOOLEAN,
     BYTES,
     DATE,
@@ -37,6 +49,7 @@ from nkdna_kg.rdf.literals import (
     TIME,
     VALUE,
 )
+from nkdna_kg.rdf.tensors import TensorKind
 from nkdna_kg.rdf.triples import Sink, Source, Term
 from nkdna_kg.rdf.vocabulary import category_iri, part_iri
 
@@ -86,7 +99,16 @@ _ORDERED = {
     **_SOEKS,
 }
 VARIABLES = (
-    # Before numbers, of which the model's dates are a kind.
+    # Before numbers, of which the model's dates and arrays are kinds.
+    Kind(
+        "nk:ArrayVariable",
+        ArrayVariable,
+        _PROPERTY,
+        name=Name(),
+        shape=One("nk:arrayShape", INTEGERS),
+        image=One("nk:imageLayout", optional=True),
+        weight=One("nk:importance", NUMBER),
+    ),
     Kind(
         "nk:DateVariable",
         DateVariable,
@@ -125,7 +147,13 @@ FUNCTION = Kind(
     formula=One("nk:formula", FORMULA),
     goal=One("nk:goal", optional=True),
 )
-CONCEPT = Kind("nk:Concept", Concept, name=Name(), condition=Definition())
+CONCEPT = Kind(
+    "nk:Concept",
+    Concept,
+    name=Name(),
+    condition=Definition(),
+    confidence=One("nk:statedConfidence", NUMBER, optional=True),
+)
 CONSTRAINT = Kind(
     "nk:Constraint", Constraint, name=Name(), forbids=One("nk:forbids"), condition=Definition()
 )
@@ -180,7 +208,7 @@ RULE_LIST = Kind(
     derivation=_DERIVED,
 )
 
-TENSOR = Kind(
+TENSOR = TensorKind(
     "nk:Tensor",
     Tensor,
     name=Name(),
@@ -193,8 +221,21 @@ ATTRIBUTE = Kind(
     Attribute,
     name=Name(),
     integer=One("nk:integerValue", INTEGER, optional=True),
-    number=One("nk:numberValue", NUMBER, optional=True),
+    number=One("nk:numberValue", ANY_NUMBER, optional=True),
     integers=One("nk:integerValues", INTEGERS, optional=True),
+    numbers=One("nk:numberValues", NUMBERS, optional=True),
+    text=One("nk:textValue", optional=True),
+    texts=One("nk:textValues", TEXTS, optional=True),
+    tensor=Part("nk:tensorValue", "tensor", (TENSOR,), optional=True),
+    graph=Nested("nk:graphValue", "graph", lambda: OPERATOR_GRAPH),
+)
+SIGNATURE = Kind(
+    "nk:Signature",
+    Signature,
+    name=Name(),
+    element_type=One("nk:valueType", optional=True),
+    axes=One("nk:axes", TEXTS, optional=True),
+    case_axis=One("nk:caseAxis", INTEGER),
 )
 PORT = Kind("nk:Port", str, name=Name())
 OPERATOR = Kind(
@@ -205,12 +246,15 @@ OPERATOR = Kind(
     outputs=Parts("nk:writes", "writes", (PORT,)),
     attributes=Parts("nk:attribute", "attribute", (ATTRIBUTE,)),
 )
-OPERATOR_GRAPH = Kind(
+OPERATOR_GRAPH: Kind = Kind(
     "nk:OperatorGraph",
     OperatorGraph,
     opset=One("nk:opset", INTEGER),
     operators=Parts("nk:operator", "operator", (OPERATOR,)),
     tensors=Parts("nk:tensor", "tensor", (TENSOR,), "name"),
+    inputs=Parts("nk:graphInput", "input", (SIGNATURE,)),
+    outputs=Parts("nk:graphOutput", "output", (SIGNATURE,)),
+    ml_opset=One("nk:mlOpset", INTEGER, optional=True),
 )
 NETWORK_INPUT = Kind(
     "nk:NetworkInput",
@@ -218,6 +262,17 @@ NETWORK_INPUT = Kind(
     variable=VariableLink("nk:variable"),
     labels=One("nk:labels", TEXTS, optional=True),
     accepts_missing=One("nk:acceptsMissing", BOOLEAN),
+    feeds=One("nk:feeds", optional=True),
+    indicates=One("nk:indicates", optional=True),
+    mean=One("nk:pixelMean", NUMBERS, optional=True),
+    spread=One("nk:pixelSpread", NUMBERS, optional=True),
+)
+CURVE = Kind(
+    "nk:LearningCurve",
+    Curve,
+    name=Name(),
+    steps=One("nk:curveSteps", INTEGERS),
+    values=One("nk:curveValues", NUMBERS),
 )
 NETWORK = Kind(
     "nk:Network",
@@ -233,6 +288,10 @@ NETWORK = Kind(
     confidence=One("nk:confidence", NUMBER, optional=True),
     typical_error=One("nk:typicalError", NUMBER, optional=True),
     emphasis=One("nk:emphasis", NUMBERS, optional=True),
+    curves=Parts("nk:learningCurve", "curve", (CURVE,)),
+    output=One("nk:decidingOutput", optional=True),
+    reading=One("nk:outputReading", optional=True),
+    batch_size=One("nk:batchSize", INTEGER, optional=True),
     derivation=_DERIVED,
 )
 
@@ -275,6 +334,15 @@ GRAPH_SOURCE = Kind(
     classes=One("nk:classConcepts", TEXTS),
     batch=One("nk:foundBatch", optional=True),
     asserts=One("nk:assertsWith", optional=True),
+    outcomes=One("nk:outcomeLiterals", TEXTS, optional=True),
+)
+ENVIRONMENT = Kind(
+    "nk:Environment",
+    Environment,
+    observation_space=One("nk:observationSpace"),
+    action_space=One("nk:actionSpace"),
+    id=One("nk:environmentId", optional=True),
+    maze=One("nk:mazeText", optional=True),
 )
 DOMAIN = Kind(
     "nk:Domain",
@@ -293,5 +361,7 @@ DOMAIN = Kind(
     extracted=Part("nk:ruleList", "/rules", (RULE_LIST,), optional=True),
     network=Part("nk:network", "/network", (NETWORK,), optional=True),
     topic=TOPIC,
+    environment=Part("nk:environment", "/environment", (ENVIRONMENT,), optional=True),
+    keep_latest=One("nk:keepsLatest", INTEGER, optional=True),
     source=Part("nk:graphSource", "/source", (GRAPH_SOURCE,), optional=True),
 )

@@ -1,7 +1,7 @@
 """Where the codec puts triples, and where it takes them from."""
 
 import hashlib
-from collections.abc import Container, Iterable, Iterator
+from collections.abc import Callable, Container, Iterable, Iterator
 from itertools import groupby
 from operator import attrgetter
 from typing import Any, TypeAlias
@@ -18,7 +18,8 @@ Term: TypeAlias = NamedNode | BlankNode | Literal | Triple
 class Sink:
     """Collects one domain's triples. Blank nodes are numbered, so equal values give equal text."""
 
-    def __init__(self, domain: str, outcome: str) -> None:
+    def __init__(self, domain: str, outcome: str, *, apart: bool = False) -> None:
+        self.apart = apart
         self.domain = domain
         self.outcome = outcome
         self.triples: list[Triple] = []
@@ -43,9 +44,15 @@ class Sink:
 
 
 class Source:
-    """Triples by subject. Reading takes them out, so what is left was not understood."""
+    """Triples by subject. Reading takes them out, so what is left was not understood.
 
-    def __init__(self, triples: Iterable[Triple | Quad] = ()) -> None:
+    `objects` gives the large tensors that are kept apart, by their hashes.
+    """
+
+    def __init__(
+        self, triples: Iterable[Triple | Quad] = (), objects: Callable[[str], bytes] | None = None
+    ) -> None:
+        self.objects = objects
         # The innermost dictionary is an ordered set.
         self._subjects: dict[Any, dict[NamedNode, dict[Term, None]]] = {}
         self._predicates: dict[NamedNode, NamedNode] = {}

@@ -7,7 +7,7 @@ import numpy as np
 from pyoxigraph import Literal, NamedNode, Triple
 
 from nkdna_kg.model.knowledge import Knowledge
-from nkdna_kg.model.layers import Layer, dense_layers
+from nkdna_kg.model.layers import Layer, Stage, dense_layers, stages
 from nkdna_kg.model.printing import Statement, statement_text
 from nkdna_kg.rdf.literals import NUMBER
 from nkdna_kg.rdf.triples import Term
@@ -54,18 +54,19 @@ def domain_view(knowledge: Knowledge) -> Iterator[Triple]:
     network = NamedNode(f"{domain.value}/network")
     if knowledge.network and knowledge.extracted and knowledge.extracted.derivation:
         yield from _about(NamedNode(f"{domain.value}/rules"), extractedFrom=network)
-    for level in range(1, len(_layers(knowledge)) + 1):
+    for level in range(1, len(_stages(knowledge)) + 1):
         yield from _about(network, layer=_layer(knowledge, level))
 
 
 def layer_view(knowledge: Knowledge) -> Iterator[Triple]:
-    for position, layer in enumerate(_layers(knowledge), 1):
+    for position, layer in enumerate(_stages(knowledge), 1):
         yield from _about(
             _layer(knowledge, position),
             type=term("nk:Layer"),
             position=Literal(position),
-            inputCount=Literal(layer.weights.shape[0]),
-            neuronCount=Literal(layer.weights.shape[1]),
+            layerKind=Literal(layer.kind),
+            inputCount=Literal(layer.inputs),
+            neuronCount=Literal(layer.neurons),
             activation=Literal(layer.activation),
         )
 
@@ -105,6 +106,7 @@ def membership_view(knowledge: Knowledge) -> Iterator[Triple]:
 
 
 _IN_LAYERS = "/network/layer/"
+_LAYER_FIGURES = ("nk:inputCount", "nk:neuronCount", "nk:activation")
 VIEWS = (
     View(
         domain_view,
@@ -114,7 +116,7 @@ VIEWS = (
     View(
         layer_view,
         _IN_LAYERS,
-        ("rdf:type", "nk:Layer", "nk:position", "nk:inputCount", "nk:neuronCount", "nk:activation"),
+        ("rdf:type", "nk:Layer", "nk:position", "nk:layerKind", *_LAYER_FIGURES),
         value_of=("nk:layer",),
         more_terms=("nk:neuron", "nk:connection"),
     ),
@@ -131,6 +133,10 @@ VIEWS = (
         ("rdf:type", "nk:Connection", "nk:connection", "nk:fromNeuron", "nk:toNeuron", "nk:weight"),
     ),
 )
+
+
+def _stages(knowledge: Knowledge) -> list[Stage]:
+    return stages(knowledge.network.graph) if knowledge.network else []
 
 
 def _layers(knowledge: Knowledge) -> list[Layer]:

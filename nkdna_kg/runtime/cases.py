@@ -16,12 +16,14 @@ from nkdna_kg.model.names import Names, fold, number_text
 from nkdna_kg.model.variables import (
     MISSING_MARKS,
     MISSING_NUMBER_MARKS,
+    ArrayVariable,
     CategoryVariable,
     DateVariable,
     NumberVariable,
     Variable,
     label_text,
 )
+from nkdna_kg.runtime.arrays import hold, read_array
 from nkdna_kg.runtime.numerals import number_readings
 
 
@@ -32,9 +34,15 @@ class CaseReader:
         self._unused = {knowledge.outcome.name, *knowledge.left_out}
         self._unused |= {EFFECT_PREFIX + variable.name for variable in knowledge.affected.values()}
         self._names = Names([*self._places, *self._unused])
+        self.takes_arrays = any(isinstance(v, ArrayVariable) for v in knowledge.inputs)
 
     def read(self, case: Mapping[str, Any]) -> Floats:
-        """A matrix with one row. A variable that is not named is missing."""
+        """A matrix with one row. A variable that is not named is missing.
+
+        An image or array alone is the value of the first input.
+        """
+        if self.takes_arrays and not hasattr(case, "items"):
+            case = {self._knowledge.inputs[0].name: case}
         if hasattr(case, "columns"):
             raise InputError("this takes one case; `decide_all` takes a table")
         try:
@@ -43,12 +51,16 @@ class CaseReader:
             kind = type(case).__name__
             raise InputError(f"a case maps variables to values, which a {kind} does not") from None
         row = [math.nan] * len(self._places)
+        cases = np.empty((1, len(row)))
         respelt: set[str] = set()
         for name, value in pairs:
             found = self._places.get(name) or self._respelt(name, case, respelt)
-            if found:
+            if found and self.takes_arrays and isinstance(found[1], ArrayVariable):
+                row[found[0]] = hold(cases, read_array(found[1], value))
+            elif found:
                 row[found[0]] = read_value(found[1], value)
-        return np.array([row])
+        cases[0] = row
+        return cases
 
     def is_outcome(self, name: object) -> bool:
         return self._names.find(str(name)) == self._knowledge.outcome.name

@@ -10,7 +10,8 @@ import numpy as np
 from nkdna_kg.model.decision import SOURCES, Decision
 from nkdna_kg.model.experience import Floats, Indices
 from nkdna_kg.model.knowledge import Knowledge
-from nkdna_kg.model.variables import CategoryVariable
+from nkdna_kg.model.network import Array
+from nkdna_kg.model.variables import ArrayVariable, CategoryVariable
 
 if TYPE_CHECKING:
     import polars as pl
@@ -28,17 +29,28 @@ class Decisions(Sequence[Decision]):
     rule_places: Indices
     confidences: Floats
     errors: dict[int, str] = field(default_factory=dict)
+    arrays: dict[int, Array] = field(default_factory=dict)
 
     def fail(self, row: int, cause: str) -> None:
         self.outcomes[row] = self.confidences[row] = np.nan
         self.sources[row] = FAILED
         self.rule_places[row] = len(self.knowledge.rules)
         self.errors[row] = cause
+        self.arrays.pop(row, None)
+
+    def take_arrays(self, rows: Indices, arrays: dict[int, Array], faults: dict[int, str]) -> None:
+        """The network's answers for an outcome that is an array, by their places in `rows`."""
+        self.sources[rows] = SOURCES.index("network")
+        self.arrays |= {int(rows[at]): array for at, array in arrays.items()}
+        for at, cause in faults.items():
+            self.fail(int(rows[at]), cause)
 
     @property
     def values(self) -> list[Any]:
         """The answers alone, with None for a row that failed."""
         outcome = self.knowledge.outcome
+        if isinstance(outcome, ArrayVariable):
+            return [decision.value for decision in self]
         if not isinstance(outcome, CategoryVariable):
             return [None if math.isnan(value) else value for value in self.outcomes.tolist()]
         labels = [outcome.python_value(code) for code in range(len(outcome.categories))]
@@ -89,8 +101,9 @@ class Decisions(Sequence[Decision]):
             return Decision(None, None, error=self.errors[row])
         rules, place = self.knowledge.rules, self.rule_places.item(row)
         confidence = self.confidences.item(row)
+        value = self.knowledge.outcome.python_value(self.outcomes.item(row))
         return Decision(
-            self.knowledge.outcome.python_value(self.outcomes.item(row)),
+            self.arrays[row].tolist() if row in self.arrays else value,
             SOURCES[self.sources.item(row)],
             rules[place].id if place < len(rules) else self._objective(place - len(rules)),
             None if math.isnan(confidence) else confidence,

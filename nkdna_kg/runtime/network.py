@@ -1,48 +1,34 @@
 """Running a stored network with onnxruntime."""
 
+import math
 import os
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 
-from nkdna_kg.model.errors import ValidationError, listed
+from nkdna_kg.model.errors import InputError, ValidationError
 from nkdna_kg.model.experience import Floats
 from nkdna_kg.model.knowledge import Knowledge
-from nkdna_kg.model.network import GRAPH_INPUT, GRAPH_OUTPUT, Network, OperatorGraph
-from nkdna_kg.runtime.onnx_bytes import model_bytes
+from nkdna_kg.model.network import GRAPH_INPUT, GRAPH_OUTPUT, Array, Network, OperatorGraph
+from nkdna_kg.model.variables import ArrayVariable, score_count
+from nkdna_kg.runtime.feeding import Feeder
+from nkdna_kg.runtime.sessions import RunError, Session
 
-# None of these loops, reads a file or runs other code.
-OPERATORS = frozenset(
-    {"Add", "Cast", "Clip", "Concat", "Div", "Equal", "Gather", "Gemm", "Identity", "IsNaN"}
-    | {"MatMul", "Mul", "Relu", "Sigmoid", "Softmax", "Sub", "Tanh", "Transpose", "Where"}
-)
 # Few enough rows for a layer's results to stay in the processor's cache.
 _CHUNK_ROWS = 512
+_NO_ANSWER = "the network gives no finite answer for these values"
 
 
 class GraphRunner:
     """Maps a matrix (rows, inputs) to (rows, outputs); a row gets the same bits in any batch."""
 
     def __init__(self, graph: OperatorGraph, inputs: int, outputs: int) -> None:
-        if unknown := sorted({operator.op_type for operator in graph.operators} - OPERATORS):
-            raise ValidationError(f"the network uses unsupported operators: {listed(unknown)}")
-        # onnxruntime reports usage to its makers unless this is set before it loads.
-        os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
-        import onnxruntime
-
-        onnxruntime.disable_telemetry_events()
-        options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = 1
-        options.log_severity_level = 4
         self._outputs = outputs
+        self._session = Session(graph, inputs, outputs)
         try:
-            self._session = onnxruntime.InferenceSession(
-                model_bytes(graph, inputs, outputs), options, ["CPUExecutionProvider"]
-            )
             trial = self._run(np.zeros((2, inputs)))
-        # onnxruntime's errors have no base class of their own.
-        except Exception as error:
-            raise ValidationError(f"the network does not run: {error}") from None
+        except RunError as error:
+            raise ValidationError(str(error)) from None
         if trial.shape != (2, outputs) or not np.isfinite(trial).all():
             raise ValidationError(f"the network does not give {outputs} finite outputs per case")
 
@@ -60,9 +46,7 @@ class GraphRunner:
         return scores
 
     def _run(self, cases: Floats) -> Floats:
-        feed = {GRAPH_INPUT: np.ascontiguousarray(cases)}
-        scores: Floats = self._session.run([GRAPH_OUTPUT], feed)[0]
-        return scores
+        return self._session.run([GRAPH_OUTPUT], {GRAPH_INPUT: np.ascontiguousarray(cases)})[0]
 
 
 class NetworkRunner:
@@ -70,15 +54,64 @@ class NetworkRunner:
 
     def __init__(self, knowledge: Knowledge, network: Network) -> None:
         self.network = network
-        places = {name: place for place, name in enumerate(knowledge.variables)}
+        self._names = list(knowledge.variables)
+        places = {name: place for place, name in enumerate(self._names)}
         columns = [places[given.variable] for given in network.inputs]
         self._columns = None if columns == list(places.values()) else columns
         self.required = [places[x.variable] for x in network.inputs if not x.accepts_missing]
-        self._graph = GraphRunner(network.graph, len(columns), len(network.labels or [None]))
+        outcome = knowledge.outcome
+        self._shape = outcome.shape if isinstance(outcome, ArrayVariable) else ()
+        self._width = len(network.labels or ()) or score_count(outcome)
+        self.feeder = Feeder(knowledge, network) if network.graph.inputs else None
+        if not self.feeder:
+            self._graph = GraphRunner(network.graph, len(columns), self._width)
 
     def scores(self, cases: Floats) -> Floats:
-        """One column per outcome, or a single one for a number."""
-        return self._graph(cases if self._columns is None else cases[:, self._columns])
+        """One column per outcome, or a single one for a number. A row that fails has NaN."""
+        if not self.feeder:
+            return self._graph(cases if self._columns is None else cases[:, self._columns])
+        scores = np.full((len(cases), self._width), np.nan)
+        for each in self.feeder.answers(cases):
+            if each.values is not None and each.values.size == len(each.rows) * self._width:
+                scores[each.rows] = each.values.reshape(len(each.rows), -1)
+        return scores
+
+    def faults(self, cases: Floats, scores: Floats) -> dict[int, str]:
+        """Why some rows have no answer, given the `scores` that they got."""
+        faults = {}
+        if self.feeder and len(failed := np.flatnonzero(~np.isfinite(scores).all(axis=1))):
+            for each in self.feeder.answers(cases[failed]):
+                faults |= dict.fromkeys(failed[each.rows].tolist(), each.fault or _NO_ANSWER)
+        for place in () if self.feeder else self.required:
+            lacking = np.flatnonzero(np.isnan(cases[:, place])).tolist()
+            faults |= dict.fromkeys(lacking, f"the network needs a value of {self._names[place]}")
+        return faults
+
+    def arrays(self, cases: Floats) -> tuple[dict[int, Array], dict[int, str]]:
+        """For an outcome that is an array: each row's, and why the other rows have none."""
+        if not self.feeder:
+            scores = self.scores(cases)
+            return dict(enumerate(scores.reshape(-1, *self._shape))), self.faults(cases, scores)
+        arrays: dict[int, Array] = {}
+        faults: dict[int, str] = {}
+        for each in self.feeder.answers(cases):
+            for at, row in enumerate(each.rows.tolist()):
+                if each.values is None or not np.isfinite(each.values[at]).all():
+                    faults[row] = each.fault or _NO_ANSWER
+                else:
+                    arrays[row] = each.values[at]
+        return arrays, faults
+
+    def outputs(self, case: Floats) -> dict[str, Array]:
+        """All that the graph itself gives for a matrix of one case."""
+        for place in self.required:
+            if math.isnan(case[0, place]):
+                raise InputError(f"the network needs a value of {self._names[place]}")
+        if not self.feeder:
+            return {GRAPH_OUTPUT: self.scores(case)[0]}
+        ports = self.network.graph.outputs
+        results = self.feeder.run(self.feeder.feed(case), ports)
+        return {port.name: values[0] for port, values in zip(ports, results, strict=True)}
 
     def without_emphasis(self, scores: Floats) -> Floats:
         """From `scores`, of which the best is chosen, to the probabilities themselves."""

@@ -8,7 +8,7 @@ from pyoxigraph import Triple
 
 from nkdna_kg.model.describing import descriptions_of
 from nkdna_kg.model.knowledge import Knowledge
-from nkdna_kg.model.layers import layer_sizes
+from nkdna_kg.model.layers import structure_text
 from nkdna_kg.model.network import Network
 from nkdna_kg.model.printing import statement_text
 from nkdna_kg.model.variables import variable_text
@@ -89,7 +89,8 @@ def graph_parts(triples: Iterable[Triple]) -> Parts:
 
 
 def _network_text(network: Network) -> str:
-    weights = digest(b"".join(tensor.data for tensor in network.graph.tensors))[:12]
+    digests = (tensor.digest for tensor in network.graph.all_tensors())
+    weights = digest(repr(network.graph).encode() + "".join(digests).encode())[:12]
     scores = network.derivation.scores if network.derivation else ()
     measured = "".join(f", {score.name} {score.value:.4g}" for score in scores[:1])
-    return f"{'-'.join(map(str, layer_sizes(network.graph)))}, weights {weights}{measured}"
+    return f"{structure_text(network.graph).removesuffix(' neurons')}, weights {weights}{measured}"

@@ -39,8 +39,9 @@ class Objects:
     def __contains__(self, name: str) -> bool:
         return self._folder.exists(self._key(name))
 
-    def put(self, data: bytes) -> str:
-        name = digest(data)
+    def put(self, data: bytes, name: str | None = None) -> str:
+        """`name` is the hash of `data`, if it is known."""
+        name = name or digest(data)
         key, present = self._key(name), name in self
         # A new commit must not come to rest on a copy that has been damaged.
         if not present or self._folder.read(key) != data:

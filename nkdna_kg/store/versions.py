@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Literal as Exactly
@@ -13,14 +13,11 @@ from pyoxigraph import Literal, RdfFormat, Triple, parse, serialize
 from nkdna_kg.model import limits
 from nkdna_kg.model.errors import StoreError
 from nkdna_kg.rdf.literals import BYTES
-from nkdna_kg.rdf.vocabulary import term
+from nkdna_kg.rdf.tensors import DATA, DATA_OBJECT
 from nkdna_kg.store.objects import FORMAT, canonical_json, check_format, digest
 
 Kind: TypeAlias = Exactly["domain", "graph"]
 HASH = re.compile("[0-9a-f]{64}")
-INLINE_TENSOR_BYTES = 2**20
-_DATA = term("nk:data")
-_OBJECT = term("nk:dataObject")
 
 
 def head_key(kind: Kind, name: str) -> str:
@@ -69,39 +66,42 @@ class Version:
 
 
 def pack(
-    kind: Kind, name: str, triples: Iterable[Triple], parents: tuple[str, ...] = ()
+    kind: Kind, name: str, triples: Iterable[Triple], tensors: Mapping[str, bytes] | None = None
 ) -> tuple[Version, dict[str, bytes]]:
-    """A version and the objects of its content, by hash. Nothing is written."""
-    tensors = {}
-    kept = []
-    for triple in triples:
-        if kind == "domain" and triple.predicate == _DATA:
-            data = BYTES.read(triple.object)
-            if len(data) > INLINE_TENSOR_BYTES:
-                tensors[digest(data)] = data
-                triple = Triple(triple.subject, _OBJECT, Literal(digest(data)))
-        kept.append(triple)
-    lines = set((serialize(kept, format=RdfFormat.N_TRIPLES) or b"").split(b"\n"))
-    text = b"".join(line + b"\n" for line in sorted(lines) if line)
-    version = Version(kind, name, digest(text), tuple(sorted(tensors)), parents)
-    return version, {version.triples: text, **tensors}
+    """A version and the objects of its content, by hash. Nothing is written.
+
+    `tensors` are those that the triples name by their hashes.
+    """
+    lines = set((serialize(triples, format=RdfFormat.N_TRIPLES) or b"").split(b"\n"))
+    text = b"\n".join([*sorted(lines - {b""}), b""])
+    version = Version(kind, name, digest(text), tuple(sorted(tensors or ())))
+    return version, {version.triples: text, **(tensors or {})}
+
+
+def stored(
+    version: Version, get: Callable[[str], bytes]
+) -> tuple[list[Triple], Callable[[str], bytes]]:
+    """The triples of a version as they are kept, and what gives the tensors that they name."""
+    size = 0
+
+    def tensor(name: str) -> bytes:
+        nonlocal size
+        if name not in version.tensors:
+            raise StoreError(f"the version {version.hash[:12]} does not list all its tensors")
+        size += len(data := get(name))
+        if size > limits.PACKAGE_BYTES:
+            raise StoreError(f"the tensors take more than {limits.PACKAGE_BYTES:,} bytes")
+        return data
+
+    return [quad.triple for quad in parse(get(version.triples), RdfFormat.N_TRIPLES)], tensor
 
 
 def unpack(version: Version, get: Callable[[str], bytes]) -> list[Triple]:
     """The triples of a version, with every tensor back in its literal."""
-    triples = [quad.triple for quad in parse(get(version.triples), RdfFormat.N_TRIPLES)]
-    if not version.tensors:
-        return triples
-    size = 0
-    for place, triple in enumerate(triples):
-        name = triple.object
-        if triple.predicate == _OBJECT and isinstance(name, Literal):
-            if name.value not in version.tensors:
-                raise StoreError(f"the version {version.hash[:12]} does not list all its tensors")
-            size += len(data := get(name.value))
-            if size > limits.PACKAGE_BYTES:
-                raise StoreError(f"the tensors take more than {limits.PACKAGE_BYTES:,} bytes")
-            triples[place] = Triple(triple.subject, _DATA, BYTES.write(data))
+    triples, tensor = stored(version, get)
+    for place, triple in enumerate(triples if version.tensors else ()):
+        if triple.predicate == DATA_OBJECT and isinstance(name := triple.object, Literal):
+            triples[place] = Triple(triple.subject, DATA, BYTES.write(tensor(name.value)))
     return triples
 
 

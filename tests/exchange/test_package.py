@@ -81,7 +81,7 @@ HARMS = {
     "same domain or graph twice": lambda p: p.manifest["entries"].append(p.entry),
     "version .* is damaged": lambda p: p.entry.update(versions=[p.put(b"[]")]),
     "tensor w has 72 bytes, but its shape needs": lambda p: p.edit('"3 3"', '"3 3000000000"'),
-    "unsupported operators: 'Loop'": lambda p: p.edit('"Softmax"', '"Loop"'),
+    "does not run: .*PythonOp": lambda p: p.edit('"Softmax"', '"PythonOp"'),
     "the network does not run": lambda p: p.edit('"3 3"', '"9 1"'),
     "shape is broken at .*conclusion": lambda p: p.edit("#conclusion>", "#conclusio>"),
     "is no part of it": lambda p: p.edit("\n", '\n<a:a> <a:a> "stray" .\n'),
