@@ -44,6 +44,16 @@ def query_text(query: str | os.PathLike[str], parameters: Mapping[str, object]) 
     return Query(with_parameters(read_text(Path(query)), parameters))
 
 
+def update_text(update: str | os.PathLike[str]) -> str:
+    """The SPARQL that `update` is, or that its file holds."""
+    if not isinstance(update, str | os.PathLike):
+        raise QueryError(f"an update is text or a path, not {type(update).__name__}")
+    is_file = os.path.isfile(update)  # noqa: PTH113
+    if isinstance(update, str) and not is_file and not re.fullmatch(r"[^{<\n]*\.\w+", update):
+        return update.removeprefix("\ufeff")
+    return read_text(Path(update))
+
+
 def rdflib_dataset(snapshot: Snapshot, with_experience: bool) -> "rdflib.Dataset":
     import rdflib
     from rdflib.graph import DATASET_DEFAULT_GRAPH_ID

@@ -1,15 +1,20 @@
-"""query and serve."""
+"""query, update and serve."""
 
 import signal
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
 
 import click
 from pyoxigraph import RdfFormat, Triple, serialize
 
 from nkdna_kg.api.knowledge_base import KnowledgeBase
-from nkdna_kg.cli.common import format_option, pairs_of, print_table, with_kb
+from nkdna_kg.cli.common import Command, format_option, pairs_of, print_json, print_table, with_kb
 from nkdna_kg.model import limits
 from nkdna_kg.model.errors import InputError
 from nkdna_kg.rdf.vocabulary import PREFIXES
+from nkdna_kg.sparql.budget import Budget, ending_past
 from nkdna_kg.sparql.parameters import Typed, parameters_of
 from nkdna_kg.sparql.saved import saved_queries, summary
 
@@ -20,14 +25,57 @@ _MEDIA_TYPES = {
 }
 
 
+def _limit_options(command: Command) -> Command:
+    for option in (
+        click.option(
+            "--allow-host",
+            "allow_hosts",
+            metavar="HOST[:PORT]",
+            multiple=True,
+            help="A host that SERVICE and LOAD may reach. Repeatable.",
+        ),
+        click.option(
+            "--memory",
+            metavar="MB",
+            type=click.IntRange(200),
+            help="The memory that queries may take. Default: half of the machine's.",
+        ),
+        click.option(
+            "--timeout",
+            type=click.FloatRange(0, 86_400, min_open=True),
+            default=limits.QUERY_SECONDS,
+            help=f"Seconds that a query may take. Default: {limits.QUERY_SECONDS:g}.",
+        ),
+    ):
+        command = option(command)
+    return command
+
+
+@contextmanager
+def _limited(
+    kb: KnowledgeBase, timeout: float, memory: int | None, allow_hosts: tuple[str, ...]
+) -> Iterator[KnowledgeBase]:
+    """Printing comes after it, so that a limit never cuts a result short."""
+    # Python's own handler would wait for the engine, which cannot be cancelled.
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+    with ending_past(Budget(timeout, memory)):
+        yield KnowledgeBase(kb.path, allow_hosts=allow_hosts)
+
+
 @click.command()
 @click.argument("query", metavar="[TEXT | FILE | SAVED_NAME]", required=False)
 @click.argument("parameters", metavar="[NAME=VALUE...]", nargs=-1)
 @click.option("--at", metavar="VERSION", help="A commit's number or a version, from `nkdna log`.")
+@_limit_options
 @format_option("csv", "tsv", "xml")
 @with_kb
 def query(
-    kb: KnowledgeBase, query: str | None, parameters: tuple[str, ...], at: str | None, form: str
+    kb: KnowledgeBase,
+    query: str | None,
+    parameters: tuple[str, ...],
+    at: str | None,
+    form: str,
+    **options: Any,
 ) -> None:
     """Run a SPARQL query. Without one, list the saved queries and their parameters."""
     if query is None:
@@ -37,12 +85,13 @@ def query(
     values = {name: Typed(value) for name, value in pairs_of(parameters).items()}
     if "at" in values:
         raise InputError("`at` is no parameter; use --at")
-    # Python's own handler would wait for the engine, which cannot be cancelled.
-    signal.signal(signal.SIGINT, signal.SIG_DFL)
     if form in _MEDIA_TYPES:
-        click.echo(kb.query_as(_MEDIA_TYPES[form], query, at=at, **values).removesuffix(b"\n"))
+        with _limited(kb, **options) as limited:
+            content = limited.query_as(_MEDIA_TYPES[form], query, at=at, **values)
+        click.echo(content.removesuffix(b"\n"))
         return
-    results = kb.query(query, at=at, **values)
+    with _limited(kb, **options) as limited:
+        results = limited.query(query, at=at, **values)
     if form == "text" and results.is_graph:
         triples = (Triple(*row.terms()) for row in results)
         click.echo(serialize(triples, format=RdfFormat.TURTLE, prefixes=PREFIXES), nl=False)
@@ -57,23 +106,51 @@ def _spelt(value: object) -> object:
 
 
 @click.command()
+@click.argument("update", metavar="(TEXT | FILE)")
+@_limit_options
+@format_option()
+@with_kb
+def update(kb: KnowledgeBase, update: str, form: str, **options: Any) -> None:
+    """Change your own graphs by SPARQL Update, as one commit."""
+    with _limited(kb, **options) as limited:
+        commit = limited.update(update)
+    if form == "json":
+        print_json({"commit": commit and commit.number})
+    else:
+        click.echo(f"Commit {commit.number}: {commit.message}" if commit else "Nothing changed.")
+
+
+@click.command()
 @click.option(
     "--port", type=click.IntRange(0, 65535), default=8000, help="Default: 8000. 0 takes a free one."
 )
 @click.option(
-    "--timeout",
-    type=click.FloatRange(0, 86_400, min_open=True),
-    default=limits.QUERY_SECONDS,
-    help=f"Seconds that a query may take. Default: {limits.QUERY_SECONDS:g}.",
+    "--host",
+    metavar="ADDRESS",
+    default="127.0.0.1",
+    help="Where to listen. Beyond this machine, reading needs a token too.",
 )
+@click.option("--writable", is_flag=True, help="Let $NKDNA_TOKEN write, or a new token.")
+@click.option("--own-graphs", is_flag=True, help="SPARQL sees your graphs alone, as stored.")
+@click.option(
+    "--cors", metavar="ORIGIN", multiple=True, help="A site whose pages may call. Repeatable."
+)
+@click.option(
+    "--workers", type=click.IntRange(1, 256), default=8, help="Most requests at a time. Default: 8."
+)
+@click.option(
+    "--log", type=click.Path(path_type=Path), help="The request log. Default: standard error."
+)
+@_limit_options
 @with_kb
-def serve(kb: KnowledgeBase, port: int, timeout: float) -> None:
-    """Answer SPARQL queries at /sparql, read-only and on this machine alone."""
+def serve(kb: KnowledgeBase, timeout: float, memory: int | None, **options: Any) -> None:
+    """Serve /sparql, /data, /api and the workbench; by default read-only, to this machine alone."""
     from nkdna_kg.server import serving
+    from nkdna_kg.server.settings import Settings
 
     if not list(kb):
         click.echo(f"{kb.path} has no domains yet.", err=True)
-    serving.serve(kb.path, port, timeout)
+    serving.serve(Settings(kb.path, budget=Budget(timeout, memory), **options))
 
 
-COMMANDS = (query, serve)
+COMMANDS = (query, update, serve)

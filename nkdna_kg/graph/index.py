@@ -30,15 +30,16 @@ class Index:
     """The default graph has each triple once. Each domain and user's graph is a named graph too.
 
     What the user's axioms and rules conclude is in the default graph alone.
-    `row_triples` bounds how many triples of experience are loaded.
+    `row_triples` bounds how many triples of experience are loaded. `loads` counts the changes.
     """
 
     def __init__(self, snapshot: Snapshot) -> None:
         self.snapshot = snapshot
         self.store = Store()
         self.row_triples = 0
+        self.loads = 0
         self._loaded: set[Placed] = set()
-        self._met: set[tuple[Needs, bool]] = set()
+        self._met: dict[tuple[Needs, bool], bool] = {}
         self._users = UsersGraphs(snapshot)
         self._assumed: dict[Part, bytes] = {}
         self._inferred: list[Part] = []
@@ -47,17 +48,21 @@ class Index:
     def is_ready_for(self, needs: Needs) -> bool:
         return (needs, True) in self._met
 
+    def serves_alike(self, needs: Needs) -> bool:
+        """Whether it is ready for these needs, whichever row of its batch a subject is."""
+        return self._met.get((needs, True), False)
+
     def prepare(self, needs: Needs, with_rows: bool = True) -> None:
         """Load what a query can match. Raises QueryError if that is more than the index holds."""
         if (needs, with_rows) in self._met:
             return
-        self._meet(needs, with_rows)
+        wanted = self._meet(needs, with_rows)
         # The store can vouch for a node only in the default graph.
         if needs.nodes and (needs.named_graphs or not all(map(self._has_node, needs.nodes))):
-            self._meet(replace(needs, patterns=EVERYTHING.patterns), with_rows)
+            wanted = self._meet(replace(needs, patterns=EVERYTHING.patterns), with_rows)
         if len(self._met) >= _NEEDS_KEPT:
             self._met.clear()
-        self._met.add((needs, with_rows))
+        self._met[needs, with_rows] = not any(part.is_one_row for part, _ in wanted)
 
     def add(self, graph: str, triples: Iterable[Triple]) -> None:
         """Add triples that are never stored, and all that follows from them."""
@@ -78,13 +83,14 @@ class Index:
         with self._reasoning() as reasoner:
             return reasoner.rules_not_run() if reasoner else []
 
-    def _meet(self, needs: Needs, with_rows: bool) -> None:
+    def _meet(self, needs: Needs, with_rows: bool) -> list[Placed]:
         with self._reasoning() as reasoner:
             if reasoner:
                 load = partial(self._store_with, with_rows)
                 needs = replace(needs, patterns=reasoner.meet(needs.patterns, load, with_rows))
                 self._inferred += [part_of_text(None, text) for text in reasoner.new_triples()]
-        self._load(self._wanted(needs, with_rows))
+        self._load(wanted := self._wanted(needs, with_rows))
+        return wanted
 
     @contextmanager
     def _reasoning(self) -> Iterator["Reasoner | None"]:
@@ -138,6 +144,7 @@ class Index:
             part.load(self.store, graph)
             self._loaded.add((part, graph))
             self.row_triples += part.rows
+            self.loads += 1
 
     def _has_node(self, iri: str) -> bool:
         try:

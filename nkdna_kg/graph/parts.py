@@ -1,5 +1,6 @@
 """The parts in which a domain is loaded into the index."""
 
+import re
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import cache, cached_property, partial
@@ -9,6 +10,7 @@ from pyoxigraph import DefaultGraph, NamedNode, RdfFormat, Store, Triple, parse
 from nkdna_kg.graph.hierarchy import with_broader, with_entailed
 from nkdna_kg.graph.matching import Pattern, Subjects, keys_of
 from nkdna_kg.graph.policy import POLICY_TERMS, policy_view
+from nkdna_kg.model import limits
 from nkdna_kg.model.experience import Batch, join
 from nkdna_kg.model.knowledge import Knowledge
 from nkdna_kg.model.variables import CategoryVariable
@@ -19,6 +21,9 @@ from nkdna_kg.rdf.vocabulary import DOMAINS, TYPE, domain_iri, experience_prefix
 from nkdna_kg.store.snapshot import Snapshot
 
 Graph = NamedNode | DefaultGraph
+_FEW_ROWS = 16
+# Loading one row alone takes about as long as so many triples in columns.
+_ROW_COST = 500
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,18 +33,23 @@ class Part:
     graph: NamedNode | None
     load: Callable[[Store, Graph], None]
     rows: int = 0
+    is_one_row: bool = False
 
 
 def part_of(graph: str, triples: Callable[[], Iterable[Triple]]) -> Part:
     # By way of text, which is faster than making quads.
-    return Part(NamedNode(graph), lambda *place: _load(ntriples(with_entailed(triples())), *place))
+    return Part(
+        NamedNode(graph), lambda *place: load_text(ntriples(with_entailed(triples())), *place)
+    )
 
 
 def part_of_text(graph: NamedNode | None, text: bytes) -> Part:
-    return Part(graph, partial(_load, text))
+    return Part(graph, partial(load_text, text))
 
 
-def _load(text: bytes, store: Store, into: Graph) -> None:
+def load_text(text: bytes, store: Store, into: Graph) -> None:
+    if isinstance(into, NamedNode):
+        store.add_graph(into)
     if b"_:" not in text:
         store.load(text, RdfFormat.N_TRIPLES, to_graph=into, lenient=True)
         return
@@ -77,30 +87,68 @@ class DomainParts:
                     yield part
             in_rows = with_rows and (key is None or self._rows.can_have(key))
             if in_rows and self._any_rows.can_match(pattern):
-                for keys, subjects, part in self._columns:
-                    if (key is None or key in keys) and subjects.can_match(pattern):
-                        yield part
+                for batch in self._batches:
+                    yield from batch.matching(pattern)
 
     def _view(self, triples: Callable[[Knowledge], Iterable[Triple]]) -> Iterable[Triple]:
         return triples(self._snapshot.knowledge(self.name))
 
     @cached_property
-    def _columns(self) -> list[tuple[frozenset[str], Subjects, Part]]:
-        snapshot, name, found = self._snapshot, self.name, []
-        knowledge, graph = snapshot.knowledge(name), NamedNode(self._iri)
-        for batch in snapshot.present_batches(name):
-            subjects = Subjects(f"{experience_prefix(name)}{segment(batch.id)}/")
-            for column in BatchColumns(knowledge, batch, partial(snapshot.rows, name, batch)):
-                for key in with_broader(column.of_class or column.predicate):
-                    keys = frozenset({key.value, TYPE.value} if column.of_class else {key.value})
-                    part = Part(graph, partial(_load_column, column, key), batch.size)
-                    found.append((keys, subjects, part))
-        return found
+    def _batches(self) -> list["_BatchParts"]:
+        batches = self._snapshot.present_batches(self.name)
+        return [_BatchParts(self._snapshot, self.name, batch) for batch in batches]
 
 
-def _load_column(column: Column, key: NamedNode, store: Store, into: Graph) -> None:
-    text = column.lines(column.predicate, key) if column.of_class else column.lines(key)
-    store.load(text, RdfFormat.N_TRIPLES, to_graph=into, lenient=True)
+class _BatchParts:
+    """A row that a query names is loaded alone, until so many were that columns are cheaper."""
+
+    def __init__(self, snapshot: Snapshot, domain: str, batch: Batch) -> None:
+        rows = partial(snapshot.rows, domain, batch)
+        self._columns_of = partial(BatchColumns, snapshot.knowledge(domain), batch, rows)
+        self._graph, self._size = NamedNode(domain_iri(domain)), batch.size
+        self._subjects = Subjects(f"{experience_prefix(domain)}{segment(batch.id)}/")
+        self._single: dict[int, Part] = {}
+
+    def matching(self, pattern: Pattern) -> list[Part]:
+        if not self._subjects.can_match(pattern):
+            return []
+        key = pattern.key
+        columns = [part for keys, part in self._columns if key is None or key in keys]
+        triples, named = len(columns) * self._size, len(self._single)
+        pays = named >= _FEW_ROWS and triples <= min(named * _ROW_COST, limits.INDEX_TRIPLES / 10)
+        if pattern.subject is None or not columns or pays:
+            return columns
+        step = pattern.subject.removeprefix(self._subjects.prefix).partition("/")[0]
+        # What is no row gets the first, since the next query of its shape may name one.
+        number = min(max(int(step), 1), self._size) if re.fullmatch("[0-9]{1,18}", step) else 1
+        if number not in self._single:
+            load = partial(self._load_row, number)
+            self._single[number] = Part(self._graph, load, len(self._columns), is_one_row=True)
+        return [self._single[number]]
+
+    @cached_property
+    def _columns(self) -> list[tuple[frozenset[str], Part]]:
+        return [
+            (
+                frozenset({key.value, TYPE.value} if column.of_class else {key.value}),
+                Part(self._graph, partial(_load_columns, [(column, key)]), self._size),
+            )
+            for column, key in _with_keys(self._columns_of())
+        ]
+
+    def _load_row(self, number: int, store: Store, into: Graph) -> None:
+        _load_columns(_with_keys(self._columns_of(only=number)), store, into)
+
+
+def _with_keys(columns: BatchColumns) -> list[tuple[Column, NamedNode]]:
+    return [
+        (each, key) for each in columns for key in with_broader(each.of_class or each.predicate)
+    ]
+
+
+def _load_columns(columns: list[tuple[Column, NamedNode]], store: Store, into: Graph) -> None:
+    lines = (c.lines(c.predicate, key) if c.of_class else c.lines(key) for c, key in columns)
+    store.load("".join(lines), RdfFormat.N_TRIPLES, to_graph=into, lenient=True)
 
 
 @cache

@@ -3,14 +3,16 @@
 import re
 from functools import cached_property
 
-from pyoxigraph import NamedNode, RdfFormat, parse
+from pyoxigraph import DefaultGraph, NamedNode, RdfFormat, Store, parse
 
 from nkdna_kg.graph.hierarchy import namespaces_with_broader, with_entailed
-from nkdna_kg.graph.parts import Part, part_of_text
+from nkdna_kg.graph.parts import Part, load_text, part_of_text
 from nkdna_kg.rdf.ntriples import lines_with, ntriples
-from nkdna_kg.rdf.vocabulary import DOMAINS, PREFIXES, name_of
+from nkdna_kg.rdf.vocabulary import DOMAINS, GRAPHS, PREFIXES, name_of
 from nkdna_kg.store.snapshot import Snapshot
 
+# Holds what an update puts in the default graph.
+DEFAULT_GRAPH = GRAPHS + "default"
 _SIGNS_OF_AXIOMS = (
     PREFIXES["owl"],
     "http://www.w3.org/2003/11/swrl#",
@@ -28,6 +30,15 @@ def with_entailed_text(text: bytes) -> bytes:
     """N-Triples, and after them what our own hierarchy adds."""
     ours = parse(lines_with(text, namespaces_with_broader()), RdfFormat.N_TRIPLES, lenient=True)
     return text + ntriples(with_entailed(quad.triple for quad in ours))
+
+
+def own_store(snapshot: Snapshot) -> Store:
+    """The user's graphs as a plain RDF dataset, whose default graph is no union."""
+    store = Store()
+    for iri in snapshot.names("graph"):
+        graph = DefaultGraph() if iri == DEFAULT_GRAPH else NamedNode(iri)
+        load_text(snapshot.user_text(iri), store, graph)
+    return store
 
 
 class UsersGraphs:

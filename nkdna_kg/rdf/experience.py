@@ -46,20 +46,30 @@ class Column:
 
 
 class BatchColumns:
-    """`load` is called only for a column that depends on what the rows hold."""
+    """`load` is called only for a column that depends on what the rows hold.
 
-    def __init__(self, knowledge: Knowledge, batch: Batch, load: Callable[[], Experience]) -> None:
+    With `only`, the columns have just the row of that number.
+    """
+
+    def __init__(
+        self,
+        knowledge: Knowledge,
+        batch: Batch,
+        load: Callable[[], Experience],
+        only: int | None = None,
+    ) -> None:
         self._knowledge, self._batch, self._load = knowledge, batch, load
+        self._numbers = range(1, batch.size + 1) if only is None else range(only, only + 1)
 
     def __iter__(self) -> Iterator[Column]:
-        knowledge, size, name = self._knowledge, self._batch.size, self._knowledge.name
+        knowledge, size, name = self._knowledge, len(self._numbers), self._knowledge.name
         of_row = partial(Column, subjects=lambda: self._subjects)
         integer = term("xsd:integer")
         yield of_row(TYPE, list, of_class=term("nk:Experience"))
         yield of_row(term("nk:inDomain"), lambda: [f"<{domain_iri(name)}>"] * size)
         batch = str(part_iri(name, "batch", self._batch.id))
         yield of_row(term("nk:inBatch"), lambda: [batch] * size)
-        yield of_row(term("nk:rowNumber"), lambda: [f'"{n + 1}"^^{integer}' for n in range(size)])
+        yield of_row(term("nk:rowNumber"), lambda: [f'"{n}"^^{integer}' for n in self._numbers])
         yield of_row(term("nk:split"), lambda: _picked(map(Literal, SPLITS), self._rows.splits))
         for place, variable in enumerate(knowledge.inputs):
             yield of_row(_property(knowledge, variable), partial(self._input, place))
@@ -83,7 +93,7 @@ class BatchColumns:
 
     @cached_property
     def _rows(self) -> Experience:
-        return self._load()
+        return self._load().take(slice(self._numbers.start - 1, self._numbers.stop - 1))
 
     @property
     def _then(self) -> Feedback:
@@ -93,7 +103,7 @@ class BatchColumns:
     @cached_property
     def _subjects(self) -> list[str]:
         prefix = experience_prefix(self._knowledge.name) + segment(self._batch.id)
-        return [f"<{prefix}/{number}>" for number in range(1, self._batch.size + 1)]
+        return [f"<{prefix}/{number}>" for number in self._numbers]
 
     @cached_property
     def _next_states(self) -> list[str]:
@@ -110,7 +120,7 @@ class BatchColumns:
 
     def _effect(self, place: int) -> Cells:
         if self._rows.effects is None:
-            return [None] * self._batch.size
+            return [None] * len(self._numbers)
         return _cells(self._knowledge.inputs[place], self._rows.effects[:, place])
 
     def _next_input(self, place: int) -> Cells:

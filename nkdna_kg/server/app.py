@@ -1,116 +1,88 @@
-"""The read-only SPARQL endpoint (SPARQL 1.1 Protocol, section 2.1)."""
+"""The ASGI application: every route, and what is done for each request."""
 
-from urllib.parse import parse_qsl, urlsplit
+import time
+from collections.abc import Sequence
+from contextlib import suppress
+from typing import TextIO
 
-from starlette.applications import Starlette
-from starlette.concurrency import run_in_threadpool
-from starlette.exceptions import HTTPException
-from starlette.requests import ClientDisconnect, Request
-from starlette.responses import PlainTextResponse, Response
-from starlette.routing import Route
+from starlette.middleware.cors import CORSMiddleware
+from starlette.requests import Request
+from starlette.routing import Router
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from nkdna_kg.model import limits
-from nkdna_kg.model.errors import InputError, NkdnaError
-from nkdna_kg.sparql.query import Query
-from nkdna_kg.sparql.serialising import NotAcceptableError
-from nkdna_kg.sparql.workers import QueryStoppedError, Workers
+from nkdna_kg.server.access import Access
+from nkdna_kg.server.failures import response_to
+from nkdna_kg.server.routing import Guarded
+from nkdna_kg.server.settings import Settings
+from nkdna_kg.sparql.workers import Workers
 
-_LOOPBACK_NAMES = ("localhost", "127.0.0.1", "::1")
-_STATUSES = {NotAcceptableError: 406, InputError: 400, QueryStoppedError: 503, NkdnaError: 500}
-_NO_SNIFFING = {"X-Content-Type-Options": "nosniff"}
-_READ_ONLY = "this endpoint is read-only, so updates such as LOAD and INSERT are refused"
-# Percent-encoding takes three bytes for an ASCII character.
-MOST_REQUEST_BYTES = 3 * limits.QUERY_CHARACTERS_WITH_DATA
+_ALWAYS = [(b"x-content-type-options", b"nosniff"), (b"x-frame-options", b"DENY")]
 
 
-def create_app(workers: Workers) -> Starlette:
-    app = Starlette(routes=[Route("/sparql", _sparql, methods=["GET", "POST"]), Route("/", _home)])
-    app.state.workers = workers
-    return app
+class App:
+    """A handler finds it as `request.app`, and the headers by name in `scope["fields"]`."""
+
+    def __init__(
+        self,
+        routes: Sequence[Guarded],
+        settings: Settings,
+        workers: Workers,
+        access: Access,
+        log: TextIO,
+    ) -> None:
+        if not all(isinstance(route, Guarded) for route in routes):
+            raise TypeError("every route has to say which right it needs")
+        self.settings, self.workers, self.access = settings, workers, access
+        self._lines: list[str] = []
+        self._router, self._log = Router(routes, redirect_slashes=False), log
+        self._inner: ASGIApp = self._answer
+        if access.origins:
+            self._inner = CORSMiddleware(
+                self._answer,
+                allow_origins=sorted(access.origins),
+                allow_methods=["GET", "HEAD", "POST", "PUT", "DELETE"],
+                allow_headers=["Authorization", "Content-Type"],
+                expose_headers=["Location"],
+                allow_private_network=True,
+            )
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        scope["app"], scope["fields"] = self, dict(scope["headers"])
+        started, size = time.perf_counter(), 0
+
+        async def sending(message: Message) -> None:
+            nonlocal size
+            if message["type"] == "http.response.start":
+                scope["status"] = message["status"]
+                message["headers"] = [*message["headers"], *_ALWAYS]
+            else:
+                size += len(message.get("body", b""))
+            await send(message)
+
+        try:
+            await self._inner(scope, receive, sending)
+        finally:
+            self._lines.append(_log_line(scope, size, time.perf_counter() - started))
+
+    def flush_log(self) -> None:
+        """A full disk or a closed terminal costs lines of the log, and no request."""
+        lines, self._lines = self._lines, []
+        with suppress(OSError):
+            self._log.write("".join(lines))
+            self._log.flush()
+
+    async def _answer(self, scope: Scope, receive: Receive, send: Send) -> None:
+        try:
+            await self._router.app(scope, receive, send)
+        except Exception as error:
+            # Once a response has begun, only a broken connection shows that it is not whole.
+            if "status" in scope:
+                raise
+            await response_to(Request(scope), error)(scope, receive, send)
 
 
-async def _home(request: Request) -> Response:
-    _check_caller(request)
-    return PlainTextResponse("NK-DNA KG. Send SPARQL queries to /sparql.\n")
-
-
-async def _sparql(request: Request) -> Response:
-    _check_caller(request)
-    query = await _query(request)
-    workers: Workers = request.app.state.workers
-    try:
-        media_type, body = await run_in_threadpool(workers.run, query, _accepted(request))
-    except NkdnaError as error:
-        status = next(code for kind, code in _STATUSES.items() if isinstance(error, kind))
-        return PlainTextResponse(f"{error}\n", status, _NO_SNIFFING)
-    return Response(body, media_type=media_type, headers=_NO_SNIFFING | {"Vary": "Accept"})
-
-
-def _check_caller(request: Request) -> None:
-    """Keep out other sites' pages, which a browser on this machine would let reach loopback."""
-    host, origin = request.headers.get("host", ""), request.headers.get("origin")
-    try:
-        local = urlsplit(f"//{host}").hostname in _LOOPBACK_NAMES
-    except ValueError:
-        local = False
-    if not local:
-        raise HTTPException(403, "this endpoint answers only to localhost")
-    if (
-        origin not in (None, f"http://{host}")
-        or request.headers.get("sec-fetch-site") == "cross-site"
-    ):
-        raise HTTPException(403, "this endpoint does not answer other web pages")
-
-
-async def _query(request: Request) -> Query:
-    try:
-        fields = await _fields(request)
-    except UnicodeDecodeError:
-        raise HTTPException(400, "the request is not UTF-8") from None
-
-    def given(name: str) -> tuple[str, ...]:
-        return tuple(value for key, value in fields if key == name)
-
-    if given("update"):
-        raise HTTPException(403, _READ_ONLY)
-    if len(queries := given("query")) != 1:
-        raise HTTPException(400, f"give one `query` parameter, not {len(queries)}")
-    return Query(
-        queries[0], default_graphs=given("default-graph-uri"), named_graphs=given("named-graph-uri")
-    )
-
-
-async def _fields(request: Request) -> list[tuple[str, str]]:
-    fields = parse_qsl(request.scope["query_string"].decode(), errors="strict")
-    if request.method != "POST":
-        return fields
-    kind = request.headers.get("content-type", "").partition(";")[0].strip().lower()
-    body = (await _body(request)).decode("utf-8-sig")
-    if kind == "application/x-www-form-urlencoded":
-        return fields + parse_qsl(body, errors="strict")
-    if kind in ("application/sparql-query", "application/sparql-update"):
-        return [*fields, (kind.rpartition("-")[2], body)]
-    raise HTTPException(415, "send a form, or application/sparql-query")
-
-
-async def _body(request: Request) -> bytes:
-    body = bytearray()
-    try:
-        async for chunk in request.stream():
-            body += chunk
-            if len(body) > MOST_REQUEST_BYTES:
-                raise HTTPException(413, f"a request may have at most {MOST_REQUEST_BYTES:,} bytes")
-    except ClientDisconnect:
-        raise HTTPException(400, "the request ended early") from None
-    return bytes(body)
-
-
-def _accepted(request: Request) -> list[str]:
-    """The Accept header's media ranges, the most wanted first."""
-    ranked = []
-    for item in (request.headers.get("accept") or "*/*").lower().replace(" ", "").split(","):
-        media_range, *options = item.split(";")
-        given = next((option[2:] for option in options if option.startswith("q=")), "1")
-        quality = float(given) if given.replace(".", "", 1).isdecimal() else 1.0
-        ranked += [(quality, media_range)] if quality else []
-    return [media_range for _, media_range in sorted(ranked, key=lambda pair: -pair[0])]
+def _log_line(scope: Scope, size: int, seconds: float) -> str:
+    """Without the URL's query and the headers, where tokens and users' data are."""
+    now, client = time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime()), scope["client"] or "-"
+    path, status = scope["raw_path"][:200].decode("ascii"), scope.get("status", "-")
+    return f"{now} {client[0]} {scope['method']} {path} {status} {size} {seconds * 1000:.1f}\n"

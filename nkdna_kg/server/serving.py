@@ -1,56 +1,110 @@
-"""Running the endpoint on loopback."""
+"""Running the server."""
 
+import asyncio
+import ipaddress
 import os
 import signal
 import socket
-from contextlib import closing
-from pathlib import Path
+import sys
+from contextlib import AbstractContextManager, nullcontext
+from functools import partial
+from typing import TextIO
 
 import uvicorn
 
+from nkdna_kg.api import jobs
 from nkdna_kg.model.errors import InputError
 from nkdna_kg.model.notes import note
-from nkdna_kg.server.app import MOST_REQUEST_BYTES, create_app
+from nkdna_kg.server import graph_store, json_api, protocol, workbench
+from nkdna_kg.server.access import Access, Right, access_for
+from nkdna_kg.server.app import App
+from nkdna_kg.server.http import BoundedHttp
+from nkdna_kg.server.settings import Settings
+from nkdna_kg.sparql.remote import Hosts
 from nkdna_kg.sparql.workers import Workers
 
-_WORKERS = 2
+_READY_WORKERS = 2
+ROUTES = [*protocol.ROUTES, *graph_store.ROUTES, *json_api.ROUTES, *workbench.ROUTES]
 
 
 class _Server(uvicorn.Server):
-    def __init__(self, workers: Workers) -> None:
+    def __init__(self, app: App) -> None:
         config = uvicorn.Config(
-            create_app(workers),
-            # The other parser takes no URL over 64 kB.
-            http="h11",
-            h11_max_incomplete_event_size=MOST_REQUEST_BYTES,
+            app,
+            http=BoundedHttp,
             ws="none",
             lifespan="off",
             log_level="warning",
+            access_log=False,
+            proxy_headers=False,
+            server_header=False,
         )
         super().__init__(config)
-        self._workers = workers
+        self._app = app
+
+    async def startup(self, sockets: list[socket.socket] | None = None) -> None:
+        self._app.workers.start()
+        await super().startup(sockets)
+
+    async def on_tick(self, counter: int) -> bool:
+        self._app.flush_log()
+        return await super().on_tick(counter)
 
     async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
         # Running queries get their error at once, and stalled clients hold nothing up.
-        self._workers.close()
+        await self._app.workers.close()
         for connection in list(self.server_state.connections):
-            connection.loop.call_later(1, connection.transport.abort)
+            asyncio.get_running_loop().call_later(1, connection.transport.abort)
         await super().shutdown(sockets)
+        self._app.flush_log()
 
 
-def serve(root: Path, port: int, seconds: float) -> None:
+def serve(settings: Settings) -> None:
     """Serve until interrupted. Port 0 takes any free one."""
-    try:
-        listener = socket.create_server(("127.0.0.1", port))
-    except OSError as error:
-        cause = os.strerror(error.errno or 0)
-        raise InputError(f"cannot listen on port {port}: {cause}; try --port") from None
-    # Without this, each reply on a kept connection waits for a delayed acknowledgement.
-    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-    with listener, closing(Workers(root.absolute(), _WORKERS, seconds)) as workers:
-        server = _Server(workers)
+    Hosts(settings.allow_hosts)
+    with _listener(settings.host, settings.port) as listener, _log(settings) as log:
+        host, port = listener.getsockname()[:2]
+        address = ipaddress.ip_address(host)
+        access, made = access_for(address.is_loopback, settings.writable, settings.cors, os.environ)
+        root = settings.root.absolute()
+        opening = partial(jobs.opened, root, settings.allow_hosts, settings.own_graphs)
+        workers = Workers(opening, settings.budget, _READY_WORKERS, settings.workers)
+        server = _Server(App(ROUTES, settings, workers, access, log))
         # uvicorn raises the signal again when it is done, which would end in an error.
         for ending in (signal.SIGINT, signal.SIGTERM):
             signal.signal(ending, server.handle_exit)
-        note(f"Serving {root} read-only at http://127.0.0.1:{listener.getsockname()[1]}/sparql")
+        name = "localhost" if address.is_unspecified else f"[{host}]" if ":" in host else host
+        _announce(settings, f"http://{name}:{port}", access, made, address.is_loopback)
         server.run([listener])
+
+
+def _listener(host: str, port: int) -> socket.socket:
+    try:
+        family = socket.AF_INET6 if ":" in host else socket.AF_INET
+        listener = socket.create_server((host, port), family=family)
+    except (OSError, TypeError) as error:
+        cause = os.strerror(code) if (code := getattr(error, "errno", 0) or 0) > 0 else error
+        place, option = (
+            (f"port {port}", "") if host == "127.0.0.1" else (f"{host}:{port}", "--host or ")
+        )
+        raise InputError(f"cannot listen on {place}: {cause}; try {option}--port") from None
+    # Without this, each reply on a kept connection waits for a delayed acknowledgement.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return listener
+
+
+def _log(settings: Settings) -> AbstractContextManager[TextIO]:
+    try:
+        return settings.log.open("a", encoding="utf-8") if settings.log else nullcontext(sys.stderr)
+    except OSError as error:
+        raise InputError(f"cannot write {settings.log}: {error.strerror}") from None
+
+
+def _announce(settings: Settings, url: str, access: Access, made: str | None, local: bool) -> None:
+    """A token goes to standard output, away from the log. A browser never sends a fragment."""
+    print(f"{url}/#token={made}" if made else f"{url}/", flush=True)
+    if not local:
+        note("Other machines can connect, and nothing is encrypted; put a TLS proxy in front.")
+    reading = "" if access.anyone >= Right.READ else ", to those with a token,"
+    mode = "for reading and writing" if access.writable else "read-only"
+    note(f"Serving {settings.root}{reading} {mode} at {url}/sparql")

@@ -3,35 +3,41 @@
 import threading
 from collections.abc import Callable
 from concurrent.futures import Future
-from dataclasses import replace
-from typing import Any
-
-from pyoxigraph import NamedNode
 
 from nkdna_kg.graph.index import Index
 from nkdna_kg.graph.matching import Needs
-from nkdna_kg.model.errors import QueryError
 from nkdna_kg.sparql.asserting import with_decisions
-from nkdna_kg.sparql.call_sites import call_sites, checked_shortcuts
+from nkdna_kg.sparql.call_sites import checked_shortcuts
+from nkdna_kg.sparql.errors import RefusedError
 from nkdna_kg.sparql.evaluation import Evaluation, Raw, Result
 from nkdna_kg.sparql.functions import Calls, Memo
-from nkdna_kg.sparql.guards import checked
-from nkdna_kg.sparql.needs import needs_of
+from nkdna_kg.sparql.plan_cache import PlanCache
+from nkdna_kg.sparql.plans import Plan, Reading, reading_of
 from nkdna_kg.sparql.query import Query
+from nkdna_kg.sparql.remote import Hosts
 from nkdna_kg.sparql.saved import check_parameters
 from nkdna_kg.sparql.sources import Sources
-from nkdna_kg.sparql.syntax import parse_error, syntax_error
+from nkdna_kg.sparql.syntax import error_at, parse_error, syntax_error
 from nkdna_kg.store.snapshot import Snapshot
 
 
 class Engine:
-    """Any thread may use it; queries take turns."""
+    """Any thread may use it; queries take turns.
 
-    def __init__(self, snapshot: Snapshot) -> None:
+    With `own_graphs`, queries match the user's graphs as they are stored, and nothing else.
+    """
+
+    def __init__(
+        self, snapshot: Snapshot, hosts: Hosts | None = None, own_graphs: bool = False
+    ) -> None:
         self.snapshot = snapshot
+        self._hosts, self.own_graphs = hosts or Hosts(), own_graphs
         self._sources = Sources(snapshot)
         self._evaluation: Evaluation | None = None
+        self._plans = PlanCache()
         self._lock = threading.RLock()
+        # Held by a query that Ctrl-C has left running, too.
+        self._answering = threading.Lock()
 
     @property
     def index(self) -> Index:
@@ -42,6 +48,9 @@ class Engine:
     def memo(self) -> Memo:
         return self._started().memo
 
+    def on(self, snapshot: Snapshot) -> "Engine":
+        return Engine(snapshot, self._hosts, self.own_graphs)
+
     def prepared(self, needs: Needs, with_rows: bool = True) -> Index:
         with self._lock:
             self.index.prepare(needs, with_rows)
@@ -49,50 +58,61 @@ class Engine:
 
     def run(self, query: Query, consume: Callable[[Raw], Result]) -> Result:
         """`consume` reads the whole result, so that no error can come after a part of it."""
-        text, tree, dataset = query.text, checked(query.text), _dataset(query)
-        needs = replace(needs_of(tree), domain=query.parameters.get("domain"))
-        needs = replace(needs, named_graphs=True) if dataset else needs
-        sites = list(call_sites(tree))
+        with self._lock:
+            plan, reading = self._plans.get(query), None
+            if plan is None or not self._started().serves_alike(plan):
+                plan = self._plan(query, reading := reading_of(query))
+                self._started().prepare(plan.needs, plan.domains)
+            evaluation = self._started()
+            calls = Calls(evaluation.memo)
+
+            def answer() -> Result:
+                with self._answering:
+                    return evaluation.answer(query, plan, calls, consume, self._hosts)
+
+            if plan.functions == frozenset():
+                result = answer()
+            else:
+                result = _apart_from_signals(answer, calls)
+                evaluation.memo.trim()
+            if not reading and "case" in (plan.functions or ()) and not calls.has_read_a_case:
+                # What a case spells out is checked even where no row comes to it.
+                self._plan(query, reading_of(query))
+            if calls.failure:
+                raise calls.failure
+            if reading and evaluation.serves_alike(plan):
+                self._plans.put(query, reading, plan)
+            return result
+
+    def _plan(self, query: Query, reading: Reading) -> Plan:
+        text, sites = reading.text, reading.sites
         # A query that is broken should not wait for the index, or be blamed for something else.
-        if not (self._evaluation and self.index.is_ready_for(needs)) and parse_error(text):
-            raise syntax_error(text)
+        is_ready = self._evaluation and self.index.is_ready_for(reading.needs)
+        if (reading.services or not is_ready) and parse_error(text, query.base):
+            raise syntax_error(text, base=query.base)
+        for service in reading.services:
+            try:
+                self._hosts.check(service.iri)
+            except RefusedError as error:
+                raise RefusedError(
+                    str(error_at(text, service.start, f"SERVICE: {error}"))
+                ) from None
         check_parameters(query, self.snapshot)
         shortcuts = checked_shortcuts(text, sites, self.snapshot.decider)
         called = {site.domain for site in sites if site.name != "case"}
         domains = [n for n in self._sources.names if n in called or None in called]
-        evaluation = self._started()
-        calls = Calls(evaluation.memo)
-
-        def both_passes() -> Result:
-            with self._lock:
-                evaluation.prepare(needs, domains)
-                try:
-                    return evaluation.answer(text, shortcuts, calls, consume, dataset)
-                finally:
-                    evaluation.memo.trim()
-
-        result = _apart_from_signals(both_passes, calls) if sites else both_passes()
-        if calls.failure:
-            raise calls.failure
-        return result
+        shortcuts = [] if reading.services else shortcuts
+        return Plan(
+            reading.needs, domains, reading.functions, shortcuts, reading.dataset, reading.services
+        )
 
     def _started(self) -> Evaluation:
         with self._lock:
             if self._evaluation is None:
                 self._evaluation = with_decisions(self._sources)
+                if self.own_graphs:
+                    self._evaluation.match_own_graphs()
             return self._evaluation
-
-
-def _dataset(query: Query) -> dict[str, Any]:
-    if not query.default_graphs and not query.named_graphs:
-        return {}
-    try:
-        return {
-            "default_graph": [*map(NamedNode, query.default_graphs)],
-            "named_graphs": [*map(NamedNode, query.named_graphs)],
-        }
-    except ValueError as error:
-        raise QueryError(f"a graph's name must be an IRI: {error}") from None
 
 
 def _apart_from_signals(work: Callable[[], Result], calls: Calls) -> Result:

@@ -2,15 +2,17 @@
 
 import re
 import traceback
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any, TypeAlias, TypeVar
 
-from pyoxigraph import QueryBoolean, QuerySolutions, QueryTriples
+from pyoxigraph import QueryBoolean, QuerySolutions, QueryTriples, Store
 
+from nkdna_kg.graph.datasets import with_graphs
 from nkdna_kg.graph.index import Index
 from nkdna_kg.graph.matching import Needs
+from nkdna_kg.graph.users_graphs import own_store
 from nkdna_kg.model.errors import QueryError, located
 from nkdna_kg.model.notes import note
 from nkdna_kg.rdf.vocabulary import NK, PREFIXES
@@ -20,7 +22,11 @@ from nkdna_kg.sparql.entities import Entities, Found, entities_of
 from nkdna_kg.sparql.entity_query import EntityQuery
 from nkdna_kg.sparql.functions import Calls, Memo
 from nkdna_kg.sparql.naming import outdated_classes
-from nkdna_kg.sparql.shortcuts import Shortcut, with_shortcuts
+from nkdna_kg.sparql.plans import Plan
+from nkdna_kg.sparql.query import Dataset, Query
+from nkdna_kg.sparql.remote import Hosts
+from nkdna_kg.sparql.services import as_graphs, services_in
+from nkdna_kg.sparql.shortcuts import with_shortcuts
 from nkdna_kg.sparql.sources import Sources
 from nkdna_kg.sparql.syntax import syntax_error
 
@@ -37,9 +43,25 @@ class Evaluation:
         self.memo = Memo(self._finder)
         self._found: dict[str, Found] = {}
         self._entities: dict[str, Entities] = {}
+        self._own: Store | None = None
+        self._chosen: tuple[object, tuple[Store, dict[str, Any]]] | None = None
 
-    def prepare(self, needs: Needs, domains: Iterable[str] = ()) -> None:
+    def match_own_graphs(self) -> None:
+        """From now on, queries match the user's graphs alone. Functions still see everything."""
+        self._own = own_store(self.sources.snapshot)
+
+    def prepare(self, needs: Needs, domains: Sequence[str] = ()) -> None:
         """Load what a query can match, and what the queries of the `domains` it calls on can."""
+        self.index.prepare(self._with_queries(needs, domains))
+
+    def serves_alike(self, plan: Plan) -> bool:
+        """Whether the index is prepared for the plan, and for other subjects beside its own."""
+        return self.index.serves_alike(self._with_queries(plan.needs, plan.domains))
+
+    def _with_queries(self, needs: Needs, domains: Sequence[str]) -> Needs:
+        needs = needs if self._own is None else Needs()
+        if not domains:
+            return needs
         for query in self.sources.reached_from(domains).values():
             more = query.needs
             needs = replace(
@@ -49,27 +71,40 @@ class Evaluation:
                 named_graphs=needs.named_graphs or more.named_graphs,
                 domain=None,
             )
-        self.index.prepare(needs)
+        return needs
 
     def answer(
         self,
-        text: str,
-        shortcuts: Sequence[Shortcut],
+        query: Query,
+        plan: Plan,
         calls: Calls,
         consume: Callable[[Raw], Result],
-        dataset: Mapping[str, Any],
+        hosts: Hosts | None = None,
+        of_index: bool = False,
     ) -> Result:
         """The index is prepared. The result counts only if `calls` has no failure."""
-        options = {**dataset, "custom_functions": calls.table(shortcuts)}
-        evaluate = partial(self._evaluate, text, with_shortcuts(text, shortcuts), options)
-        result = evaluate(consume)
-        return evaluate(consume) if calls.start_second_pass() else result
+        store, options = (self.index.store, {}) if of_index else self._view(plan.dataset)
+        if plan.functions != frozenset():
+            options = {**options, "custom_functions": calls.table(plan.shortcuts, plan.functions)}
+
+        def passes(text: str) -> Result:
+            result = _evaluate(store, query, text, options, consume)
+            again = calls.start_second_pass()
+            return _evaluate(store, query, text, options, consume) if again else result
+
+        if not plan.services:
+            return passes(with_shortcuts(query.text, plan.shortcuts))
+        from nkdna_kg.sparql.relay import relayed
+
+        with relayed(query.text, plan.services, hosts or Hosts()) as text:
+            return passes(text)
 
     def find(self, query: EntityQuery) -> Found:
         """What a query finds in the prepared index as it is now."""
         calls = Calls(self.memo)
         shortcuts = checked_shortcuts(query.text, query.sites, self.sources.snapshot.decider)
-        found = self.answer(query.text, shortcuts, calls, Found.of, {})
+        plan = Plan(query.needs, shortcuts=shortcuts)
+        found = self.answer(Query(query.text), plan, calls, Found.of, of_index=True)
         if calls.failure:
             raise calls.failure
         return found
@@ -94,18 +129,30 @@ class Evaluation:
             self.index, self.sources.snapshot.decider(domain), partial(self.entities, domain)
         )
 
-    def _evaluate(
-        self, written: str, text: str, options: dict[str, Any], consume: Callable[[Raw], Result]
-    ) -> Result:
-        try:
-            return consume(self.index.store.query(text, prefixes=PREFIXES, **options))
-        except BaseException as error:
-            # The frames hold pyoxigraph's iterator, which only this thread may free.
-            traceback.clear_frames(error.__traceback__)
-            if isinstance(error, SyntaxError):
-                raise syntax_error(written) from None
-            if not isinstance(error, RuntimeError):
-                raise
-            if ours := re.search(f"function <{re.escape(NK)}(.*)>", str(error)):
-                raise QueryError(str(unknown_function(ours[1]))) from None
-            raise QueryError(f"the query cannot run: {error}") from None
+    def _view(self, dataset: Dataset | None) -> tuple[Store, dict[str, Any]]:
+        store = self.index.store if self._own is None else self._own
+        if dataset is None:
+            return store, {}
+        key = dataset, self.index.loads
+        if self._chosen is None or self._chosen[0] != key:
+            self._chosen = key, with_graphs(store, *dataset)
+        return self._chosen[1]
+
+
+def _evaluate(
+    store: Store, query: Query, text: str, options: dict[str, Any], consume: Callable[[Raw], Result]
+) -> Result:
+    """`text` is the query's own, rewritten."""
+    try:
+        return consume(store.query(text, base_iri=query.base, prefixes=PREFIXES, **options))
+    except BaseException as error:
+        # The frames hold pyoxigraph's iterator, which only this thread may free.
+        traceback.clear_frames(error.__traceback__)
+        if isinstance(error, SyntaxError):
+            written = as_graphs(query.text, services_in(query.text, query.base))
+            raise syntax_error(written, base=query.base) from None
+        if not isinstance(error, RuntimeError | OSError):
+            raise
+        if ours := re.search(f"function <{re.escape(NK)}(.*)>", str(error)):
+            raise QueryError(str(unknown_function(ours[1]))) from None
+        raise QueryError(f"the query cannot run: {error}") from None

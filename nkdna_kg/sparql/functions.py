@@ -17,7 +17,7 @@ from nkdna_kg.model.errors import InputError, NkdnaError, QueryError
 from nkdna_kg.model.experience import Floats
 from nkdna_kg.model.integrity import labels_of
 from nkdna_kg.rdf.triples import Term
-from nkdna_kg.rdf.vocabulary import NK
+from nkdna_kg.rdf.vocabulary import term
 from nkdna_kg.sparql.answers import FUNCTIONS, check_count
 from nkdna_kg.sparql.cases import CaseFinder, CaseSet, case_literal, key_of
 from nkdna_kg.sparql.outcomes import outcome_code
@@ -71,10 +71,19 @@ class Calls:
         self._asked: Counter[tuple[Call, CaseSet]] = Counter()
         self._gathering, self._left_open = True, False
 
-    def table(self, shortcuts: Iterable[Shortcut] = ()) -> dict[NamedNode, Callback]:
-        functions: dict[str, Callback] = {name: partial(self._call, name) for name in FUNCTIONS}
-        functions |= {"similarity": self._similarity, "case": case_literal, "labelOf": self._label}
-        table = {NamedNode(NK + name): self._guarded(name, f) for name, f in functions.items()}
+    @property
+    def has_read_a_case(self) -> bool:
+        return bool(self._rows) and self.failure is None
+
+    def table(
+        self, shortcuts: Iterable[Shortcut] = (), names: Iterable[str] | None = None
+    ) -> dict[NamedNode, Callback]:
+        special: dict[str, Callback]
+        special = {"similarity": self._similarity, "case": case_literal, "labelOf": self._label}
+        table = {
+            term(f"nk:{name}"): self._guarded(name, special.get(name) or partial(self._call, name))
+            for name in ((*FUNCTIONS, *special) if names is None else names)
+        }
         return table | {shortcut.iri: self._shortcut(shortcut) for shortcut in shortcuts}
 
     def start_second_pass(self) -> bool:

@@ -27,24 +27,32 @@ _MOST = {
 _OPERATOR, _CLAUSE_ITEM, _ARGUMENT = _MOST
 
 
-def checked(query: str) -> list[Item]:
+def checked(query: str, base: str | None = None) -> list[Item]:
     """The query's tokens as a tree. Raises QueryError if it may not run."""
-    if len(query) > limits.QUERY_CHARACTERS_WITH_DATA:
-        most = limits.QUERY_CHARACTERS_WITH_DATA
-        raise QueryError(f"a query may have at most {most:,} characters")
-    if broken := _SURROGATE.search(query):
-        raise error_at(query, broken.start(), "this is not valid Unicode text")
+    check_text(query)
     found = _bounded_tokens(query)
     if not found:
         raise QueryError("the query is empty")
-    longest = max((len(t.text) for t in found if t.kind == "iri" and not t.depth), default=0)
-    if longest * (query.count(":") + query.count("<")) > limits.QUERY_EXPANDED_PREFIX_CHARACTERS:
-        raise QueryError("the query's prefixes are too long for the number of times they are used")
+    check_prefixes(query, found)
     tree = nested(found)
     _expanded_size(query, tree)
     _joined_patterns(query, tree)
-    _refuse_hidden_service(query, found)
+    _refuse_hidden_service(query, found, base)
     return tree
+
+
+def check_text(text: str, of: str = "query") -> None:
+    if len(text) > limits.QUERY_CHARACTERS_WITH_DATA:
+        most = limits.QUERY_CHARACTERS_WITH_DATA
+        raise QueryError(f"the {of} may have at most {most:,} characters")
+    if broken := _SURROGATE.search(text):
+        raise error_at(text, broken.start(), "this is not valid Unicode text", of)
+
+
+def check_prefixes(text: str, found: Sequence[Token]) -> None:
+    longest = max((len(t.text) for t in found if t.kind == "iri" and not t.depth), default=0)
+    if longest * (text.count(":") + text.count("<")) > limits.QUERY_EXPANDED_PREFIX_CHARACTERS:
+        raise QueryError("the prefixes are too long for the number of times they are used")
 
 
 def _bounded_tokens(query: str) -> list[Token]:
@@ -62,7 +70,7 @@ def _bounded_tokens(query: str) -> list[Token]:
         elif token.is_word("service"):
             cause = _NO_SERVICE
         elif not token.depth and (verb := _UPDATE.match(token.text)) and is_keyword:
-            cause = f"{verb[0].upper()} is refused: queries only read"
+            cause = f"{verb[0].upper()} is refused: queries only read; send it as an update"
         elif counted and counts[counted] > _MOST[counted]:
             cause = f"a query may have at most {_MOST[counted]:,} {counted}"
         elif token.end - data > limits.QUERY_CHARACTERS:
@@ -135,17 +143,17 @@ def _joined_patterns(query: str, items: Sequence[Item], within: Token = NOTHING)
     return joined
 
 
-def _refuse_hidden_service(query: str, found: Sequence[Token]) -> None:
+def _refuse_hidden_service(query: str, found: Sequence[Token], base: str | None) -> None:
     """Let the parser itself show that the word is no keyword: the query parses without it.
 
     The keyword needs no space around it, so tokens alone could be mistaken about it.
     """
     plain = _ESCAPE.sub(lambda escape: chr(int(escape[1], 16)) if escape[1] else escape[0], query)
     respelt, uses = _SERVICE.subn(r"\1q\2", plain)
-    if not uses or not parse_error(respelt):
+    if not uses or not parse_error(respelt, base):
         return
     for token, following, third in zip(found, found[1:], [*found[2:], NOTHING], strict=False):
         touches = token.kind in ("word", "name") and _SERVICE.search(token.text)
         if touches and (token.iri is None or "{" in (following.text, third.text)):
             raise error_at(query, token.offset, _NO_SERVICE)
-    raise QueryError(_NO_SERVICE) if plain != query else syntax_error(query, respelt)
+    raise QueryError(_NO_SERVICE) if plain != query else syntax_error(query, respelt, base)

@@ -72,6 +72,10 @@ class Results(Sequence[Row]):
             self.columns, self._solutions = ["subject", "predicate", "object"], list(raw)
         self._places = {name: place for place, name in enumerate(self.columns)}
 
+    def __getstate__(self) -> dict[str, Any]:
+        # pyoxigraph pickles terms, but not solutions.
+        return self.__dict__ | {"_solutions": [*map(tuple, self._solutions)]}
+
     def __len__(self) -> int:
         return len(self._solutions)
 

@@ -1,18 +1,20 @@
 """Query results in the standard formats."""
 
 import io
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from functools import lru_cache
 from typing import Any
 
-from pyoxigraph import QueryResultsFormat, QueryTriples, RdfFormat, serialize
+from pyoxigraph import Quad, QueryResultsFormat, QueryTriples, RdfFormat, Triple, serialize
 
 from nkdna_kg.model import limits
-from nkdna_kg.model.errors import InputError, QueryError
+from nkdna_kg.model.errors import QueryError
 from nkdna_kg.rdf.vocabulary import PREFIXES
+from nkdna_kg.sparql.errors import NotAcceptableError
 from nkdna_kg.sparql.evaluation import Raw
 
 # The first of each is the default.
-_FOR_SOLUTIONS = {
+FOR_SOLUTIONS = {
     "application/sparql-results+json": QueryResultsFormat.JSON,
     "application/sparql-results+xml": QueryResultsFormat.XML,
     "text/csv": QueryResultsFormat.CSV,
@@ -20,19 +22,19 @@ _FOR_SOLUTIONS = {
     "application/json": QueryResultsFormat.JSON,
     "application/xml": QueryResultsFormat.XML,
 }
-_FOR_GRAPHS = {
+FOR_GRAPHS = {
     "text/turtle": RdfFormat.TURTLE,
     "application/n-triples": RdfFormat.N_TRIPLES,
     "application/rdf+xml": RdfFormat.RDF_XML,
     "application/ld+json": RdfFormat.JSON_LD,
+    "application/trig": RdfFormat.TRIG,
+    "application/n-quads": RdfFormat.N_QUADS,
+    "text/n3": RdfFormat.TURTLE,
     "application/json": RdfFormat.JSON_LD,
     "application/xml": RdfFormat.RDF_XML,
     "text/plain": RdfFormat.N_TRIPLES,
 }
-
-
-class NotAcceptableError(InputError):
-    """None of the media types that were asked for can hold the result."""
+_SOLUTION_TYPES = tuple(FOR_SOLUTIONS)
 
 
 class _Bounded(io.BytesIO):
@@ -42,21 +44,44 @@ class _Bounded(io.BytesIO):
         return super().write(data)
 
 
-def serialised(raw: Raw, accepted: Sequence[str]) -> tuple[str, bytes]:
-    """The first of the `accepted` media types or ranges that fits, and the result in it."""
-    output = _Bounded()
+def serialised(raw: Raw, accept: str | Sequence[str]) -> tuple[str, bytes]:
+    """The media type that fits an Accept header or a list best, and the whole result in it."""
+    accept = accept if isinstance(accept, str) else ",".join(accept)
     if isinstance(raw, QueryTriples):
-        media_type = _chosen(accepted, list(_FOR_GRAPHS))
-        serialize(raw, output, _FOR_GRAPHS[media_type], prefixes=PREFIXES)
-    else:
-        media_type = _chosen(accepted, list(_FOR_SOLUTIONS))
-        raw.serialize(output, _FOR_SOLUTIONS[media_type])
+        return serialised_graph(raw, accept)
+    output, media_type = _Bounded(), chosen(accept, _SOLUTION_TYPES)
+    raw.serialize(output, FOR_SOLUTIONS[media_type])
     return media_type, output.getvalue()
 
 
-def _chosen(accepted: Sequence[str], offered: list[str]) -> str:
-    for wanted in accepted:
-        for media_type in offered:
-            if wanted in (media_type, "*/*", media_type.partition("/")[0] + "/*"):
-                return media_type
-    raise NotAcceptableError(f"this query's result comes as one of: {', '.join(offered)}")
+def serialised_graph(
+    triples: Iterable[Triple] | Iterable[Quad], accept: str, named: bool = False
+) -> tuple[str, bytes]:
+    """With `named`, the formats are those that can hold named graphs."""
+    offered = tuple(t for t, form in FOR_GRAPHS.items() if form.supports_datasets or not named)
+    output, media_type = _Bounded(), chosen(accept, offered)
+    form = FOR_GRAPHS[media_type]
+    try:
+        serialize(triples, output, form, prefixes=None if form == RdfFormat.JSON_LD else PREFIXES)
+    except OSError as error:
+        raise NotAcceptableError(f"{media_type} cannot hold the result: {error}") from None
+    return media_type, output.getvalue()
+
+
+@lru_cache(maxsize=64)
+def chosen(accept: str, offered: tuple[str, ...]) -> str:
+    """The most specific range gives a type its quality (RFC 9110, section 12.5.1)."""
+    ranges: dict[str, tuple[float, int]] = {}
+    for place, item in enumerate((accept or "*/*").lower().replace(" ", "").split(",")):
+        media_range, *options = item.split(";")
+        given = next((option[2:] for option in options if option.startswith("q=")), "1")
+        quality = float(given) if given.replace(".", "", 1).isdecimal() else 1.0
+        ranges.setdefault(media_range, (quality, -place))
+
+    def rank(media_type: str) -> tuple[float, int]:
+        fitting = (media_type, media_type.partition("/")[0] + "/*", "*/*")
+        return next((ranges[each] for each in fitting if each in ranges), (0, 0))
+
+    if rank(best := max(offered, key=rank))[0]:
+        return best
+    raise NotAcceptableError(f"this result comes as one of: {', '.join(offered)}")

@@ -27,10 +27,17 @@ class Shortcut:
 
     @property
     def iri(self) -> NamedNode:
-        return NamedNode(f"{domain_iri(self.domain)}/function/{self.name}")
+        return _iri(self.domain, self.name)
+
+
+@lru_cache(maxsize=1024)
+def _iri(domain: str, name: str) -> NamedNode:
+    return NamedNode(f"{domain_iri(domain)}/function/{name}")
 
 
 def with_shortcuts(query: str, shortcuts: Sequence[Shortcut]) -> str:
+    if not shortcuts:
+        return query
     edits = [(call.start, call.case, f" STR({call.iri}(") for call in shortcuts]
     edits += [(call.end, call.end, ")") for call in shortcuts]
     pieces, at = [], 0

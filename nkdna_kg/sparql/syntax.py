@@ -3,14 +3,16 @@
 import difflib
 import re
 from bisect import bisect_right
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
-from pyoxigraph import Store
+from pyoxigraph import NamedNode, RdfFormat, Store, parse
 
 from nkdna_kg.model.errors import QueryError
 from nkdna_kg.rdf.vocabulary import PREFIXES
-from nkdna_kg.sparql.tokens import CLOSERS, NOTHING, Token, tokens
+from nkdna_kg.sparql.errors import PlacedError
+from nkdna_kg.sparql.tokens import CLOSERS, NOTHING, Token, tokens, without_data
 
+DECLARED = "".join(f"PREFIX {prefix}: <{namespace}> " for prefix, namespace in PREFIXES.items())
 # The parser reports the furthest place that it looked at, which is up to a keyword's length past
 # the fault. With this after each token, that place still belongs to the token at fault.
 _PADDING = " " * 20
@@ -32,10 +34,10 @@ _WHOLE_QUERY_FAULTS = {
 }
 
 
-def parse_error(query: str) -> str | None:
+def parse_error(query: str, base: str | None = None) -> str | None:
     """What the parser objects to. The query runs, on no triples, so the guards come first."""
     try:
-        Store().query(query, prefixes=PREFIXES)
+        Store().query(query, base_iri=base, prefixes=PREFIXES)
     except SyntaxError as error:
         return str(error)
     except RuntimeError:
@@ -44,35 +46,66 @@ def parse_error(query: str) -> str | None:
     return None
 
 
-def error_at(query: str, offset: int, cause: str) -> QueryError:
+def error_at(query: str, offset: int, cause: str, of: str = "query") -> PlacedError:
     line = query.count("\n", 0, offset) + 1
     column = offset - query.rfind("\n", 0, offset)
-    return QueryError(f"query line {line}, column {column}: {cause}")
+    error = PlacedError(f"{of} line {line}, column {column}: {cause}")
+    error.offset, error.cause = offset, cause
+    return error
 
 
-def syntax_error(query: str, respelt: str | None = None) -> QueryError:
+def prologue_of(found: Iterable[Token]) -> str:
+    """The BASE and PREFIX declarations among a text's tokens, on one line."""
+    outer = [token for token in found if not token.depth]
+    spans = (
+        outer[at : at + (2 if token.is_word("base") else 3)]
+        for at, token in enumerate(outer)
+        if token.is_word("base", "prefix")
+    )
+    return "".join(f"{token.text} " for span in spans for token in span)
+
+
+def iri_in(prologue: str, token: Token, base: str | None) -> str | None:
+    """The IRI that a token stands for; None if it stands for none."""
+    if token.kind not in ("iri", "name") or token.text.startswith("_:"):
+        return None
+    try:
+        text = f"{DECLARED}{prologue}\n{token.text} a {token.text} ."
+        [quad] = parse(text, RdfFormat.TURTLE, base_iri=base)
+    except (SyntaxError, ValueError):
+        return None
+    return quad.subject.value if isinstance(quad.subject, NamedNode) else None
+
+
+def resolved(query: str, found: Iterable[Token], token: Token, base: str | None) -> str:
+    if iri := token.iri or iri_in(prologue_of(found), token, base):
+        return iri
+    raise error_at(query, token.offset, f"{token.text[:80]} is no IRI")
+
+
+def syntax_error(query: str, respelt: str | None = None, base: str | None = None) -> QueryError:
     """Why `query` does not parse. `respelt` is a text of the same length to parse in its place."""
-    found = _without_data(query)
+    found = without_data(tokens(query))
     text, starts, pieces = respelt or query, [0], []
     for token, following in zip(found, [*found[1:], NOTHING], strict=True):
         pair = {token.text, following.text}
         apart = following.offset != token.end or ("|" not in pair and bool(pair & _STAND_ALONE))
         pieces.append(text[token.offset : token.end].replace("\n", " ") + _PADDING * apart)
         starts.append(starts[-1] + len(pieces[-1]))
-    message = parse_error("".join(pieces)) or ""
+    message = parse_error("".join(pieces), base) or ""
     place = re.match(r"error at 1:(\d+)", message)
     if not place:
         return QueryError(f"the query is not valid SPARQL: {message or 'check its spaces'}")
     at = bisect_right(starts, int(place[1]) - 1) - 1
-    if at < len(found) and found[at].text == "}" and (bound := _rebound(found, pieces, at)):
+    if at < len(found) and found[at].text == "}" and (bound := _rebound(found, pieces, at, base)):
         return error_at(query, bound.offset, f"BIND gives {bound.text} a second value")
     token, cause = _fault(found, at, message)
     return error_at(query, token.offset, cause)
 
 
-def _rebound(found: Sequence[Token], pieces: list[str], end: int) -> Token | None:
+def _rebound(found: Sequence[Token], pieces: list[str], end: int, base: str | None) -> Token | None:
     """The parser gives no reason for refusing such a BIND, so try it with another variable."""
-    message, first = parse_error("".join(pieces)), {t.text: t for t in reversed(found)}
+    message, first = parse_error("".join(pieces), base), {t.text: t for t in reversed(found)}
     reused = [
         at
         for at in range(1, end)
@@ -80,18 +113,9 @@ def _rebound(found: Sequence[Token], pieces: list[str], end: int) -> Token | Non
     ]
     for at in reused[-_BINDS_TRIED:]:
         renamed = "?\u03a9".ljust(len(pieces[at]))
-        if parse_error("".join([*pieces[:at], renamed, *pieces[at + 1 :]])) != message:
+        if parse_error("".join([*pieces[:at], renamed, *pieces[at + 1 :]]), base) != message:
             return found[at]
     return None
-
-
-def _without_data(query: str) -> list[Token]:
-    """The tokens, with each block of VALUES taken apart."""
-    found = []
-    for token in tokens(query):
-        inner = tokens(token.text) if token.kind == "data" else [token._replace(offset=0)]
-        found += [part._replace(offset=token.offset + part.offset) for part in inner]
-    return found
 
 
 def _fault(found: Sequence[Token], at: int, message: str) -> tuple[Token, str]:

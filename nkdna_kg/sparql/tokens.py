@@ -1,7 +1,7 @@
 """SPARQL's tokens, as far as the guards and the index need them. pyoxigraph does the parsing."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -36,6 +36,7 @@ _TOKEN = re.compile(
 _DATA = re.compile(rf"""\{{(?:[^{{}}"'<#\\]++|{_STRING}|{_IRI}|{_COMMENT}|\\.)*+\}}""", re.DOTALL)
 _CLAUSE = re.compile("(?i)select|(order|group)?by|having|values|describe|from")
 _ABSOLUTE = re.compile(r"[A-Za-z][A-Za-z0-9+.-]*:")
+_DOT_SEGMENT = re.compile(r"[/:]\.\.?(?:[/?#]|$)")
 _TERMS = ("string", "iri", "variable", "number", "name")
 CLOSERS = {"(": ")", "[": "]", "{": "}", "<<": ">>", "<<(": ")>>"}
 _CLOSING = frozenset(CLOSERS.values())
@@ -140,6 +141,25 @@ def nested(found: list[Token]) -> list[Item]:
     return open_ones[0].items
 
 
+def flattened(items: Iterable[Item]) -> Iterator[Token]:
+    for item in items:
+        if isinstance(item, Token):
+            yield item
+        else:
+            yield item.opening
+            yield from flattened(item.items)
+            yield from () if item.closing is NOTHING else (item.closing,)
+
+
+def without_data(found: Iterable[Token]) -> list[Token]:
+    """The tokens, with each block of VALUES taken apart."""
+    parts = []
+    for token in found:
+        inner = tokens(token.text) if token.kind == "data" else [token._replace(offset=0)]
+        parts += [part._replace(offset=token.offset + part.offset) for part in inner]
+    return parts
+
+
 def _is_called(before: Token, last: Token) -> bool:
     """Whether a bracket after these opens arguments. Keywords need no space after them."""
     touches_filter = last.kind == "name" and last.iri is None
@@ -150,7 +170,6 @@ def _is_called(before: Token, last: Token) -> bool:
 class _Names:
     def __init__(self) -> None:
         self._prefixes: dict[str, str | None] = dict(PREFIXES)
-        self._has_base = False
 
     def iri(self, kind: str, text: str, before: Token, last: Token) -> str | None:
         if kind == "name":
@@ -161,8 +180,7 @@ class _Names:
             return TYPE.value if text == "a" else None
         iri = text[1:-1]
         # A base resolves a relative IRI, and takes the dot segments out of any.
-        sure = _ABSOLUTE.match(iri) and "\\" not in iri and not (self._has_base and "/." in iri)
-        self._has_base |= last.is_word("base")
+        sure = _ABSOLUTE.match(iri) and "\\" not in iri and not _DOT_SEGMENT.search(iri)
         if last.kind == "name" and last.depth == 0 and last.place == "pattern":
             if before.is_word("prefix"):
                 self._prefixes[last.text.removesuffix(":")] = iri if sure else None

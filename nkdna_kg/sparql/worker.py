@@ -1,55 +1,85 @@
-"""A worker process: it takes queries on standard input, and replies on standard output."""
+"""A worker process: it takes jobs on standard input, and replies on standard output."""
 
+import logging
 import os
 import pickle
-import queue
-import sys
+import struct
 import threading
-from collections.abc import Sequence
-from contextlib import suppress
-from functools import partial
-from pathlib import Path
+import time
+import traceback
+from typing import Any, BinaryIO, NoReturn
 
 from nkdna_kg.model.errors import NkdnaError
-from nkdna_kg.sparql.engine import Engine
-from nkdna_kg.sparql.query import Query
-from nkdna_kg.sparql.serialising import serialised
+from nkdna_kg.model.notes import LOGGER
 from nkdna_kg.store.repository import Repository
 
-Requests = queue.SimpleQueue[tuple[Query, Sequence[str]]]
+LENGTH = struct.Struct("<Q")
+READY, DONE, FAILED, COMMITTING = range(4)
 
 
-def serve(root: Path) -> None:
-    requests: Requests = queue.SimpleQueue()
-    threading.Thread(target=_receive, args=(requests,), daemon=True).start()
-    # Nothing that a library prints may get among the replies.
-    replies = os.fdopen(os.dup(1), "wb")
-    os.dup2(2, 1)
-    repository, engine = Repository(root), None
-    reply: object = True
-    while True:
+def framed(message: object) -> bytes:
+    data = pickle.dumps(message, pickle.HIGHEST_PROTOCOL)
+    return LENGTH.pack(len(data)) + data
+
+
+class _Notes(logging.Handler):
+    def __init__(self) -> None:
+        super().__init__(logging.WARNING)
+        self.messages: list[str] = []
+
+    def emit(self, record: logging.LogRecord) -> None:
+        self.messages.append(record.getMessage())
+
+
+def _work(jobs: BinaryIO, replies: BinaryIO) -> NoReturn:
+    def receive() -> Any:
+        if len(header := jobs.read(LENGTH.size)) < LENGTH.size:
+            os._exit(0)
+        return pickle.loads(jobs.read(LENGTH.unpack(header)[0]))
+
+    def send(*message: object) -> None:
         try:
-            pickle.dump(reply, replies)
+            replies.write(framed(message))
             replies.flush()
         except BrokenPipeError:
             os._exit(0)
-        query, accepted = requests.get()
+
+    def ask_to_commit() -> None:
+        send(COMMITTING, None, [])
+        receive()
+
+    LOGGER.addHandler(notes := _Notes())
+    Repository.before_commit = ask_to_commit
+    state = receive()()
+    send(READY, None, [])
+    while True:
+        notes.messages = []
         try:
-            snapshot = repository.current()
-            if engine is None or engine.snapshot is not snapshot:
-                engine = Engine(snapshot)
-            reply = engine.run(query, partial(serialised, accepted=accepted))
+            job, arguments, keywords = receive()
+            send(DONE, job(state, *arguments, **keywords), notes.messages)
         except NkdnaError as error:
-            reply = error
+            send(FAILED, error, notes.messages)
 
 
-def _receive(requests: Requests) -> None:
-    """The input ends with the server, even one that is killed, and then so does any query."""
-    with suppress(EOFError, pickle.UnpicklingError), os.fdopen(os.dup(0), "rb") as source:
-        while True:
-            requests.put(pickle.load(source))
+def main() -> None:
+    parent = os.getppid()
+    # Nothing that a library prints may get among the replies.
+    replies = os.fdopen(os.dup(1), "wb")
+    os.dup2(2, 1)
+
+    def work() -> None:
+        try:
+            _work(os.fdopen(os.dup(0), "rb"), replies)
+        except BaseException:
+            traceback.print_exc()
+            os._exit(1)
+
+    threading.Thread(target=work, daemon=True).start()
+    # A query must not outlive its server, even one that is killed.
+    while os.getppid() == parent:
+        time.sleep(0.5)
     os._exit(0)
 
 
 if __name__ == "__main__":
-    serve(Path(sys.argv[1]))
+    main()

@@ -13,6 +13,7 @@ from nkdna_kg.model.integrity import check_experience, check_knowledge
 from nkdna_kg.model.knowledge import Knowledge
 from nkdna_kg.rdf.codec import decode, encode
 from nkdna_kg.rdf.ntriples import ntriples
+from nkdna_kg.rdf.tensors import hollow, large_tensors
 from nkdna_kg.rdf.triples import Source
 from nkdna_kg.rdf.users_triples import check_terms, check_users_graph, mentions_ours
 from nkdna_kg.rdf.validation import validate
@@ -42,10 +43,12 @@ class SetDomain:
         return head_key("domain", self.knowledge.name)
 
     def validated(self) -> Sequence[Triple]:
-        return self._checked_triples
+        """The triples that passed the shapes, whose tensors are empty."""
+        return hollow(self._checked_triples)
 
     def packed(self) -> tuple[Version, dict[str, bytes]]:
-        return pack("domain", self.knowledge.name, self.validated())
+        knowledge = self.knowledge
+        return pack("domain", knowledge.name, self._checked_triples, large_tensors(knowledge))
 
     @cached_property
     def _checked_triples(self) -> Sequence[Triple]:
@@ -107,11 +110,12 @@ Change = SetDomain | SetGraph | Drop
 
 
 def _triples_of(knowledge: Knowledge) -> Sequence[Triple]:
-    triples = encode(knowledge)
-    validate(triples).raise_if_broken()
+    triples = encode(knowledge, apart=True)
+    validate(hollow(triples)).raise_if_broken()
     check_knowledge(knowledge)
     if knowledge.network:
         NetworkRunner(knowledge, knowledge.network)
     # Nothing is stored that cannot be read again, and a condition in one spelling only.
-    read = decode(Source(triples), NamedNode(domain_iri(knowledge.name)))
-    return triples if read == knowledge else encode(read)
+    source = Source(triples, large_tensors(knowledge).__getitem__)
+    read = decode(source, NamedNode(domain_iri(knowledge.name)))
+    return triples if read == knowledge else encode(read, apart=True)

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import TypeVar
+from typing import ClassVar, TypeVar
 
 from nkdna_kg.model.errors import ConflictError, InputError
 from nkdna_kg.store.changes import Change, Drop, SetDomain, SetGraph
@@ -23,6 +23,9 @@ class OvertakenError(ConflictError):
 
 class Repository:
     """Readers take no lock. The folder is created by the first commit."""
+
+    # For a process that is killed at a limit, which must not come between a commit and its reply.
+    before_commit: ClassVar[Callable[[], None] | None] = None
 
     def __init__(self, root: Path) -> None:
         if root.exists() and not root.is_dir():
@@ -59,6 +62,8 @@ class Repository:
             if latest is not checked:
                 # Another writer may have brought shapes, or taken away what they ask for.
                 check_write(checked := latest, changes)
+            if Repository.before_commit:
+                Repository.before_commit()
             if commit := self.log.append(latest.number + 1, message, latest.heads, moves):
                 return commit
         return None
@@ -89,8 +94,8 @@ class Repository:
     def _write_version(self, base: Snapshot, change: SetDomain | SetGraph) -> str:
         (version, objects), lineage = change.packed(), change.lineage
         ours = [base.heads[change.key].version] if change.key in base.heads else []
-        for data in objects.values():
-            self.contents.objects.put(data)
+        for name, data in objects.items():
+            self.contents.objects.put(data, name)
         follows = known_hashes(lineage).issuperset(ours)
         if lineage and follows and lineage[0].has_content_of(version):
             # A version that arrives unchanged, and follows from ours, keeps its hash.

@@ -16,9 +16,9 @@ from nkdna_kg.runtime.decider import Decider
 from nkdna_kg.runtime.memory import Memory
 from nkdna_kg.store.batches import Batches
 from nkdna_kg.store.folder import Folder
-from nkdna_kg.store.log import Head
+from nkdna_kg.store.log import Head, Log
 from nkdna_kg.store.objects import Objects
-from nkdna_kg.store.versions import Kind, Version, head_key, unpack
+from nkdna_kg.store.versions import Kind, Version, head_key, stored, unpack
 
 if TYPE_CHECKING:
     from nkdna_kg.runtime.table import Table
@@ -30,6 +30,7 @@ class Contents:
     def __init__(self, folder: Folder) -> None:
         self.objects = Objects(folder, "objects")
         self.batches = Batches(folder)
+        self.log = Log(folder)
         self.knowledge = lru_cache(maxsize=32)(self._knowledge)
 
     def version(self, name: str) -> Version:
@@ -49,8 +50,9 @@ class Contents:
         return unpack(self.version(name), self.objects.get)
 
     def _knowledge(self, name: str) -> Knowledge:
-        node = NamedNode(domain_iri(self.version(name).name))
-        return decode(Source(self.triples(name)), node)
+        version = self.version(name)
+        source = Source(*stored(version, self.objects.get))
+        return decode(source, NamedNode(domain_iri(version.name)))
 
 
 class Snapshot:

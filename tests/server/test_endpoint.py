@@ -1,70 +1,34 @@
 """A real `nkdna serve` process, with real clients."""
 
-import http.client
 import json
 import os
 import re
 import shutil
 import signal
 import socket
-import subprocess
-import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing, contextmanager
-from urllib.parse import urlencode
 
+import psutil
 import pytest
 import rdflib
 import SPARQLWrapper as wrapper
+from pyoxigraph import Store
 from rdflib.plugins.stores.sparqlstore import SPARQLStore
 from SPARQLWrapper.SPARQLExceptions import QueryBadFormed
 
 from nkdna_kg import KnowledgeBase
+from nkdna_kg.model.errors import QueryError
+from nkdna_kg.sparql.answers import NAMES
+from nkdna_kg.sparql.errors import QueryStoppedError
+from nkdna_kg.sparql.serialising import FOR_GRAPHS
+from tests.server.running import ENDLESS, FORM, FOUR_THOUSANDS, serving
 from tests.support import nkdna
 
 pytestmark = pytest.mark.skipif(os.name != "posix", reason="it signals process groups")
 
 DOMAIN = "https://w3id.org/nkdna/domain/"
 DECIDE = 'SELECT (nk:decide("maze", nk:case("block", 7)) AS ?move) {}'
-NUMBERS = " ".join(map(str, range(1000)))
-ENDLESS = "SELECT (SUM(?a * ?b * ?c * ?d) AS ?n) { %s }" % " ".join(  # noqa: UP031
-    f"VALUES ?{name} {{ {NUMBERS} }}" for name in "abcd"
-)
-FORM = {"Content-Type": "application/x-www-form-urlencoded"}
-
-
-class Server:
-    def __init__(self, kb, process):
-        self.kb, self.process = kb, process
-        announced = next(line for line in process.stderr if line.startswith("Serving"))
-        self.port = int(re.search(r"127\.0\.0\.1:(\d+)/sparql", announced)[1])
-        self.url = f"http://127.0.0.1:{self.port}/sparql"
-
-    def request(self, method, target, body=None, headers=None):
-        with closing(http.client.HTTPConnection("127.0.0.1", self.port, timeout=60)) as connection:
-            connection.request(method, target, body, headers or {})
-            response = connection.getresponse()
-            return response.status, response.read().decode(), response.headers
-
-    def get(self, query, headers=None, **fields):
-        return self.request("GET", "/sparql?" + urlencode({"query": query} | fields), None, headers)
-
-    def column(self, query, **fields):
-        status, body, _ = self.get(query, {"Accept": "text/csv"}, **fields)
-        assert status == 200, body
-        return body.split()[1:]
-
-
-@contextmanager
-def serving(kb, *options):
-    command = [sys.executable, "-m", "nkdna_kg", "--kb", kb.path, "serve", "--port", "0", *options]
-    process = subprocess.Popen(command, stderr=subprocess.PIPE, text=True, start_new_session=True)
-    with process:
-        try:
-            yield Server(kb, process)
-        finally:
-            process.kill()
 
 
 @pytest.fixture(scope="module")
@@ -130,7 +94,7 @@ def test_graphs_by_protocol(server):
 @pytest.mark.parametrize(
     ("method", "target", "body", "headers", "status", "message"),
     [
-        ("GET", "/sparql", None, {}, 400, "one `query` parameter"),
+        ("GET", "/sparql?format=json", None, {}, 400, "one `query` parameter"),
         ("GET", "/sparql?query=ASK{}&query=ASK{}", None, {}, 400, "not 2"),
         ("GET", "/sparql?query=ASK{", None, {}, 400, "line 1, column 4"),
         ("GET", "/sparql?query=ASK{FILTER('%FF')}", None, {}, 400, "not UTF-8"),
@@ -154,7 +118,19 @@ def test_graphs_by_protocol(server):
         ("POST", "/sparql", "ASK {}", {"Content-Type": "text/plain"}, 415, "send a form"),
         ("POST", "/sparql", b"query=\xff", FORM, 400, "not UTF-8"),
         ("PUT", "/sparql", "", {}, 405, ""),
-        ("GET", "/data", None, {}, 404, ""),
+        ("GET", "/sparql?query=ASK{}", None, {"Accept": "*/*;q=0"}, 406, "text/csv"),
+        ("GET", "/sparql?query=ASK{}", None, {"Sec-Fetch-Site": "same-site"}, 403, "web pages"),
+        ("GET", "/sparql?query=ASK{}", None, {"Host": "localhost.example.org"}, 403, "localhost"),
+        ("GET", "/", None, {"Sec-Fetch-Site": "cross-site"}, 200, ""),
+        ("GET", "/health", None, {}, 200, "ok"),
+        ("POST", "/sparql", "", FORM | {"Content-Length": str(2**30)}, 413, "at most"),
+        ("POST", "/sparql", "x", FORM | {"Content-Encoding": "gzip"}, 415, "uncompressed"),
+        ("PUT", "/data?default", "", {"Content-Type": "text/turtle"}, 403, "read-only"),
+        ("GET", "/data?graph=urn:none", None, {}, 404, "does not exist"),
+        ("GET", "/data?grahp=urn:none", None, {}, 400, "name one graph"),
+        ("GET", f"/data?graph={DOMAIN}mase", None, {}, 404, "does not exist"),
+        ("GET", f"/data?graph={DOMAIN}maze", None, {}, 200, "nk:Experience"),
+        ("GET", "/nothing", None, {}, 404, ""),
     ],
 )
 def test_statuses(server, method, target, body, headers, status, message):
@@ -182,6 +158,52 @@ def test_a_long_url(server):
     assert server.column(f"SELECT (COUNT(*) AS ?n) {{ VALUES ?x {{ {values} }} }}") == ["20000"]
 
 
+def test_too_long_a_head(server):
+    with socket.create_connection(("127.0.0.1", server.port)) as client:
+        client.sendall(b"GET /sparql?query=".ljust(2**20 + 1, b"x"))
+        assert client.recv(100).startswith(b"HTTP/1.1 414")
+
+
+@pytest.mark.parametrize("media_type", FOR_GRAPHS)
+def test_the_description_in_every_format(server, media_type):
+    _, text, headers = server.request("GET", "/sparql", None, {"Accept": media_type})
+    assert headers.get_content_type() == media_type
+    dataset = rdflib.Dataset(default_union=True)
+    dataset.parse(data=text, format=FOR_GRAPHS[media_type].media_type)
+    sd = rdflib.Namespace("http://www.w3.org/ns/sparql-service-description#")
+    [service] = dataset.subjects(sd.endpoint, rdflib.URIRef(server.url))
+    assert {f.fragment for f in dataset.objects(service, sd.extensionFunction)} == set(NAMES)
+    assert list(dataset.objects(service, sd.supportedLanguage)) == [sd.SPARQL11Query]
+
+
+def test_another_engine_calls_by_service(server):
+    query = f"SELECT ?move {{ SERVICE <{server.url}> {{ {DECIDE} }} }}"
+    prefixes = {"nk": "https://w3id.org/nkdna#"}
+    assert [row[0].value for row in Store().query(query, prefixes=prefixes)] == ["up"]
+    query = f"SELECT ?d {{ SERVICE <{server.url}> {{ ?d a <{prefixes['nk']}Domain> }} }}"
+    assert len(rdflib.Graph().query(query)) == 3
+
+
+CRASHES = {
+    "braces": "ASK " + "{" * 3000 + "}" * 3000,
+    "IF": "ASK { FILTER(" + "IF(true, 1, " * 3000 + "1" + ")" * 3001 + "}",
+    "alternatives": "ASK { FILTER(" + "||".join(["?x"] * 10_000) + ") }",
+    "star": "ASK { " + "".join(f"?s <urn:p{n}> ?o{n} . " for n in range(200)) + "}",
+}
+
+
+@pytest.mark.parametrize("name", CRASHES)
+def test_a_crash_input_is_refused_everywhere(server, name, tmp_path):
+    status, text, _ = server.get(CRASHES[name])
+    assert (status, text[:12]) == (400, "query line 1")
+    assert server.column(DECIDE) == ["up"]
+    with pytest.raises(QueryError, match="line 1"):
+        server.kb.query(CRASHES[name])
+    (file := tmp_path / "crash.ru").write_text(CRASHES[name].replace("ASK", "INSERT {} WHERE"))
+    result = nkdna(server.kb, "update", file)
+    assert (result.returncode, result.stderr[:20]) == (2, "Error: update line 1")
+
+
 def test_many_clients(server):
     with ThreadPoolExecutor(8) as pool:
         found = pool.map(lambda n: server.column(f"SELECT ({n} AS ?n) {{}}"), range(40))
@@ -202,14 +224,53 @@ def test_a_port_in_use(server):
 
 
 def test_the_time_limit(empty):
-    with serving(empty, "--timeout", "1") as server:
+    with serving(empty, "--timeout", "1", "--writable", "--workers", "1") as server:
         assert server.get(ENDLESS)[:2] == (503, "the query was stopped at the limit of 1 s\n")
+        slow = f"INSERT DATA {{ <urn:a> a <urn:b> }}; INSERT {{}} WHERE {{ {ENDLESS} }}"
+        assert server.update(slow).status == 503
         assert server.column("SELECT (1 AS ?n) {}") == ["1"]
+    assert empty.log() == []
+
+
+def test_the_time_limit_on_the_command_line_and_in_python(empty):
+    result = nkdna(empty, "query", ENDLESS, "--timeout", "0.5", "--format", "json")
+    assert (result.returncode, result.stdout) == (2, "")
+    assert result.stderr.startswith("Error: the query was stopped at the limit of 0.5 s")
+    limited = KnowledgeBase(empty.path, timeout=2)
+    with pytest.raises(QueryStoppedError, match="limit of 2 s"):
+        limited.query(ENDLESS)
+    [row] = limited.query("SELECT ?n { VALUES ?n { 1 } }", n=3)
+    assert row.n == 3
+
+
+def test_the_memory_limit(empty):
+    greedy = f"SELECT * {{ {FOUR_THOUSANDS} }} ORDER BY DESC(?a)"
+    with serving(empty, "--memory", "300", "--workers", "1") as server:
+        status, text, _ = server.get(greedy)
+        assert (status, text) == (503, "the query was stopped at the limit of 300 MB of memory\n")
+        assert server.column("SELECT (1 AS ?n) {}") == ["1"]
+    result = nkdna(empty, "query", greedy, "--memory", "200")
+    assert (result.returncode, result.stdout, "200 MB" in result.stderr) == (2, "", True)
+
+
+def test_slow_queries_and_a_dying_worker_cost_no_other_request(empty):
+    with serving(empty) as server, ThreadPoolExecutor(2) as pool:
+        assert server.column("SELECT (1 AS ?n) {}") == ["1"]
+        slow = [pool.submit(server.get, ENDLESS) for _ in range(2)]
+        time.sleep(0.5)
+        assert server.column("SELECT (2 AS ?n) {}") == ["2"]
+        assert not any(reply.done() for reply in slow)
+        for worker in psutil.Process(server.process.pid).children():
+            worker.kill()
+        assert {reply.result()[:2] for reply in slow} == {
+            (503, "the query stopped its worker process\n")
+        }
+        assert server.column("SELECT (3 AS ?n) {}") == ["3"]
 
 
 @pytest.mark.parametrize("ending", ["SIGINT", "SIGTERM", "SIGKILL"])
 def test_ending_leaves_nothing_behind(learned, ending):
-    with serving(learned) as server, ThreadPoolExecutor(3) as pool:
+    with serving(learned, "--workers", "1") as server, ThreadPoolExecutor(3) as pool:
         assert server.column(DECIDE) == ["up"]
         with socket.create_connection(("127.0.0.1", server.port)) as stalled:
             stalled.sendall(

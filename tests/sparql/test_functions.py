@@ -241,7 +241,7 @@ def test_blocks_and_small_caches_change_no_result(learned, monkeypatch):
     monkeypatch.setattr(functions, "ANSWERS_KEPT", 100)
     kb = KnowledgeBase(learned.path)
     assert list(kb.query(query)) == list(kb.query(query)) == expected
-    assert not kb._engine.memo.recorded
+    assert not kb.session.engine().memo.recorded
 
 
 def test_answers_follow_commits(kb):

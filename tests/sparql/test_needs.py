@@ -244,7 +244,7 @@ def test_the_index_stays_within_its_limit(small, monkeypatch):
     kb = KnowledgeBase(small.path)
     for predicate in ("nk:split", "nk:rowNumber", "nk:split"):
         assert len(kb.query(f"SELECT * {{ ?s {predicate} ?o }}")) == 42
-        assert kb._engine.index.row_triples == 42
+        assert kb.session.engine().index.row_triples == 42
     with pytest.raises(QueryError, match="name the properties"):
         kb.query("SELECT * { ?s ?p ?o }")
     with pytest.raises(QueryError, match="unexpected"):

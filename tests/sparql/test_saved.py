@@ -52,7 +52,7 @@ def test_route(learned, start, states):
 def test_a_named_domain_is_loaded_alone(learned):
     kb = KnowledgeBase(learned.path)
     kb.query("disagreements", domain="loans")
-    assert kb._engine.index.row_triples == 600
+    assert kb.session.engine().index.row_triples == 600
     assert len(kb.query("SELECT * { ?d a nk:Domain }")) == 3
 
 

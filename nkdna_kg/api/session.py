@@ -1,0 +1,29 @@
+"""SPARQL on a knowledge base: what it may reach, and the index that it keeps warm."""
+
+from collections.abc import Iterable
+from typing import TYPE_CHECKING
+
+from nkdna_kg.sparql.remote import Hosts
+from nkdna_kg.store.repository import Repository
+from nkdna_kg.store.snapshot import Snapshot
+
+if TYPE_CHECKING:
+    from nkdna_kg.sparql.engine import Engine
+
+
+class Session:
+    """With `own_graphs`, queries match the user's graphs as they are stored, and nothing else."""
+
+    def __init__(self, repository: Repository, allow_hosts: Iterable[str] = ()) -> None:
+        self.repository, self.hosts = repository, Hosts(allow_hosts)
+        self.own_graphs = False
+        self._engine: Engine | None = None
+
+    def engine(self, snapshot: Snapshot | None = None) -> "Engine":
+        """By default, that of the newest commit."""
+        snapshot, engine = snapshot or self.repository.current(), self._engine
+        if engine is None or engine.snapshot.number != snapshot.number:
+            from nkdna_kg.sparql.engine import Engine
+
+            engine = self._engine = Engine(snapshot, self.hosts, self.own_graphs)
+        return engine

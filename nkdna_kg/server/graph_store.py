@@ -1,0 +1,99 @@
+"""/data: the SPARQL 1.1 Graph Store HTTP Protocol."""
+
+import email.policy
+import secrets
+
+from starlette.concurrency import run_in_threadpool
+from starlette.exceptions import HTTPException
+from starlette.requests import Request
+from starlette.responses import Response
+
+from nkdna_kg.api import graph_store
+from nkdna_kg.api.graph_store import Document
+from nkdna_kg.exchange.rdf_bodies import syntax_for
+from nkdna_kg.graph.users_graphs import DEFAULT_GRAPH
+from nkdna_kg.server.access import Right
+from nkdna_kg.server.routing import (
+    Guarded,
+    accepted,
+    body_of,
+    done,
+    fields_of,
+    in_worker,
+    media_type_of,
+    negotiated,
+    origin_of,
+    write_in_worker,
+)
+from nkdna_kg.sparql.serialising import FOR_GRAPHS
+
+
+async def _read(request: Request) -> Response:
+    if (iri := _graph(request)) is None:
+        return negotiated(*await in_worker(request, graph_store.read_all, accepted(request)))
+    return negotiated(*await in_worker(request, graph_store.read, iri, accepted(request)))
+
+
+async def _write(request: Request) -> Response:
+    iri, method = _graph(request), request.method
+    if iri is None and method != "POST":
+        raise HTTPException(400, "name the graph with ?graph=IRI or ?default")
+    if iri and method == "DELETE":
+        await write_in_worker(request, graph_store.delete, iri)
+        return done(request)
+    graph = iri or f"{origin_of(request)}/data/{secrets.token_hex(8)}"
+    documents = await _documents(request)
+    is_new = await write_in_worker(request, graph_store.write, graph, documents, method == "PUT")
+    response = done(request, 201 if is_new else None)
+    if iri is None:
+        response.headers["Location"] = graph
+    return response
+
+
+def _graph(request: Request) -> str | None:
+    """The IRI of the graph that the request names; None for the store as a whole."""
+    fields = fields_of(request.scope["query_string"])
+    named = [*fields.pop("graph", ()), *(DEFAULT_GRAPH for _ in fields.pop("default", ()))]
+    if "path" in request.path_params:
+        named.append(origin_of(request) + request.scope["raw_path"].decode("ascii"))
+    if len(named) > 1 or (fields and not named) or "" in named:
+        raise HTTPException(400, "name one graph, with ?graph=IRI, ?default or the path")
+    return named[0] if named else None
+
+
+async def _documents(request: Request) -> list[Document]:
+    media_type, body = media_type_of(request), await body_of(request)
+    if media_type == "multipart/form-data":
+        documents = await run_in_threadpool(_parts, request.headers["content-type"], body)
+    else:
+        documents = [Document(media_type, "", body)]
+    if not all(syntax_for(each.media_type, each.name) for each in documents):
+        raise HTTPException(415, f"send one of: {', '.join(FOR_GRAPHS)}")
+    return documents
+
+
+def _parts(content_type: str, body: bytes) -> list[Document]:
+    head = f"Content-Type: {content_type}\r\n\r\n".encode("latin-1")
+    try:
+        message = email.message_from_bytes(head + body, policy=email.policy.HTTP)
+    except RecursionError:
+        raise HTTPException(400, "the multipart body is nested too deeply") from None
+    if message.defects:
+        raise HTTPException(400, "the multipart body is broken or cut off")
+    contents = ((part, part.get_payload(decode=True)) for part in message.iter_parts())
+    return [
+        Document(part.get_content_type(), part.get_filename() or "", content)
+        if isinstance(content, bytes)
+        else Document("", "", b"")
+        for part, content in contents
+    ]
+
+
+ROUTES = [
+    route
+    for path in ("/data", "/data/{path:path}")
+    for route in (
+        Guarded(path, _read, Right.READ),
+        Guarded(path, _write, Right.WRITE, ["PUT", "POST", "DELETE"]),
+    )
+]

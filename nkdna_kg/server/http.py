@@ -1,0 +1,63 @@
+"""uvicorn's fast HTTP protocol, with bounds on what comes before a request's body."""
+
+import asyncio
+from http import HTTPStatus
+
+from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
+
+from nkdna_kg.model import limits
+
+
+class BoundedHttp(HttpToolsProtocol):
+    # The bytes received since a head began; None between heads.
+    _head: int | None = None
+    _timer: asyncio.TimerHandle | None = None
+
+    def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
+        super().connection_made(transport)
+        self._await_head()
+
+    def connection_lost(self, exc: Exception | None) -> None:
+        self._stop_waiting()
+        super().connection_lost(exc)
+
+    def data_received(self, data: bytes) -> None:
+        super().data_received(data)
+        if self._head is None:
+            return
+        self._head += len(data)
+        if self._head > limits.REQUEST_HEAD_BYTES:
+            cause = f"the URL and headers may have {limits.REQUEST_HEAD_BYTES:,} bytes; use POST"
+            self._refuse(HTTPStatus(431 if self.headers else 414), cause)
+        elif self._timer is None:
+            self._await_head()
+
+    def on_message_begin(self) -> None:
+        super().on_message_begin()
+        self._head = 0
+
+    def on_headers_complete(self) -> None:
+        self._head = None
+        self._stop_waiting()
+        # httptools splits no URL of over 64 kB, and rdflib sends any query by GET.
+        self.url, _, query = self.url.partition(b"?")
+        super().on_headers_complete()
+        self.scope["query_string"] = query
+
+    def _await_head(self) -> None:
+        seconds = limits.REQUEST_PAUSE_SECONDS
+        cause = f"the request did not arrive within {seconds:g} s"
+        self._timer = self.loop.call_later(seconds, self._refuse, HTTPStatus(408), cause)
+
+    def _stop_waiting(self) -> None:
+        if self._timer:
+            self._timer.cancel()
+            self._timer = None
+
+    def _refuse(self, status: HTTPStatus, cause: str) -> None:
+        # A connection that a browser opened ahead of time gets no reply to what it never asked.
+        if self._head is not None and not self.transport.is_closing():
+            fields = f"content-length: {len(cause) + 1}\r\ncontent-type: text/plain"
+            reply = f"HTTP/1.1 {status.value} {status.phrase}\r\nconnection: close\r\n{fields}"
+            self.transport.write(f"{reply}\r\n\r\n{cause}\n".encode())
+        self.transport.close()

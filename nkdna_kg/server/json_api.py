@@ -1,0 +1,148 @@
+"""/api and /health, for programs that speak no SPARQL, and their OpenAPI description."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cache
+from importlib.metadata import version
+from typing import Any
+
+import pydantic
+from pydantic.json_schema import models_json_schema
+from starlette.exceptions import HTTPException
+from starlette.requests import Request
+from starlette.responses import JSONResponse, Response
+
+from nkdna_kg.server import json_jobs as jobs
+from nkdna_kg.server import json_models as models
+from nkdna_kg.server.access import Right
+from nkdna_kg.server.routing import Guarded, body_of, in_worker, media_type_of, write_in_worker
+
+_SCHEMAS = "#/components/schemas/{model}"
+_DOMAIN = "/api/domains/{name}"
+
+
+@dataclass(frozen=True)
+class _Operation:
+    """The job takes the path's parameters and the body's fields."""
+
+    path: str
+    summary: str
+    right: Right
+    job: Callable[..., dict[str, Any]]
+    reply: type[pydantic.BaseModel]
+    body: type[models.Body] | None = None
+
+    @property
+    def method(self) -> str:
+        return "POST" if self.body else "GET"
+
+    async def handle(self, request: Request) -> Response:
+        given = request.path_params | (await _fields(request, self.body) if self.body else {})
+        if self.right is not Right.WRITE:
+            return JSONResponse(await in_worker(request, self.job, **given))
+        reply = await write_in_worker(request, self.job, **given)
+        return JSONResponse(reply | {"notes": request.scope["notes"]})
+
+    def described(self) -> dict[str, Any]:
+        name = {"name": "name", "in": "path", "required": True, "schema": {"type": "string"}}
+        token: list[dict[str, Any]] = [{"token": []}]
+        return {
+            "operationId": self.job.__name__,
+            "summary": self.summary,
+            "parameters": [name] if "{name}" in self.path else [],
+            "security": [[], [{}, *token], token][self.right],
+            **({"requestBody": {"required": True, **_content(self.body)}} if self.body else {}),
+            "responses": {
+                "200": {"description": "Done.", **_content(self.reply)},
+                "default": {"description": "Refused or failed.", **_content(models.Failure)},
+            },
+        }
+
+
+_OPERATIONS = (
+    _Operation("/api/domains", "List the domains", Right.READ, jobs.domains, models.Domains),
+    _Operation(
+        _DOMAIN, "A domain's variables and scores", Right.READ, jobs.describe, models.Summary
+    ),
+    _Operation(
+        f"{_DOMAIN}/decide",
+        "Decide cases",
+        Right.READ,
+        jobs.decide,
+        models.Decisions,
+        models.Decide,
+    ),
+    _Operation(
+        f"{_DOMAIN}/record",
+        "Record rows as experience, all or none",
+        Right.WRITE,
+        jobs.record,
+        models.Recorded,
+        models.Record,
+    ),
+    _Operation(
+        f"{_DOMAIN}/remember",
+        "Record one case with the decision that it gets now",
+        Right.WRITE,
+        jobs.remember,
+        models.Remembered,
+        models.Remember,
+    ),
+    _Operation(
+        f"{_DOMAIN}/settle",
+        "Give a remembered case its outcome",
+        Right.WRITE,
+        jobs.settle,
+        models.Remembered,
+        models.Settle,
+    ),
+    _Operation(
+        "/health", "Whether requests are answered", Right.PUBLIC, jobs.health, models.Health
+    ),
+)
+
+
+async def _fields(request: Request, body: type[models.Body]) -> dict[str, Any]:
+    if media_type_of(request) != "application/json":
+        raise HTTPException(415, "send Content-Type: application/json")
+    try:
+        return dict(
+            body.model_validate_json((await body_of(request)).removeprefix(b"\xef\xbb\xbf"))
+        )
+    except pydantic.ValidationError as error:
+        fault = error.errors(include_input=False)[0]
+        place, cause = fault["loc"], fault["msg"]
+        if fault["type"] == "string_type" and place[-1] == "str":
+            place, cause = place[:-1], "a value is text, a finite number, true, false or null"
+        raise HTTPException(400, f"{'.'.join(map(str, place)) or 'the body'}: {cause}") from None
+
+
+def _content(model: type[pydantic.BaseModel]) -> dict[str, Any]:
+    return {
+        "content": {"application/json": {"schema": {"$ref": _SCHEMAS.format(model=model.__name__)}}}
+    }
+
+
+@cache
+def _document() -> dict[str, Any]:
+    used = [models.Failure, *(m for each in _OPERATIONS for m in (each.body, each.reply) if m)]
+    _, schemas = models_json_schema([(m, "validation") for m in used], ref_template=_SCHEMAS)
+    return {
+        "openapi": "3.1.0",
+        "info": {"title": "NK-DNA KG", "version": version("nkdna-kg")},
+        "paths": {each.path: {each.method.lower(): each.described()} for each in _OPERATIONS},
+        "components": {
+            "schemas": schemas["$defs"],
+            "securitySchemes": {"token": {"type": "http", "scheme": "bearer"}},
+        },
+    }
+
+
+async def _openapi(_: Request) -> Response:
+    return JSONResponse(_document())
+
+
+ROUTES = [
+    *(Guarded(each.path, each.handle, each.right, [each.method]) for each in _OPERATIONS),
+    Guarded("/api/openapi.json", _openapi, Right.PUBLIC),
+]

@@ -1,0 +1,135 @@
+"""What a route is made of: its right, its body, and its work in a process that can be killed."""
+
+import asyncio
+from collections.abc import Awaitable, Callable, Sequence
+from pathlib import Path
+from typing import Any, Concatenate, ParamSpec, TypeVar
+from urllib.parse import parse_qsl
+
+from starlette.exceptions import HTTPException
+from starlette.requests import Request
+from starlette.responses import PlainTextResponse, Response
+from starlette.routing import Route
+
+from nkdna_kg.api.knowledge_base import KnowledgeBase
+from nkdna_kg.model import limits
+from nkdna_kg.server.access import Right, demand
+from nkdna_kg.sparql.workers import Workers
+
+Handler = Callable[[Request], Awaitable[Response]]
+Arguments = ParamSpec("Arguments")
+Result = TypeVar("Result")
+_LONGEST_ACCEPT = 4_096
+
+
+class Guarded(Route):
+    """The only kind of route that the server mounts. Its handler may `demand` a higher right."""
+
+    def __init__(
+        self, path: str, handler: Handler, right: Right, methods: Sequence[str] = ("GET",)
+    ) -> None:
+        async def guarded(request: Request) -> Response:
+            demand(request, right)
+            return await handler(request)
+
+        super().__init__(path, guarded, methods=methods)
+        self.right = right
+
+
+def root_of(request: Request) -> Path:
+    root: Path = request.app.settings.root.absolute()
+    return root
+
+
+async def in_worker(
+    request: Request,
+    job: Callable[Concatenate[KnowledgeBase, Arguments], Result],
+    *arguments: Arguments.args,
+    **keywords: Arguments.kwargs,
+) -> Result:
+    """Run a module's function on the knowledge base, within the limits on time and memory.
+
+    Its notes for the user are left in `request.scope["notes"]`.
+    """
+    workers: Workers = request.app.workers
+    result: Result
+    result, request.scope["notes"] = await workers.run(job, arguments, keywords)
+    return result
+
+
+async def write_in_worker(
+    request: Request, job: Callable[..., Result], *arguments: Any, **keywords: Any
+) -> Result:
+    """As `in_worker`, for a job that commits. These take turns, so that none is overtaken."""
+    demand(request, Right.WRITE)
+    workers: Workers = request.app.workers
+    result: Result
+    result, request.scope["notes"] = await workers.write(job, arguments, keywords)
+    return result
+
+
+async def body_of(request: Request, most: int = limits.REQUEST_BODY_BYTES) -> bytes:
+    too_large = HTTPException(413, f"a request's body may have at most {most:,} bytes")
+    if int(request.headers.get("content-length", 0)) > most:
+        raise too_large
+    if request.headers.get("content-encoding", "identity").lower() != "identity":
+        raise HTTPException(415, "send the body uncompressed")
+    body, pause = bytearray(), limits.REQUEST_PAUSE_SECONDS
+    try:
+        async with asyncio.timeout(pause) as waiting:
+            async for chunk in request.stream():
+                body += chunk
+                if len(body) > most:
+                    raise too_large
+                waiting.reschedule(asyncio.get_running_loop().time() + pause)
+    except TimeoutError:
+        raise HTTPException(408, f"the request paused for over {pause:g} s") from None
+    return bytes(body)
+
+
+def origin_of(request: Request) -> str:
+    """The start of this server's URLs, as the client names it."""
+    return f"http://{request.scope['fields'].get(b'host', b'localhost').decode('latin-1')}"
+
+
+def accepted(request: Request) -> str:
+    accept: bytes = request.scope["fields"].get(b"accept", b"")
+    if len(accept) > _LONGEST_ACCEPT:
+        raise HTTPException(431, f"Accept may have at most {_LONGEST_ACCEPT:,} bytes")
+    return accept.decode("latin-1")
+
+
+def negotiated(media_type: str, content: bytes) -> Response:
+    return Response(content, media_type=media_type, headers={"vary": "Accept"})
+
+
+def done(request: Request, status: int | None = None) -> Response:
+    """The reply to a write, which has a body only if the write left notes."""
+    if notes := request.scope["notes"]:
+        return PlainTextResponse("".join(f"{note}\n" for note in notes), status or 200)
+    return Response(status_code=status or 204)
+
+
+def media_type_of(request: Request) -> str:
+    return request.headers.get("content-type", "").partition(";")[0].strip().lower()
+
+
+def text_of(data: bytes) -> str:
+    try:
+        return data.decode("utf-8-sig")
+    except UnicodeDecodeError:
+        raise HTTPException(400, "the request is not UTF-8") from None
+
+
+def fields_of(encoded: bytes) -> dict[str, tuple[str, ...]]:
+    """The values of each field of a form or of a URL's query."""
+    try:
+        pairs = parse_qsl(encoded.decode(), True, errors="strict", max_num_fields=1000)
+    except UnicodeDecodeError:
+        raise HTTPException(400, "the request is not UTF-8") from None
+    except ValueError:
+        raise HTTPException(400, "a request may have at most 1,000 parameters") from None
+    fields: dict[str, tuple[str, ...]] = {}
+    for name, value in pairs:
+        fields[name] = (*fields.get(name, ()), value)
+    return fields

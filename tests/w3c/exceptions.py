@@ -1,0 +1,2 @@
+OF_BOTH = {}
+OF_PYOXIGRAPH_ALONE = {}
