@@ -1,10 +1,22 @@
 """What a network has learned, as knowledge that people can read, query, correct and share."""
 
+from nkdna_kg.api.changed_decisions import ChangedDecision
 from nkdna_kg.api.domain import Domain
 from nkdna_kg.api.importing import Imported
 from nkdna_kg.api.knowledge_base import KnowledgeBase
+from nkdna_kg.api.report import CheckFinding, CheckReport
 from nkdna_kg.api.rules import Rules
-from nkdna_kg.model.decision import Decision, Explanation, Prognosis, SimilarExperience
+from nkdna_kg.model.curves import Curve
+from nkdna_kg.model.decision import (
+    Change,
+    Counterfactual,
+    Decision,
+    Explanation,
+    Prognosis,
+    Ranking,
+    SimilarExperience,
+)
+from nkdna_kg.model.derivation import Derivation, Score
 from nkdna_kg.model.errors import (
     ConflictError,
     InputError,
@@ -14,24 +26,47 @@ from nkdna_kg.model.errors import (
     UnknownNameError,
     ValidationError,
 )
+from nkdna_kg.model.findings import Proof
+from nkdna_kg.model.knowledge import Knowledge
+from nkdna_kg.model.rules import Evidence, Rule
 from nkdna_kg.runtime.decisions import Decisions
+from nkdna_kg.sparql.errors import QueryStoppedError, RemoteError
 from nkdna_kg.sparql.results import Results, Row
+from nkdna_kg.store.differences import Difference
+from nkdna_kg.store.log import Commit
 
 __all__ = [
+    "Change",
+    "ChangedDecision",
+    "CheckFinding",
+    "CheckReport",
+    "Commit",
     "ConflictError",
+    "Counterfactual",
+    "Curve",
     "Decision",
     "Decisions",
+    "Derivation",
+    "Difference",
     "Domain",
+    "Evidence",
     "Explanation",
     "Imported",
     "InputError",
+    "Knowledge",
     "KnowledgeBase",
     "NkdnaError",
     "Prognosis",
+    "Proof",
     "QueryError",
+    "QueryStoppedError",
+    "Ranking",
+    "RemoteError",
     "Results",
     "Row",
+    "Rule",
     "Rules",
+    "Score",
     "SimilarExperience",
     "StoreError",
     "UnknownNameError",

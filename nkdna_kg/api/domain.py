@@ -1,23 +1,25 @@
 """One domain of a knowledge base."""
 
 from collections.abc import Iterator, Mapping
-from typing import Any, Unpack
-
-import numpy as np
+from typing import TYPE_CHECKING, Any, Unpack
 
 from nkdna_kg.api.rules import Rules
 from nkdna_kg.model.decision import Decision, Explanation, Prognosis, SimilarExperience, Using
 from nkdna_kg.model.derivation import Score
-from nkdna_kg.model.errors import InputError, listed
+from nkdna_kg.model.errors import InputError
 from nkdna_kg.model.experience import Floats
 from nkdna_kg.model.knowledge import Knowledge
 from nkdna_kg.model.reading import Reading
+from nkdna_kg.runtime.acting import act
 from nkdna_kg.runtime.decider import Decider
 from nkdna_kg.runtime.decisions import Decisions
 from nkdna_kg.runtime.explaining import explain
 from nkdna_kg.runtime.memory import Memory
 from nkdna_kg.runtime.similarity import Similarity, Weights, weights_with
 from nkdna_kg.store.repository import Repository
+
+if TYPE_CHECKING:
+    import torch
 
 Case = Mapping[str, Any]
 Weighting = Mapping[str, float | str]
@@ -84,14 +86,41 @@ class Domain:
         decider = self._decider()
         return explain(decider, *self._decide_table(decider, table, using, reading), using)
 
-    def act(self, observation: Any) -> Any:
-        """The action for a case, or for its values alone in the order of the inputs."""
-        if not isinstance(observation, Mapping):
-            names, values = list(self.knowledge.variables), np.ravel(np.array(observation, object))
-            if len(values) != len(names):
-                raise InputError(f"{self.name} observes {listed(names)}, not {len(values)} values")
-            observation = dict(zip(names, values, strict=True))
-        return self.decide(observation).value
+    def act(self, observation: Any, *, mask: Any = None, using: Using = "all") -> Any:
+        """The action for an observation, for a case, or for its values in the order of the inputs.
+
+        A domain with an environment gives what `env.step` takes. `mask` has a truth for each
+        action, as `info["action_mask"]` has. Constraints hold as in any decision.
+        """
+        return act(self._decider(), observation, mask, using)
+
+    def outputs(self, case: Any) -> dict[str, Any]:
+        """Every array that the network itself gives for a case, by the name that it has there."""
+        decider = self._decider()
+        return decider.runner.outputs(_read(decider, case))
+
+    def to_torch(self) -> "torch.nn.Module":
+        """A dense network as a module to train on; `KnowledgeBase.adopt` takes it back."""
+        from nkdna_kg.api import networks
+
+        return networks.to_torch(self._decider())
+
+    def distil(
+        self, student: Any = None, cases: Any = None, *, epochs: int | None = None, seed: int = 0
+    ) -> "torch.nn.Module":
+        """Train a torch module, by default a new dense one, to answer as the network does."""
+        from nkdna_kg.api import networks
+
+        return networks.distil(self._decider(), student, cases, epochs, seed)
+
+    def make_env(self) -> Any:
+        """A new Gymnasium environment like the one that the domain acts in."""
+        from nkdna_kg.learn.worlds import stored_world
+
+        environment = self.knowledge.environment
+        if world := environment and stored_world(environment):
+            return world.walker.env
+        raise InputError(f"{self.name} names no maze, and no environment that is registered here")
 
     def similarity(self, case: Case, other: Case, *, weights: Weighting | None = None) -> float:
         """From 0 to 1. `weights` take the place of the named inputs' own, for this call."""
@@ -147,6 +176,10 @@ class Domain:
     def _decide_table(
         decider: Decider, source: Any, using: Using, reading: Reading
     ) -> tuple[Floats, Decisions]:
+        if decider.cases.takes_arrays:
+            from nkdna_kg.api.networks import decide_arrays
+
+            return decide_arrays(decider, source, using, reading)
         from nkdna_kg.exchange.tables import read_table
 
         table = read_table(source, decider.knowledge.variables, **reading)
@@ -159,7 +192,7 @@ class Domain:
 
 def _read(decider: Decider, case: Case) -> Floats:
     # A pandas row is no Mapping, but reads like one.
-    if not hasattr(case, "items"):
+    if not hasattr(case, "items") and not decider.cases.takes_arrays:
         raise InputError(
             f"a case maps variables to values, which a {type(case).__name__} does not; "
             "decide_all takes a table"

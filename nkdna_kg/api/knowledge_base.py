@@ -4,16 +4,20 @@ Methods import what only they need, so that deciding starts quickly.
 """
 
 import os
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Unpack
+from typing import TYPE_CHECKING, Any, TypeVar, Unpack
 
 from nkdna_kg.api import importing
 from nkdna_kg.api.domain import Domain
 from nkdna_kg.api.importing import Imported
 from nkdna_kg.api.report import CheckReport
+from nkdna_kg.api.session import Session
+from nkdna_kg.exchange.minari_folders import is_minari, names_a_data_set
+from nkdna_kg.learn.settings import Acting
+from nkdna_kg.model.adoption import Adoption
 from nkdna_kg.model.errors import unknown_name
 from nkdna_kg.model.reading import Recording
 from nkdna_kg.sparql.results import Results
@@ -27,9 +31,12 @@ from nkdna_kg.store.snapshot import Snapshot
 if TYPE_CHECKING:
     import rdflib
 
-    from nkdna_kg.sparql.engine import Engine
+    from nkdna_kg.api.recorder import Recorder
+    from nkdna_kg.sparql.lone_worker import LoneWorker
 
 PathLike = str | os.PathLike[str]
+Result = TypeVar("Result")
+Names = str | Sequence[str] | None
 
 
 class KnowledgeBase:
@@ -37,12 +44,26 @@ class KnowledgeBase:
 
     Every write is validated, and then committed whole or not at all. Whatever goes wrong on
     purpose is an NkdnaError. A version is a commit's number, or the start of a version's hash.
+
+    SERVICE and LOAD reach only `allow_hosts`. With a `timeout` in seconds, queries and updates run
+    in a process of their own, which is stopped at that limit or at half of the machine's memory.
     """
 
-    def __init__(self, path: PathLike | None = None) -> None:
+    def __init__(
+        self,
+        path: PathLike | None = None,
+        *,
+        allow_hosts: Sequence[str] = (),
+        timeout: float | None = None,
+    ) -> None:
         self.path = Path(path or os.environ.get("NKDNA_KB") or "knowledge").expanduser()
         self._repository = Repository(self.path)
-        self._engine: Engine | None = None
+        self.session = Session(self._repository, allow_hosts)
+        self._worker: LoneWorker | None = None
+        if timeout is not None:
+            from nkdna_kg.api import jobs
+
+            self._worker = jobs.lone_worker(self.path.absolute(), allow_hosts, timeout)
 
     def __getitem__(self, name: str) -> Domain:
         self._repository.current().version_of(name)
@@ -72,6 +93,13 @@ class KnowledgeBase:
         max_conditions: int | None = None,
         scores: bool | None = None,
         teach: bool | None = None,
+        env: Any = None,
+        steps: int | None = None,
+        observations: Names = None,
+        actions: Names = None,
+        max_rules: int | None = None,
+        tune: Mapping[str, float | str] | None = None,
+        keep_latest: int | None = None,
         **options: Unpack[Recording],
     ) -> Domain:
         """Record `table` as `record` does, train a network, extract its rules, and commit.
@@ -84,39 +112,79 @@ class KnowledgeBase:
 
         In place of a table, `query` is a SPARQL SELECT, or its file, with a row for each `?case`
         of the user's graph. It is stored, and learning again follows the graph.
+
+        `env` is a Gymnasium id or environment, a function that makes one, or a maze's file. The
+        agent takes `steps` steps there, going on from what the domain knows: see docs/agents.md.
         """
         from nkdna_kg.api import learning, querying
 
         text = None if query is None else querying.query_text(query, {}).text
         sizes = (layers,) if isinstance(layers, int) else None if layers is None else tuple(layers)
         training = learning.Training(seed, sizes, epochs, discount, device, teach)
+        acting = Acting(env, observations, actions, max_rules, steps, tune)
         learning.learn(
-            self._repository, name, table, options, training, all_rows, max_conditions, scores, text
-        )
+            self._repository, name, table, options, training, all_rows, max_conditions, scores,
+            text, acting, keep_latest,
+        )  # fmt: skip
         return self[name]
 
-    def record(self, name: str, table: Any, **options: Unpack[Recording]) -> int:
+    def record(
+        self,
+        name: str,
+        table: Any,
+        *,
+        observations: Names = None,
+        actions: Names = None,
+        keep_latest: int | None = None,
+        **options: Unpack[Recording],
+    ) -> int:
         """Add a table's rows as experience, and return how many; none if they are already there.
 
         `table` is a path, or a pandas, polars or Arrow table. A new domain needs its `target`
         column. `ignore`, `keep`, `types`, `units`, `ranges` and `reward` describe the columns, and
         `decimal`, `date_order`, `missing` and `sheet` say how to read them: see docs/tables.md.
+        A Minari data set, or its folder, can take the place of the table. With `keep_latest`, the
+        domain keeps only that many of its latest rows from now on; 0 keeps all.
         """
         from nkdna_kg.api import learning
 
-        return learning.record(self._repository, name, table, options)
+        acting = Acting(None, observations, actions)
+        return learning.record(self._repository, name, table, options, acting, keep_latest)
+
+    def recorder(
+        self,
+        name: str,
+        env: Any,
+        *,
+        observations: Names = None,
+        actions: Names = None,
+        keep_latest: int | None = None,
+    ) -> "Recorder":
+        """`env` in a Gymnasium wrapper, which records every step and commits when it is closed."""
+        from nkdna_kg.api.recorder import Recorder
+
+        return Recorder(self._repository, name, Acting(env, observations, actions), keep_latest)
 
     def extract(
-        self, name: str, *, max_conditions: int | None = None, scores: bool = False, seed: int = 0
+        self,
+        name: str,
+        *,
+        max_conditions: int | None = None,
+        scores: bool = False,
+        seed: int = 0,
+        env: Any = None,
+        max_rules: int | None = None,
     ) -> Domain:
         """Replace a domain's extracted rules with new ones from its network.
 
         They have at most `max_conditions` conditions, 32 by default. With `scores`, they may use
-        weighted sums and M-of-N concepts, whose terms count as conditions.
+        weighted sums and M-of-N concepts, whose terms count as conditions. A policy gets up to
+        `max_rules` rules, 64 by default, by acting in its own environment or in `env`.
         """
         from nkdna_kg.api import learning
 
-        learning.extract(self._repository, name, max_conditions, scores, seed)
+        acting = Acting(env, max_rules=max_rules)
+        learning.extract(self._repository, name, max_conditions, scores, seed, acting)
         return self[name]
 
     def assert_decisions(self, name: str, link: str | None) -> None:
@@ -136,9 +204,9 @@ class KnowledgeBase:
 
         A parameter sets a variable that the query declares with `VALUES ?name { ... }`.
         """
-        from nkdna_kg.api import querying
+        from nkdna_kg.api import jobs, querying
 
-        return self._engine_at(at).run(querying.query_text(query, parameters), Results)
+        return self._run(jobs.results, querying.query_text(query, parameters), at)
 
     def query_as(
         self,
@@ -150,11 +218,19 @@ class KnowledgeBase:
         **parameters: str | float,
     ) -> bytes:
         """A query's result in the first of the standard `media_types` that can hold it."""
-        from nkdna_kg.api import querying
-        from nkdna_kg.sparql.serialising import serialised
+        from nkdna_kg.api import jobs, querying
 
         text = querying.query_text(query, parameters)
-        return self._engine_at(at).run(text, lambda raw: serialised(raw, media_types)[1])
+        return self._run(jobs.content, text, at, ",".join(media_types))
+
+    def update(self, update: PathLike) -> Commit | None:
+        """Change the user's graphs by SPARQL Update, given as text or as a file, in one commit.
+
+        Returns None if nothing differs. Raises ValidationError if a shape would be broken.
+        """
+        from nkdna_kg.api import jobs, querying
+
+        return self._run(jobs.update, querying.update_text(update))
 
     def graph(
         self, *, at: int | str | None = None, with_experience: bool = True
@@ -169,12 +245,19 @@ class KnowledgeBase:
     ) -> None:
         """Write a domain, or with None everything, in the format that the extension picks.
 
-        With `swrl`, a .owl file has the rules in SWRL.
+        With `swrl`, a .owl file has the rules in SWRL. A path such as `walks-v0` gets an agent's
+        steps as a Minari data set.
         """
         from nkdna_kg.api import exporting
 
         snapshot = self._repository.current()
-        exporting.export(snapshot, name, Path(path), with_experience=with_experience, swrl=swrl)
+        if name is not None and names_a_data_set(Path(path)):
+            from nkdna_kg.api.episodes import export_episodes
+
+            return export_episodes(snapshot, name, Path(path))
+        return exporting.export(
+            snapshot, name, Path(path), with_experience=with_experience, swrl=swrl
+        )
 
     def import_file(
         self,
@@ -182,18 +265,65 @@ class KnowledgeBase:
         *,
         name: str | None = None,
         target: str | None = None,
+        data: Any = None,
         replace: bool = False,
         dry_run: bool = False,
+        env: Any = None,
+        statistics: PathLike | Mapping[str, Any] | None = None,
+        observations: Names = None,
+        actions: Names = None,
+        max_rules: int | None = None,
+        **adoption: Unpack[Adoption],
     ) -> Imported:
-        """Take in a package, RDF, OWL, SOEKS XML or a .rules file.
+        """Take in a package, RDF, OWL, SOEKS XML, a .rules file or an ONNX model.
 
-        `name` is the domain to import as, and `target` the outcome of SOEKS XML.
+        `name` is the domain to import as, and `target` the outcome of SOEKS XML. For ONNX,
+        `target`, `data` and the further options are as for `adopt`. A Stable-Baselines3 .zip needs
+        its `env`, and any VecNormalize `statistics`. A Minari folder gives its steps.
         Raises ConflictError, unless `replace` is given, for a domain or graph that is already
         here in a version which the file does not follow from.
         """
         file = Path(path)
-        changes = importing.planned(self._repository, file, name, target, overwrite=replace)
+        acting = Acting(env, observations, actions, max_rules, statistics=statistics)
+        if file.suffix.lower() == ".zip" or is_minari(file):
+            from nkdna_kg.api import policy_files
+
+            others = {"target": target, "data": data, **adoption}
+            changes = policy_files.planned(file, name, acting, others, overwrite=replace)
+        else:
+            acting.refuse("is for a Stable-Baselines3 .zip")
+            changes = importing.planned(
+                self._repository,
+                file,
+                name,
+                target,
+                overwrite=replace,
+                data=data,
+                adoption=adoption,
+            )
         return self._import(changes, f"import {file.name}", dry_run)
+
+    def adopt(
+        self,
+        name: str,
+        model: Any,
+        *,
+        data: Any = None,
+        target: Any = None,
+        replace: bool = False,
+        **adoption: Unpack[Adoption],
+    ) -> Domain:
+        """Take in a torch module, a scikit-learn estimator, a Keras model or an ONNX model.
+
+        `data` names the inputs and gives rows to extract rules from, and `target` is their label.
+        Raises InputError, saying what to supply, unless the copy answers as `model` does.
+        docs/networks.md has the further options.
+        """
+        from nkdna_kg.api import adopting
+
+        changes = adopting.planned(name, model, data, target, adoption, overwrite=replace)
+        self._import(changes, f"adopt {name}", dry_run=False)
+        return self[name]
 
     def add_rules(self, name: str, text: str, *, dry_run: bool = False) -> Imported:
         """Import the text of a .rules file."""
@@ -246,6 +376,11 @@ class KnowledgeBase:
         current, earlier = self._repository.current(), self._earlier(name, to)
         message = f"revert {name or 'everything'} to commit {earlier.number}"
         changes = history.changes_back_to(earlier, current, name)
+        if name is not None:
+            from nkdna_kg.api.asserting import review_sources
+
+            # One domain's old query can close a cycle with the others' new ones.
+            review_sources(current, changes)
         return self._repository.commit(current, message, changes)
 
     def _import(
@@ -278,10 +413,5 @@ class KnowledgeBase:
     def _snapshot(self, at: int | str | None) -> Snapshot:
         return self._repository.current() if at is None else history.resolve(self._repository, at)
 
-    def _engine_at(self, at: int | str | None) -> "Engine":
-        from nkdna_kg.sparql.engine import Engine
-
-        snapshot, engine = self._snapshot(at), self._engine
-        if engine is None or engine.snapshot.number != snapshot.number:
-            engine = self._engine = Engine(snapshot)
-        return engine
+    def _run(self, job: Callable[..., Result], *arguments: Any) -> Result:
+        return self._worker.run(job, *arguments) if self._worker else job(self, *arguments)

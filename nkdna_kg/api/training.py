@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from nkdna_kg.api.teaching import Teacher, check_teachable, has_lessons
-from nkdna_kg.learn import mlp, q_learning
+from nkdna_kg.learn import mlp
 from nkdna_kg.learn.scores import constant_answer, prediction_scores
 from nkdna_kg.learn.settings import Training
 from nkdna_kg.learn.splits import row_hashes
@@ -17,8 +17,6 @@ from nkdna_kg.model.integrity import labels_of
 from nkdna_kg.model.knowledge import Knowledge
 from nkdna_kg.model.network import Network
 from nkdna_kg.model.notes import note, status
-from nkdna_kg.runtime.decider import Decider
-from nkdna_kg.runtime.memory import Memory
 from nkdna_kg.runtime.network import NetworkRunner
 from nkdna_kg.store.log import now
 
@@ -39,16 +37,11 @@ def trained(
         settings = replace(settings, teach=None)
     knowledge = replace(knowledge, network=None, extracted=None)
     rows = _usable(knowledge, batches)
-    scores: tuple[Score, ...] = ()
-    if knowledge.sequential:
-        method, all_rows = q_learning.METHOD, True
-        network = _policy(knowledge, rows, settings)
-    else:
-        method, all_rows = mlp.METHOD, all_rows or _is_scarce(knowledge, rows)
-        network, scores = (_cross_validated if all_rows else _held_out)(knowledge, rows, settings)
+    all_rows = all_rows or _is_scarce(knowledge, rows)
+    network, scores = (_cross_validated if all_rows else _held_out)(knowledge, rows, settings)
     chosen = (*settings.chosen(), Setting("rows", "all" if all_rows else "training"))
-    derivation = Derivation(method, settings.seed, now(), frozenset(batches), chosen, scores)
-    if not knowledge.sequential and network.labels:
+    derivation = Derivation(mlp.METHOD, settings.seed, now(), frozenset(batches), chosen, scores)
+    if network.labels:
         _note_unchosen(knowledge, network, rows)
     return replace(knowledge, network=replace(network, derivation=derivation))
 
@@ -143,13 +136,3 @@ def _mlp(
         if not quietly:
             teacher.report()
     return mlp.train_mlp(knowledge, training, validation, settings)
-
-
-def _policy(knowledge: Knowledge, steps: Experience, settings: Training) -> Network:
-    allowed = None
-    if steps.feedback:
-        decider = Decider(knowledge, lambda: Memory(knowledge, {}))
-        allowed = decider.match(steps.feedback.next_inputs)[1]
-    if allowed is None:
-        allowed = np.ones((len(steps), len(labels_of(knowledge.outcome) or ())), bool)
-    return q_learning.train_q_network(knowledge, steps, allowed, settings)

@@ -7,6 +7,7 @@ import click
 from nkdna_kg.api.domain import Domain
 from nkdna_kg.api.knowledge_base import KnowledgeBase
 from nkdna_kg.api.summary import headline, scores_text, summary
+from nkdna_kg.cli.agents import agent_options
 from nkdna_kg.cli.common import (
     Command,
     format_option,
@@ -52,6 +53,7 @@ def column_options(command: Command) -> Command:
     metavar="SPARQL|FILE",
     help="In place of FILE: a SELECT with one row for each ?case of your graph.",
 )
+@agent_options("env", "steps", "observations", "actions", "max-rules", "tune", "keep-latest")
 @column_options
 @seed_option
 @budget_option
@@ -80,8 +82,11 @@ def learn(
 
     Without FILE, learn again from the domain's recorded experience, or from your graph if it was
     learned with --query. Sizes, epochs and the rules' budget stay unless they are given.
+
+    With --env, an agent learns by acting there, and goes on from what the domain already knows.
     """
     sizes = None if layers is None else parse_layers(layers)
+    options["tune"] = pairs_of(options["tune"]) or None
     _print_learned(kb.learn(domain, file, layers=sizes, **_for_python(options)), form)
 
 
@@ -89,10 +94,11 @@ def learn(
 @click.argument("domain")
 @click.argument("file")
 @column_options
+@agent_options("observations", "actions", "keep-latest")
 @format_option()
 @with_kb
 def record(kb: KnowledgeBase, domain: str, file: str, form: str, **options: Any) -> None:
-    """Add the rows of FILE to a domain's experience, without training."""
+    """Add the rows of FILE, or a Minari folder's steps, to a domain, without training."""
     added = kb.record(domain, file, **_for_python(options))
     total = kb[domain].experience_count
     if form == "json":
@@ -106,6 +112,7 @@ def record(kb: KnowledgeBase, domain: str, file: str, form: str, **options: Any)
 @click.option("--method", type=click.Choice(["list"]), expose_value=False, help="How to extract.")
 @budget_option
 @click.option("--scores", is_flag=True, help=_SCORES_HELP)
+@agent_options("env", "max-rules")
 @seed_option
 @format_option()
 @with_kb

@@ -59,7 +59,7 @@ def facts(suppliers: int = 900) -> str:
         lines.append(f"ex:{country} a ex:{kind} . ex:depot{country} ex:inCountry ex:{country} .")
     for number in range(suppliers):
         country, kind = chance.choice(places)
-        backlog, distance = chance.randrange(31), chance.randrange(100, 3001, 10)
+        backlog, distance = chance.randrange(41), chance.randrange(100, 3001, 10)
         days = backlog + distance / 100 + 20 * (kind in ("ScandinavianCountry", "NordicCountry"))
         lines.append(
             f"ex:supplier{number} ex:shipsFrom ex:depot{country} ; ex:backlog {backlog} ; "
@@ -85,7 +85,7 @@ def run(kb: KnowledgeBase, seed: int) -> Iterator[str]:
     yield "Which products will both of their suppliers be late for? The data is invented.\n"
     import_turtle(kb, "demo-suppliers", facts())
     yield f"The ontology infers each supplier's region:\n\n{_ONTOLOGY}\nLearning from\n\n{CASES}\n"
-    supply = kb.learn("supply", query=CASES, target="delivery", seed=seed, max_conditions=4)
+    supply = kb.learn("supply", query=CASES, target="delivery", seed=seed, max_conditions=2)
     kb.add_rules("supply", EXPERT_RULE)
     yield f"The extracted rules, with an expert's about closed ports:\n\n{supply.rules}\n"
     kb.assert_decisions("supply", "ex:forecast")

@@ -42,9 +42,16 @@ class GraphBuilder:
             weights = self.tensor(f"layer{position}.weights", layer.weights)
             biases = self.tensor(f"layer{position}.biases", layer.biases)
             values = self.apply("Gemm", values, weights, biases, transA=int(position == 1))
-            if layer.activation != "linear":
-                values = self.apply(layer.activation.capitalize(), values)
+            if layer.activation == "SiLU":
+                values = self.apply("Mul", values, self.apply("Sigmoid", values))
+            elif layer.activation != "linear":
+                values = self.apply(layer.activation[0].upper() + layer.activation[1:], values)
         return values
+
+    def clipped(self, values: str, name: str, lows: NDArray[Any], highs: NDArray[Any]) -> str:
+        """Unlike Clip, with bounds for each column."""
+        values = self.apply("Max", values, self.tensor(f"{name}.lows", lows))
+        return self.apply("Min", values, self.tensor(name, highs))
 
     def in_double_precision(self, values: str) -> str:
         return self.apply("Cast", values, to=ELEMENT_TYPES["float64"])

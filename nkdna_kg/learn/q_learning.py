@@ -1,87 +1,185 @@
-"""Deep Q-learning with replay, from an agent's recorded steps (Mnih et al. 2015)."""
+"""Deep Q-learning with replay and a target network (Mnih et al. 2015).
 
-import math
+It learns from recorded steps, from steps that it takes in a world, or from both.
+"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
 
 import numpy as np
-import torch
-from torch.nn.functional import mse_loss
 
-from nkdna_kg.learn.dense import (
-    FRAMEWORK,
-    FRAMEWORK_VERSION,
-    Dense,
-    as_layers,
-    choose_device,
-    reproducibly,
-)
-from nkdna_kg.learn.features import Features
-from nkdna_kg.learn.graph_builder import GraphBuilder
+from nkdna_kg.learn.compiling import announcing
+from nkdna_kg.learn.policy_inputs import PolicyInputs
 from nkdna_kg.learn.progress import progress
-from nkdna_kg.learn.settings import Training
-from nkdna_kg.model.errors import InputError
-from nkdna_kg.model.experience import Experience, Mask
+from nkdna_kg.learn.q_network import QNetwork
+from nkdna_kg.learn.recipes import Recipe, state_count
+from nkdna_kg.learn.replay import Replay
+from nkdna_kg.learn.states import Masks
+from nkdna_kg.learn.worlds import StrandedError, Walker, World
+from nkdna_kg.model.curves import curves_of
+from nkdna_kg.model.experience import Experience, Floats, Mask
 from nkdna_kg.model.integrity import labels_of
 from nkdna_kg.model.knowledge import Knowledge
+from nkdna_kg.model.layers import Layer
 from nkdna_kg.model.network import Network
+from nkdna_kg.runtime.acting import allowing
 
 METHOD = "deep Q-learning"
-LAYERS = (64, 64)
-DISCOUNT = 0.95
-_BATCH = 32
-_RATE = 0.01
-_UPDATES = 3000
-_TARGET_EVERY = 25
+CHECKPOINTS = 20
+# Updates on what an agent has received, before it acts.
+_REHEARSAL = 3000
+_UPDATES_AT_ONCE = 50
+_TRIAL_EPISODES = 10
+_CONFIRMING_EPISODES = 30
 
 
-def train_q_network(
-    knowledge: Knowledge, steps: Experience, allowed_next: Mask, settings: Training
-) -> Network:
-    """`allowed_next`, of shape (steps, actions), says what can be done in each next state."""
-    actions, then = labels_of(knowledge.outcome), steps.feedback
-    if actions is None or then is None:
-        raise InputError(f"{knowledge.name} has no actions with rewards to learn from")
-    random = np.random.default_rng(settings.seed)
-    device = choose_device(settings.device)
-    gaps = bool(np.isnan(steps.inputs).any())
-    features = Features(knowledge.inputs, steps.inputs, 8, accepts_missing=gaps)
-    discount = DISCOUNT if settings.discount is None else settings.discount
-    goes_on = ~then.terminal & allowed_next.any(axis=1)
-    # Values are learned on one scale, whatever the unit of the rewards.
-    scale = float(np.abs(then.rewards).max() or 1.0) / 100
-    replay = [
-        torch.from_numpy(np.ascontiguousarray(array)).to(device)
-        for array in (
-            features(steps.inputs),
-            steps.outcomes.astype(np.int64)[:, None],
-            (then.rewards / scale).astype(np.float32),
-            features(then.next_inputs),
-            (discount * goes_on).astype(np.float32),
-            ~allowed_next & goes_on[:, None],
-        )
-    ]
-    hidden = LAYERS if settings.layers is None else settings.layers
-    dense = Dense([features.count, *hidden, len(actions)], random, device, spread=0.3)
-    per_epoch = math.ceil(len(steps) / _BATCH)
-    updates = settings.epochs * per_epoch if settings.epochs else max(_UPDATES, 10 * per_epoch)
-    with reproducibly():
-        for update in progress(range(updates), f"Replaying {len(steps):,} steps"):
-            if update % _TARGET_EVERY == 0:
-                target = dense.copy()
-            drawn = torch.from_numpy(random.integers(len(steps), size=_BATCH)).to(device)
-            states, taken, rewards, nexts, discounts, barred = (column[drawn] for column in replay)
-            onward = dense(nexts, target).masked_fill(barred, -math.inf).amax(dim=1)
-            loss = mse_loss(dense(states).gather(1, taken)[:, 0], rewards + discounts * onward)
-            dense.descend(loss, _RATE * min(1.0, 3 * (1 - update / updates)))
-    learned = dense.copy()
-    learned[-2:] = [tensor * scale for tensor in learned[-2:]]
-    graph = GraphBuilder()
-    values = graph.dense(features.build(graph), as_layers(learned, "linear"))
-    return Network(
-        FRAMEWORK,
-        FRAMEWORK_VERSION,
-        graph.finish(values),
-        features.inputs(),
-        "action values",
-        actions,
-        features.names(),
-    )
+class Agent:
+    """Will take up to `steps` steps. It goes on from `network`, or else starts afresh."""
+
+    def __init__(
+        self,
+        knowledge: Knowledge,
+        batches: Sequence[Experience],
+        recipe: Recipe,
+        seed: int,
+        steps: int = 0,
+        network: QNetwork | None = None,
+    ) -> None:
+        self.recipe, self.network, self.steps = recipe, network, steps
+        self.replay = Replay(knowledge, sum(map(len, batches)), steps)
+        self.taken = 0
+        self.masks: Masks = {}
+        self._knowledge, self._resumed = knowledge, network is not None
+        self._random = np.random.default_rng([seed, sum(map(len, batches))])
+        self._trial_seeds = self._random.integers(2**31, size=_CONFIRMING_EPISODES)
+        self._actions = labels_of(knowledge.outcome) or ()
+        self._every = np.ones(len(self._actions), bool)
+        self._tabular, self._has_unit = state_count(knowledge) is not None, False
+        self._losses: list[float] = []
+        # A world says itself what is available in a state; only recorded steps need the states.
+        self._constrain = allowing(replace(knowledge, states=()))
+        recorded = allowing(knowledge)
+        for batch in batches:
+            assert batch.feedback
+            self.replay.add_batch(batch, recorded(batch.feedback.next_inputs))
+
+    def train(self, world: World | None, updates: int = 0, enough: float | None = None) -> Network:
+        """Take the steps or, with none, make `updates` updates. With a world, keep the best.
+
+        Training stops early at a checkpoint whose return is `enough`.
+        """
+        doing = f"Taking up to {self.steps:,} steps"
+        if not self.steps:
+            doing = f"Replaying {self.replay.count:,} steps"
+        points: list[tuple[str, int, float]] = []
+        best: tuple[tuple[float, float], list[Layer]] | None = None
+        with announcing("deep Q-learning"):
+            for stage in progress(range(not self._resumed, CHECKPOINTS + 1), doing):
+                done = self._advance(world, stage, updates)
+                if self._losses:
+                    points.append(("training loss", done, float(np.mean(self._losses))))
+                    self._losses.clear()
+                if world is None or self.network is None:
+                    continue
+                merit = self._merit(world, _TRIAL_EPISODES)
+                points.append(("evaluation return", done, merit[0]))
+                # A lucky few episodes do not displace the best.
+                if best is None or merit >= best[0]:
+                    merit = self._merit(world, _CONFIRMING_EPISODES)
+                if best is None or merit >= best[0]:
+                    best = merit, self.network.layers()
+                    if stage and enough is not None and merit[0] >= enough:
+                        break
+        network = self._ready()
+        gaps = bool(np.isnan(self.replay.steps.cases).any())
+        stored = network.stored(best[1] if best else network.layers(), self._actions, gaps)
+        return replace(stored, curves=curves_of(points))
+
+    def rehearse(self) -> None:
+        """Learn from received steps before taking any."""
+        if self.replay.count >= self.recipe.warm_up:
+            for _ in range(_REHEARSAL // _UPDATES_AT_ONCE):
+                self._update(_UPDATES_AT_ONCE, 0)
+
+    def explore(self, walker: Walker, steps: int, each: Callable[[], bool] | None = None) -> None:
+        """Act and learn, from a new episode on. `each` follows the updates, and can end it all."""
+        recipe, replay, random = self.recipe, self.replay, self._random
+        walker.reset(int(random.integers(2**31)))
+        allowed = self._allowed(walker)
+        fading = 0 if self._resumed else recipe.exploring * self.steps
+        for chance, pick in random.random((steps, 2)).tolist():
+            case, faded = walker.case, self.taken / fading if fading else 1
+            epsilon = max(1 + faded * (recipe.epsilon - 1), recipe.epsilon)
+            if self.network and chance >= epsilon:
+                action = int(self.network.best_actions(np.array([case], float), allowed[None])[0])
+            else:
+                choices = allowed.nonzero()[0]
+                action = int(choices[int(pick * len(choices))]) if len(choices) else -1
+            if action < 0:
+                raise StrandedError(case)
+            reward, terminated, truncated = walker.step(action)
+            allowed = self._every if terminated else self._allowed(walker)
+            # A truncated episode could have gone on, so its last step keeps its onward value.
+            replay.add(case, action, reward, walker.case, terminated, allowed)
+            if terminated or truncated:
+                walker.reset()
+                allowed = self._allowed(walker)
+            self.taken += 1
+            if self.taken % recipe.train_every == 0 and replay.count >= recipe.warm_up:
+                self._update(recipe.updates, self.taken / self.steps)
+                if each and each():
+                    return
+
+    def policy(self, cases: Floats, available: Mask | None) -> Floats:
+        allowed = self._constrain(cases)
+        allowed = allowed if available is None else allowed & available
+        actions = self._ready().best_actions(cases, allowed)
+        return np.where(actions < 0, np.nan, actions)
+
+    def _advance(self, world: World | None, stage: int, updates: int) -> int:
+        """Train up to a checkpoint, and say how many steps or updates that makes."""
+        if world and self.steps:
+            if stage == 1:
+                self.rehearse()
+            self.explore(world.walker, self.steps * stage // CHECKPOINTS - self.taken)
+            return self.taken
+        goal = updates * stage // CHECKPOINTS
+        while (made := self._ready().updates) < goal:
+            self._update(min(_UPDATES_AT_ONCE, goal - made), made / updates)
+        return goal
+
+    def _merit(self, world: World, episodes: int) -> tuple[float, float]:
+        seeds = self._trial_seeds[: 1 if world.environment.maze else episodes]
+        return world.play(self.policy, seeds, self.recipe.discount).merit
+
+    def _allowed(self, walker: Walker) -> Mask:
+        allowed = self._every
+        if walker.mask is not None:
+            allowed = walker.mask
+            if self._tabular:
+                state = tuple(walker.case)
+                self.masks[state] = allowed | self.masks.get(state, False)
+        if self._knowledge.constraints:
+            allowed = allowed & self._constrain(np.array([walker.case], float))[0]
+        return allowed
+
+    def _ready(self) -> QNetwork:
+        if self.network is None:
+            inputs = PolicyInputs.fitted(self._knowledge.inputs, self.replay.since(0).inputs)
+            sizes = [*self.recipe.layers, len(self._actions)]
+            # Untried moves look as good as any reward, so the agent seeks them out.
+            hope = float(self._tabular and self.steps > 0)
+            self.network = QNetwork.fresh(inputs, sizes, self._random, hope)
+        return self.network
+
+    def _update(self, count: int, progressed: float) -> None:
+        network, recipe, replay = self._ready(), self.recipe, self.replay
+        if not self._has_unit and (rewards := replay.steps.rewards[: replay.count]).any():
+            unit = float(np.abs(rewards[rewards != 0]).mean())
+            if self._resumed:
+                network.count_in(unit)
+            network.unit, self._has_unit = unit, True
+        rate = recipe.rate * (1 + progressed * (recipe.last_rate - 1))
+        batches = replay.draw(self._random, count, recipe.batch)
+        loss = network.descend(replay.steps, batches, recipe.discount, rate, recipe.target_every)
+        self._losses.append(loss)

@@ -1,6 +1,8 @@
 """What a user can set about training."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 from nkdna_kg.model import limits
 from nkdna_kg.model.derivation import Derivation, Setting
@@ -51,6 +53,25 @@ class Training:
                     except ValueError:
                         raise InputError(f"{text!r} is not a value of {name}") from None
         return training
+
+
+@dataclass(frozen=True)
+class Acting:
+    """What a user can say about an agent. `observations` and `actions` are names, in order."""
+
+    env: Any = None
+    observations: str | Sequence[str] | None = None
+    actions: str | Sequence[str] | None = None
+    max_rules: int | None = None
+    steps: int | None = None
+    tune: Mapping[str, float | str] | None = None
+    statistics: Any = None
+
+    def refuse(self, why: str, *allowed: str) -> None:
+        """Raise for any option that is given, but for those `allowed`."""
+        for name, value in vars(self).items():
+            if value is not None and name not in allowed:
+                raise InputError(f"--{name.replace('_', '-')} {why}")
 
 
 def parse_layers(text: str) -> tuple[int, ...]:

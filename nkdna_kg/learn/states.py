@@ -7,7 +7,7 @@ import numpy as np
 from nkdna_kg.learn.steps import AVAILABLE_COLUMN
 from nkdna_kg.model import limits
 from nkdna_kg.model.errors import InputError, located
-from nkdna_kg.model.experience import Experience, Floats, State
+from nkdna_kg.model.experience import Experience, Floats, Mask, State
 from nkdna_kg.model.integrity import labels_of
 from nkdna_kg.model.knowledge import Knowledge
 from nkdna_kg.model.variables import CategoryVariable, Value
@@ -15,6 +15,8 @@ from nkdna_kg.runtime.cases import cell_text
 from nkdna_kg.runtime.table import Table
 
 _Values = tuple[tuple[str, Value], ...]
+# For a state's row of codes, each action that an environment has offered there.
+Masks = dict[tuple[float, ...], Mask]
 
 
 def states_after(knowledge: Knowledge, steps: Experience, table: Table | None) -> tuple[State, ...]:
@@ -47,6 +49,17 @@ def states_after(knowledge: Knowledge, steps: Experience, table: Table | None) -
         for values, available in _listed(knowledge, actions, steps, listing).items():
             states[values] = replace(states[values], available=available)
     return tuple(states.values())
+
+
+def with_masks(knowledge: Knowledge, masks: Masks) -> Knowledge:
+    actions = np.array(labels_of(knowledge.outcome))
+    states = (
+        replace(state, available=frozenset(actions[masks[row]].tolist()), terminal=False)
+        if row in masks
+        else state
+        for row, state in knowledge.states_by_row.items()
+    )
+    return replace(knowledge, states=tuple(states))
 
 
 def with_new_actions(before: Knowledge, after: Knowledge) -> Knowledge:

@@ -7,6 +7,7 @@ from functools import cached_property
 from nkdna_kg.model.conditions import Comparison, Condition, leaves, names_in
 from nkdna_kg.model.dating import dated
 from nkdna_kg.model.descriptions import Topic
+from nkdna_kg.model.environment import Environment
 from nkdna_kg.model.experience import Batch, State
 from nkdna_kg.model.formulas import terms_of
 from nkdna_kg.model.graph_source import GraphSource
@@ -21,6 +22,7 @@ class Knowledge:
     """`left_out` names columns of the user's table that are no variable; cases may carry them.
 
     A `sequential` domain is an agent's: its outcomes are actions, and its experience has rewards.
+    With `keep_latest`, recording drops all but that many of the latest experiences.
     """
 
     name: str
@@ -38,6 +40,8 @@ class Knowledge:
     network: Network | None = None
     topic: Topic | None = None
     source: GraphSource | None = None
+    environment: Environment | None = None
+    keep_latest: int | None = None
 
     def __post_init__(self) -> None:
         # Whoever made a condition, what it compares a date with is held, and so shown, as a date.

@@ -30,6 +30,12 @@ def inner(function: Function) -> Function:
     return cast(Function, numba.njit(**options)(function))
 
 
+def vectorised(function: Function) -> Function:
+    """As `compiled`, but it may take its sums in any order."""
+    options: dict[str, Any] = {**_OPTIONS, "fastmath": {"reassoc", "contract"}}
+    return cast(Function, numba.njit(cache=True, nogil=True, **options)(function))
+
+
 def inlined(function: Function) -> Function:
     """An inner function that calls others, which numba would optimise again at each level."""
     return cast(Function, numba.njit(inline="always", **_OPTIONS)(function))

@@ -1,0 +1,109 @@
+"""Joining a domain to an environment, and adding the steps that were taken there."""
+
+import os
+import secrets
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from nkdna_kg.api.recording import Draft
+from nkdna_kg.api.retention import keeping
+from nkdna_kg.exchange.files import read_text
+from nkdna_kg.learn.mazes import MOVES, parse_maze
+from nkdna_kg.learn.recipes import state_count
+from nkdna_kg.learn.settings import Acting
+from nkdna_kg.learn.spaces import names_in, new_agent
+from nkdna_kg.learn.states import Masks, states_after, with_masks
+from nkdna_kg.learn.worlds import World, maze_world, named_world
+from nkdna_kg.model import limits
+from nkdna_kg.model.environment import Environment
+from nkdna_kg.model.errors import InputError, listed, located
+from nkdna_kg.model.experience import Batch, Experience, Floats
+from nkdna_kg.model.integrity import labels_of
+from nkdna_kg.model.knowledge import Knowledge
+from nkdna_kg.model.names import check_domain_name
+from nkdna_kg.model.variables import CategoryVariable, NumberVariable, Variable
+from nkdna_kg.store.log import now
+from nkdna_kg.store.snapshot import Snapshot
+
+
+def world_of(env: Any) -> World:
+    """From what the user gives: an id, a maze's file, an environment, or a function that makes one."""
+    if isinstance(env, str | os.PathLike):
+        path = Path(env)
+        if isinstance(env, str) and path.suffix.lower() not in (".txt", ".maze"):
+            if not os.path.isfile(env):  # noqa: PTH113
+                return named_world(env)
+        text = read_text(path)
+        with located(str(path)):
+            return maze_world(text)
+    return World(env(), env) if callable(env) else World(env)
+
+
+def stored_draft(base: Snapshot, name: str) -> Draft | None:
+    return Draft(base.knowledge(name), base.present_rows(name)) if base.head(name) else None
+
+
+def joined(draft: Draft | None, name: str, environment: Environment, acting: Acting) -> Draft:
+    """The domain, which is new if `draft` is None, as one that acts in `environment`."""
+    new = agent_for(name, environment, acting)
+    if draft is None:
+        return Draft(new, {})
+    known = draft.knowledge
+    for given, own in (
+        (acting.observations, list(known.variables)),
+        (acting.actions, list(labels_of(known.outcome) or [known.outcome.name])),
+    ):
+        if names_in(given) not in (None, own):
+            raise InputError(f"{name} keeps its names, {listed(own)}; new ones need a new domain")
+    if known.environment:
+        fits = known.environment.has_spaces_of(environment)
+    else:
+        # Only their labels can tell which of a table's categories is which of the environment's.
+        labels = [[labels_of(v) for v in (*k.inputs, k.outcome)] for k in (known, new)]
+        fits = known.sequential and labels[0] == labels[1]
+    if not fits:
+        raise InputError(
+            f"{name} has other observations or actions than this environment; "
+            "give the environment a domain of its own"
+        )
+    if known.environment and known.environment.maze not in (None, environment.maze):
+        known = replace(known, states=())
+    return replace(draft, knowledge=replace(known, environment=environment))
+
+
+def agent_for(name: str, environment: Environment, acting: Acting) -> Knowledge:
+    check_domain_name(name)
+    if environment.maze is None:
+        return new_agent(name, environment, acting.observations, acting.actions)
+    new = new_agent(name, environment, acting.observations or "block", acting.actions or [*MOVES])
+    block = CategoryVariable(new.inputs[0].name, parse_maze(environment.maze).blocks)
+    return replace(new, inputs=(block,), outcome=replace(new.outcome, name="move"))
+
+
+def with_steps(draft: Draft, steps: Experience, masks: Masks) -> Draft:
+    assert steps.feedback
+    met = np.concatenate([steps.inputs, steps.feedback.next_inputs])
+    knowledge = with_ranges(draft.knowledge, met)
+    if 0 < (state_count(knowledge) or 0) <= limits.STATES:
+        knowledge = replace(knowledge, states=states_after(knowledge, steps, None))
+        knowledge = with_masks(knowledge, masks)
+    batch = Batch(secrets.token_hex(8), len(steps), now())
+    knowledge = replace(knowledge, batches=(*knowledge.batches, batch))
+    return keeping(Draft(knowledge, draft.rows | {batch.id: steps}, len(steps)))
+
+
+def with_ranges(knowledge: Knowledge, cases: Floats) -> Knowledge:
+    def widened(variable: Variable, values: Floats) -> Variable:
+        if not isinstance(variable, NumberVariable):
+            return variable
+        if np.isinf(values).any() or np.isnan(values).all():
+            raise InputError(f"the environment gave {variable.name} no finite value")
+        low = variable.low if variable.low_stated else min(variable.low, np.nanmin(values))
+        high = variable.high if variable.high_stated else max(variable.high, np.nanmax(values))
+        whole = variable.whole and not np.any(values % 1 > 0)
+        return replace(variable, low=float(low), high=float(high), whole=whole)
+
+    return replace(knowledge, inputs=tuple(map(widened, knowledge.inputs, cases.T)))

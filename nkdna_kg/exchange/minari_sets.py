@@ -1,0 +1,147 @@
+"""An agent's steps from and to Minari data sets. Reading one never makes its environment."""
+
+import json
+import os
+import tempfile
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import gymnasium
+import numpy as np
+from gymnasium.envs.registration import EnvSpec
+
+from nkdna_kg.exchange.minari_folders import data_folder
+from nkdna_kg.learn.spaces import (
+    MASK,
+    environment_of,
+    gymnasium_space,
+    masks_by_state,
+    require_discrete,
+    steps_of,
+)
+from nkdna_kg.learn.states import Masks
+from nkdna_kg.learn.worlds import registered_id
+from nkdna_kg.model.environment import Environment, Part
+from nkdna_kg.model.errors import InputError, located
+from nkdna_kg.model.experience import Experience, Floats, join
+from nkdna_kg.model.knowledge import Knowledge
+from nkdna_kg.runtime.acting import allowing
+
+try:
+    import minari
+    import minari.dataset._storages.hdf5_storage
+    from minari.data_collector import EpisodeBuffer
+    from minari.dataset.minari_storage import MinariStorage
+except ImportError:
+    raise InputError('Minari data sets need an extra: pip install "nkdna-kg[minari]"') from None
+
+
+def read_minari(source: Any) -> tuple[Environment, Experience, Masks]:
+    """`source` is a data set's folder, or a MinariDataset."""
+    is_folder = isinstance(source, str | os.PathLike)
+    with located(str(source) if is_folder else "the Minari data set"):
+        try:
+            storage = _opened(Path(source)) if is_folder else source.storage
+            places = range(storage.total_episodes) if is_folder else source.episode_indices
+            return _read(storage, places)
+        except InputError:
+            raise
+        # Minari checks files by `assert`, and lets through whatever its readers raise.
+        except Exception as error:
+            raise InputError(f"not a readable Minari data set: {error!r}") from None
+
+
+def write_minari(knowledge: Knowledge, batches: Sequence[Experience], path: Path) -> None:
+    environment = knowledge.environment
+    if environment is None or not sum(map(len, batches)):
+        raise InputError(
+            f"{knowledge.name} has no steps from a Gymnasium environment; .parquet takes any rows"
+        )
+    if path.exists():
+        raise InputError(f"{path} is already there; remove it, or choose the next version")
+    spaces = map(gymnasium_space, (environment.observed, [environment.acted]))
+    spec = gymnasium.registry.get(environment.id or "")
+    episodes = (each for steps in batches for each in _episodes(knowledge, environment, steps))
+    try:
+        with tempfile.TemporaryDirectory(dir=path.parent, prefix=".") as partial:
+            whole = Path(partial, path.name)
+            whole.mkdir()
+            storage = MinariStorage.new(whole / "data", *spaces, spec, jpeg_encoding=False)
+            storage.update_metadata({"dataset_id": path.name, "minari_version": minari.__version__})
+            storage.update_episodes(episodes)
+            whole.rename(path)
+    except OSError as error:
+        raise InputError(f"cannot write {path}: {error.strerror or error}") from None
+
+
+def _opened(path: Path) -> Any:
+    folder = data_folder(path) or path
+    # Without these Minari would make the environment, and so import whatever the file names.
+    if not MinariStorage.read_raw_metadata(folder).keys() >= {"observation_space", "action_space"}:
+        raise InputError("its metadata lacks the spaces; save it again with a current Minari")
+    return MinariStorage.read(folder)
+
+
+def _read(storage: Any, places: Any) -> tuple[Environment, Experience, Masks]:
+    environment = environment_of(storage.observation_space, storage.action_space)
+    require_discrete(environment, "recording")
+    with suppress(KeyError, TypeError, ValueError, json.JSONDecodeError):
+        spec = EnvSpec.from_json(storage.metadata["env_spec"])
+        environment = replace(environment, id=registered_id(spec))
+    parts, offers = [], set[Any]()
+    for episode in storage.get_episodes(places):
+        count, ended = len(episode["rewards"]), np.asarray(episode["terminations"], bool)
+        if not count:
+            continue
+        arrays = (part.within(episode["observations"]) for part in environment.observed)
+        seen = np.hstack([np.reshape(each, (count + 1, -1)) for each in arrays]).astype(float)
+        actions, rewards = np.reshape(episode["actions"], (count, -1)), episode["rewards"]
+        parts.append(steps_of(environment, seen[:-1], actions, rewards, seen[1:], ended))
+        if all(environment.categories) and MASK in (episode["infos"] or {}):
+            live = seen[: count + 1 - ended[-1]].tolist()
+            offers.update(zip(map(tuple, live), map(tuple, episode["infos"][MASK]), strict=False))
+    if not parts:
+        raise InputError("it has no steps")
+    return environment, join(parts, len(environment.starts)), masks_by_state(environment, offers)
+
+
+def _episodes(knowledge: Knowledge, environment: Environment, steps: Experience) -> Iterator[Any]:
+    """An episode was truncated where the next step does not start from where it ended."""
+    assert steps.feedback
+    then, allowed = steps.feedback, allowing(replace(knowledge, constraints=()))
+    same = np.isclose(then.next_inputs[:-1], steps.inputs[1:], 0, 0, equal_nan=True).all(axis=1)
+    ends = np.flatnonzero(np.append(~same, True) | then.terminal) + 1
+    count = environment.action_count or 0
+    masked = any(0 < len(state.available) < count for state in knowledge.states)
+    actions = np.array([environment.action(code) for code in range(count)], environment.acted.dtype)
+    for start, end in zip([0, *ends], ends, strict=False):
+        cases = np.vstack([steps.inputs[start:end], then.next_inputs[end - 1]])
+        last = np.arange(start, end) == end - 1
+        yield EpisodeBuffer(
+            observations=_nested(environment.observed, cases + environment.starts),
+            actions=actions[steps.outcomes[start:end].astype(np.intp)],
+            rewards=then.rewards[start:end].tolist(),
+            terminations=then.terminal[start:end].tolist(),
+            truncations=(last & ~then.terminal[start:end]).tolist(),
+            infos={MASK: allowed(cases).astype(np.int8)} if masked else {},
+        )
+
+
+def _nested(parts: Sequence[Part], values: Floats, depth: int = 0) -> Any:
+    """Columns as the dicts and tuples of arrays that the space has."""
+    first = parts[0]
+    if len(first.path) == depth:
+        return values.reshape(-1, *first.shape).astype(first.dtype)
+    keys = [part.path[depth] for part in parts for _ in part.lows]
+    within = {
+        key: _nested(
+            [part for part in parts if part.path[depth] == key],
+            values[:, [each == key for each in keys]],
+            depth + 1,
+        )
+        for key in dict.fromkeys(keys)
+    }
+    return tuple(within.values()) if isinstance(keys[0], int) else within

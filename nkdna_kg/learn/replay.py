@@ -1,0 +1,103 @@
+"""The steps that deep Q-learning draws its batches from."""
+
+import numpy as np
+
+from nkdna_kg.learn.q_kernels import Steps
+from nkdna_kg.model import limits
+from nkdna_kg.model.errors import InputError
+from nkdna_kg.model.experience import TRAINING, Experience, Feedback, Indices, Mask
+from nkdna_kg.model.integrity import labels_of
+from nkdna_kg.model.knowledge import Knowledge
+
+# Outcomes that differ between batches more often than this are chance, and no change.
+_REPEATS_PER_CHANGE = 10
+
+
+class Replay:
+    """Holds the steps that it was given, and has room for `room` more.
+
+    Where states are categories and each move has had one outcome within any batch, the world is
+    taken for deterministic. Only the latest outcome of each move is then replayed, so that one try
+    corrects what an earlier batch says of a world that has changed since.
+    """
+
+    def __init__(self, knowledge: Knowledge, recorded: int, room: int) -> None:
+        width, actions = len(knowledge.inputs), len(labels_of(knowledge.outcome) or ())
+        most = limits.REPLAY_VALUES // (2 * width + 2 + actions // 8)
+        if room > most:
+            raise InputError(f"one run takes at most {most:,} steps here; resume to take more")
+        size = recorded + room
+        self.steps = Steps(
+            np.zeros((size, width)),
+            np.zeros(size, np.int64),
+            np.zeros(size),
+            np.zeros((size, width)),
+            np.zeros((size, actions), bool),
+        )
+        self.terminal = np.zeros(size, bool)
+        self.count = 0
+        self._window = knowledge.keep_latest or size
+        self._deterministic = all(map(labels_of, knowledge.inputs))
+        self._moves: dict[tuple[bytes, int], int] = {}
+        self._latest = np.zeros(size, np.intp)
+        self._batch_start = self._repeats = self._changes = 0
+
+    def add_batch(self, batch: Experience, allowed_next: Mask) -> None:
+        assert batch.feedback
+        then, rows = batch.feedback, slice(self.count, self.count + len(batch))
+        onward = allowed_next & ~then.terminal[:, None]
+        given = batch.inputs, batch.outcomes, then.rewards, then.next_inputs, onward
+        for column, values in zip(self.steps, given, strict=True):
+            column[rows] = values
+        self.terminal[rows] = then.terminal
+        for row in range(rows.start, rows.stop):
+            if not self._deterministic:
+                break
+            self._note_move(row)
+        self.count = self._batch_start = rows.stop
+
+    def add(
+        self,
+        case: list[float],
+        action: int,
+        reward: float,
+        next_case: list[float],
+        terminated: bool,
+        allowed_next: Mask,
+    ) -> None:
+        row, steps = self.count, self.steps
+        steps.cases[row], steps.next_cases[row] = case, next_case
+        steps.actions[row], steps.rewards[row] = action, reward
+        if terminated:
+            self.terminal[row] = True
+        else:
+            steps.onward[row] = allowed_next
+        self.count += 1
+        if self._deterministic:
+            self._note_move(row)
+
+    def draw(self, random: np.random.Generator, batches: int, size: int) -> Indices:
+        shares = random.random((batches, size))
+        if self._deterministic and self._changes * _REPEATS_PER_CHANGE <= self._repeats:
+            return self._latest[(shares * len(self._moves)).astype(np.intp)]
+        return self.count - 1 - (shares * min(self.count, self._window)).astype(np.intp)
+
+    def since(self, row: int) -> Experience:
+        rows, steps = slice(row, self.count), self.steps
+        then = Feedback(steps.rewards[rows], steps.next_cases[rows], self.terminal[rows])
+        splits = np.full(self.count - row, TRAINING, np.uint8)
+        return Experience(steps.cases[rows], steps.actions[rows].astype(float), splits, then)
+
+    def _note_move(self, row: int) -> None:
+        steps, known = self.steps, len(self._moves)
+        move = self._moves.setdefault((steps.cases[row].tobytes(), int(steps.actions[row])), known)
+        if move < known:
+            last = self._latest[move]
+            same = (
+                steps.rewards[last] == steps.rewards[row]
+                and steps.next_cases[last].tobytes() == steps.next_cases[row].tobytes()
+            )
+            self._repeats += 1
+            self._changes += not same
+            self._deterministic = same or last < self._batch_start
+        self._latest[move] = row

@@ -1,0 +1,185 @@
+"""Gymnasium's spaces as plain data and back, and as a domain's variables."""
+
+import itertools
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any, TypeAlias
+
+import numpy as np
+from gymnasium import Space, spaces
+
+from nkdna_kg.learn.states import Masks
+from nkdna_kg.model import limits
+from nkdna_kg.model.conditions import Comparison
+from nkdna_kg.model.environment import Environment, Part, space_text
+from nkdna_kg.model.errors import InputError, listed
+from nkdna_kg.model.experience import TRAINING, Experience, Feedback, Floats, Mask
+from nkdna_kg.model.knowledge import Knowledge
+from nkdna_kg.model.rules import Constraint
+from nkdna_kg.model.variables import ArrayVariable, CategoryVariable, NumberVariable, Variable
+
+Names: TypeAlias = str | Sequence[str] | None
+
+MASK = "action_mask"
+# Environments write float32's largest number for "no bound".
+_UNBOUNDED = 1e30
+
+
+def environment_of(observations: Space[Any], actions: Space[Any]) -> Environment:
+    observed, acted = list(_parts(observations, ())), list(_parts(actions, ()))
+    if len(acted) != 1 or acted[0].path:
+        raise InputError(f"an action must be one number or array, not {actions}")
+    if not 0 < sum(len(part.lows) for part in observed) <= limits.OBSERVED_VALUES:
+        raise InputError(f"an observation must have 1 to {limits.OBSERVED_VALUES:,} values")
+    environment = Environment(space_text(observed), space_text(acted))
+    if (environment.action_count or 0) > limits.ACTIONS:
+        raise InputError(f"{actions} has more than {limits.ACTIONS:,} actions")
+    return environment
+
+
+def gymnasium_space(parts: Sequence[Part], depth: int = 0) -> Space[Any]:
+    first = parts[0]
+    if len(first.path) > depth:
+        groups = itertools.groupby(parts, lambda part: part.path[depth])
+        within = [(key, gymnasium_space(list(group), depth + 1)) for key, group in groups]
+        if isinstance(first.path[depth], int):
+            return spaces.Tuple(space for _, space in within)
+        return spaces.Dict([(str(key), space) for key, space in within])
+    lows, highs = (
+        np.reshape([far if end is None else end for end in ends], first.shape).astype(first.dtype)
+        for ends, far in ((first.lows, -np.inf), (first.highs, np.inf))
+    )
+    if first.kind == "Box":
+        return spaces.Box(lows, highs, dtype=lows.dtype.type)
+    if first.kind == "MultiBinary":
+        return spaces.MultiBinary(first.shape if first.shape[1:] else first.shape[0])
+    if first.kind == "Discrete":
+        return spaces.Discrete(int(highs - lows + 1), start=int(lows))
+    return spaces.MultiDiscrete(highs - lows + 1, lows.dtype.type, start=lows)
+
+
+def new_agent(name: str, environment: Environment, observed: Names, actions: Names) -> Knowledge:
+    """The ranges of its numbers are empty, until experience widens them."""
+    defaults = [name for part in environment.observed for name in _element_names(part)]
+    inputs = tuple(
+        CategoryVariable(each, tuple(map(str, choices)), "integer")
+        if choices
+        else NumberVariable(each, np.inf, -np.inf)
+        for each, choices in zip(
+            _named(observed, defaults, "observed values"), environment.categories, strict=True
+        )
+    )
+    outcome = _outcome(environment, actions)
+    constraints = []
+    masks = [v for v, x in zip(inputs, defaults, strict=True) if x.startswith(f"{MASK}_")]
+    if isinstance(outcome, CategoryVariable) and len(masks) == len(outcome.categories):
+        for mask, label in zip(masks, outcome.categories, strict=True):
+            barred = Comparison(mask.name, "=", "0" if isinstance(mask, CategoryVariable) else 0.0)
+            constraints.append(Constraint(mask.name, label, barred))
+    sequential = environment.action_count is not None
+    return Knowledge(
+        name, inputs, outcome, sequential, constraints=tuple(constraints), environment=environment
+    )
+
+
+def require_discrete(environment: Environment, doing: str) -> None:
+    if environment.action_count is None:
+        raise InputError(
+            f"{doing} needs discrete actions, and these are continuous; "
+            "`nkdna import` takes a policy for them from Stable-Baselines3"
+        )
+
+
+def steps_of(
+    environment: Environment, seen: Floats, actions: Any, rewards: Any, after: Floats, ended: Mask
+) -> Experience:
+    """From flattened observations, and actions of shape (steps, choices made at once)."""
+    choices = environment.acted.choices
+    for what, values, ranges in (
+        ("an observation", np.vstack([seen, after]), environment.categories),
+        ("an action", actions, choices),
+    ):
+        for column, each in zip(values.T, ranges, strict=True):
+            if each and not (inside := (column >= each.start) & (column < each.stop)).all():
+                raise InputError(f"{what} of {column[~inside][0]:g} is outside its space")
+    places = (actions - [each.start for each in choices]).astype(np.intp)
+    codes = np.ravel_multi_index(tuple(places.T), list(map(len, choices))).astype(float)
+    then = Feedback(np.array(rewards, float), after - environment.starts, ended)
+    splits = np.full(len(codes), TRAINING, np.uint8)
+    return Experience(seen - environment.starts, codes, splits, then)
+
+
+def masks_by_state(environment: Environment, offers: Iterable[tuple[Any, Any]]) -> Masks:
+    """From pairs of a flattened observation and its mask."""
+    masks: Masks = {}
+    for seen, mask in offers:
+        state = tuple(np.subtract(seen, environment.starts).tolist())
+        masks[state] = checked_mask(mask, environment.action_count) | masks.get(state, False)
+    return masks
+
+
+def checked_mask(mask: Any, actions: int | None) -> Mask:
+    available = np.array(mask, bool)
+    if available.shape != (actions,):
+        raise InputError(f"an action mask has {available.size} entries, for {actions} actions")
+    return available
+
+
+def names_in(given: Names) -> list[str] | None:
+    names = given.split(",") if isinstance(given, str) else given
+    return None if names is None else [str(name).strip() for name in names]
+
+
+def _outcome(environment: Environment, names: Names) -> Variable:
+    part = environment.acted
+    if part.choices:
+        defaults = ["_".join(map(str, each)) for each in itertools.product(*part.choices)]
+        labels = tuple(_named(names, defaults, "actions"))
+        numbered = names is None and len(part.choices) == 1
+        return CategoryVariable("action", labels, "integer" if numbered else "text")
+    (name,) = _named(names, ["action"], "continuous action")
+    if part.lows[1:]:
+        return ArrayVariable(name, shape=part.shape)
+    return NumberVariable(name, part.lows[0] or 0.0, part.highs[0] or 0.0)
+
+
+def _named(given: Names, defaults: list[str], what: str) -> list[str]:
+    names = names_in(given)
+    if names is not None and not (len(set(names) - {""}) == len(names) == len(defaults)):
+        raise InputError(
+            f"give {len(defaults)} different names for the {what}, in order, not {listed(names)}"
+        )
+    return names or defaults
+
+
+def _element_names(part: Part) -> list[str]:
+    keyed = part.path and isinstance(part.path[0], str)
+    stem = part.path if keyed else ("observation", *part.path)
+    return ["_".join(map(str, (*stem, *place))) for place in np.ndindex(part.shape)]
+
+
+def _parts(space: Space[Any], path: tuple[str | int, ...]) -> Iterator[Part]:
+    if isinstance(space, spaces.Dict | spaces.Tuple):
+        pairs = space.items() if isinstance(space, spaces.Dict) else enumerate(space.spaces)
+        for key, inner in pairs:
+            yield from _parts(inner, (*path, key))
+        return
+    ends: tuple[Any, Any]
+    match space:
+        case spaces.Box():
+            kind, ends = "Box", (space.low, space.high)
+        case spaces.Discrete():
+            kind, ends = "Discrete", (space.start, space.start + space.n - 1)
+        case spaces.MultiDiscrete():
+            kind, ends = "MultiDiscrete", (space.start, space.start + space.nvec - 1)
+        case spaces.MultiBinary():
+            kind, ends = "MultiBinary", (np.zeros(space.shape), np.ones(space.shape))
+        case _:
+            raise InputError(
+                f"a {type(space).__name__} space is not supported; use Box, Discrete, "
+                "MultiDiscrete or MultiBinary, or a Tuple or Dict of them"
+            )
+    lows, highs = (
+        tuple(end if abs(end) < _UNBOUNDED else None for end in np.ravel(each).tolist())
+        for each in ends
+    )
+    yield Part(path, kind, tuple(map(int, space.shape or ())), str(space.dtype), lows, highs)
