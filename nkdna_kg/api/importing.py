@@ -16,6 +16,7 @@ from nkdna_kg.exchange.files import read_text, reading
 from nkdna_kg.exchange.package import read_package
 from nkdna_kg.exchange.rdf_files import FORMATS, bundle_of_triples, read_rdf
 from nkdna_kg.model import limits
+from nkdna_kg.model.adoption import Adoption
 from nkdna_kg.model.errors import ConflictError, InputError, StoreError, listed, located
 from nkdna_kg.model.experience import Experience
 from nkdna_kg.model.names import check_domain_name
@@ -39,10 +40,24 @@ _TABLES = (".csv", ".tsv", ".parquet", ".xlsx", ".jsonl")
 
 
 def planned(
-    repository: Repository, path: Path, name: str | None, target: str | None, *, overwrite: bool
+    repository: Repository,
+    path: Path,
+    name: str | None,
+    target: str | None,
+    *,
+    overwrite: bool,
+    data: Any = None,
+    adoption: Adoption | None = None,
 ) -> Callable[[Snapshot], Changes]:
     """Read a file once, and give what works out its changes to any snapshot."""
     suffix = path.suffix.lower()
+    if suffix == ".onnx":
+        from nkdna_kg.api import adopting
+
+        name = path.stem if name is None else name
+        return adopting.planned(name, path, data, target, adoption or {}, overwrite=overwrite)
+    if given := [*(["data"] if data is not None else []), *(adoption or ())]:
+        raise InputError(f"{path}: --{given[0].replace('_', '-')} is for an ONNX model")
     if suffix == ".xml":
         from nkdna_kg.api.soeks import soeks_changes
         from nkdna_kg.exchange.soeks_xml import is_soeks
@@ -50,7 +65,9 @@ def planned(
         if is_soeks(path):
             return lambda base: list(soeks_changes(base, path, name, target))
     if target is not None:
-        raise InputError(f"{path}: --target is for SOEKS XML; this file names its own outcome")
+        raise InputError(
+            f"{path}: --target is for SOEKS XML and ONNX; this file names its own outcome"
+        )
     if suffix == ".rules":
         text = read_text(path)
         return lambda base: [
@@ -84,7 +101,9 @@ def read_bundle(path: Path) -> Bundle:
         with reading(path):
             path.stat()
         hint = "; `nkdna record` takes tables" if suffix in _TABLES else ""
-        raise InputError(f"{path}: the extension must be one of {listed(IMPORTED)}{hint}")
+        raise InputError(
+            f"{path}: the extension must be one of {listed(('.onnx', '.zip', *IMPORTED))}{hint}"
+        )
     if suffix == ".nkdna":
         return read_package(path)
     if not _may_hold(path, b"/nkdna/ontology"):

@@ -64,7 +64,8 @@ def scores_text(domain: Domain) -> str:
     trade = [score for score in scores if score.name.startswith(FIDELITY_AT)]
     lines = [_score_line(score) for score in scores if score not in trade]
     if lines:
-        lines.insert(0, "Held-out scores; the baseline always gives one answer:")
+        based = any(score.baseline is not None for score in scores)
+        lines.insert(0, f"Held-out scores{'; the baseline always gives one answer' * based}:")
     if len(trade) > 1:
         lines += [
             f"Size against fidelity ({_rows(trade[0])}); --max-conditions sets the size:",
@@ -81,7 +82,7 @@ def _score_line(score: Score) -> str:
 
 def _rows(score: Score) -> str:
     kind = score.measured_on
-    return f"{score.rows:,} {kind if kind.endswith('rows') else f'rows, {kind}'}"
+    return f"{score.rows:,} {kind if kind.endswith(('rows', 'episodes', 'states')) else f'rows, {kind}'}"
 
 
 def _figure(score: Score, value: float) -> str:

@@ -4,12 +4,14 @@ import json
 import os
 import sys
 from collections.abc import Iterable, Iterator
-from dataclasses import asdict
+from functools import partial
+from pathlib import Path
 from typing import Any, Unpack
 
 import click
 
 from nkdna_kg.api.knowledge_base import KnowledgeBase
+from nkdna_kg.api.records import decision_record, explanation_record
 from nkdna_kg.cli.common import (
     format_option,
     pairs_of,
@@ -24,6 +26,7 @@ from nkdna_kg.model.decision import COLUMNS, USINGS, Decision, Explanation, Usin
 from nkdna_kg.model.errors import InputError
 from nkdna_kg.model.reading import Reading
 from nkdna_kg.model.variables import Variable
+from nkdna_kg.runtime.arrays import SUFFIXES
 from nkdna_kg.runtime.decisions import Decisions
 
 _ERRORS_SHOWN = 10
@@ -47,7 +50,7 @@ def decide(
     form: str,
     **reading: Unpack[Reading],
 ) -> None:
-    """Decide one case, or each row of FILE.
+    """Decide one case, or each row of FILE; or images, .npy arrays, or a folder of them.
 
     A variable that is not named is missing. A row with a fault fails alone, with exit status 2.
     """
@@ -60,7 +63,13 @@ def decide(
         )
     printer = _Printer(domain.knowledge.outcome, form)
     # Unlike Path.is_file, this does not raise for a pair that is too long to be a file's name.
-    if len(case) > 1 or ("=" in case[0] and not os.path.isfile(case[0])):  # noqa: PTH113
+    if len(case) > 1 and all(each.lower().endswith(SUFFIXES) and "=" not in each for each in case):
+        files = [Path(each) for each in case]
+        if why:
+            printer.explanations(domain.explain_all(files, using=using), numbered=True)
+        else:
+            printer.decisions(domain.decide_all(files, using=using))
+    elif len(case) > 1 or ("=" in case[0] and not os.path.isfile(case[0])):  # noqa: PTH113
         if any(reading.values()):
             raise click.UsageError("--decimal, --date-order, --missing and --sheet are for a FILE.")
         if why:
@@ -88,19 +97,21 @@ class _Printer:
         self.count = 0
 
     def decisions(self, decisions: Iterable[Decision]) -> None:
-        if self._form == "csv" and isinstance(decisions, Decisions):
+        if self._form == "csv" and isinstance(decisions, Decisions) and not decisions.arrays:
             click.echo(decisions_csv(decisions), nl=False, color=True)
             self.errors = [cause for _, cause in sorted(decisions.errors.items())]
             self.count = len(decisions)
         elif self._form == "json":
-            _print_records(map(self._record, map(self._counted, decisions)))
+            _print_records(
+                map(partial(decision_record, self._outcome), map(self._counted, decisions))
+            )
         else:
             print_table(self._form, COLUMNS, map(self._row, map(self._counted, decisions)))
 
     def explanations(self, explanations: Iterable[Explanation], *, numbered: bool) -> None:
         pairs = ((self._counted(each.decision), each) for each in explanations)
         if self._form == "json":
-            print_json([self._record(d) | {"why": self._reasons(each)} for d, each in pairs])
+            print_json([explanation_record(self._outcome, each) for _, each in pairs])
         elif self._form == "csv":
             rows = ((*self._row(d), d.error or "; ".join(each.reasons())) for d, each in pairs)
             print_table(self._form, (*COLUMNS, "why"), rows)
@@ -117,21 +128,6 @@ class _Printer:
     def _row(self, decision: Decision) -> tuple[Any, ...]:
         value = spelled(self._outcome, decision.value)
         return value, decision.source, decision.rule, decision.confidence
-
-    def _record(self, decision: Decision) -> dict[str, Any]:
-        fields = dict(zip(COLUMNS, self._row(decision), strict=True))
-        return fields | {"error": decision.error} if decision.error else fields
-
-    def _reasons(self, explanation: Explanation) -> dict[str, Any]:
-        rules, network, change = explanation.rules, explanation.network, explanation.change
-        reasons: dict[str, Any] = asdict(explanation) | {
-            "decision": explanation.headline(),
-            "rules": rules and self._record(rules),
-            "network": network and self._record(network),
-        }
-        if change and change.decision:
-            reasons["change"]["decision"] = self._record(change.decision)
-        return reasons
 
 
 def _print_records(records: Iterator[dict[str, Any]]) -> None:

@@ -2,6 +2,7 @@
 
 from dataclasses import asdict
 from pathlib import Path
+from typing import Any
 
 import click
 
@@ -9,6 +10,8 @@ from nkdna_kg.api.effects import Imported
 from nkdna_kg.api.exporting import export_ontology
 from nkdna_kg.api.knowledge_base import KnowledgeBase
 from nkdna_kg.api.summary import headline
+from nkdna_kg.cli.adopting import adoption_options
+from nkdna_kg.cli.agents import agent_options
 from nkdna_kg.cli.common import format_option, print_json, with_kb
 from nkdna_kg.cli.history import print_differences
 
@@ -37,7 +40,9 @@ def export(
     .xml                          SOEKS XML
     .rules                        the rules, to edit and import
     .onnx                         the network
+    .html                         a report
     .parquet .csv                 the recorded rows
+    NAME-v0                       an agent's steps, as a Minari folder
     """
     if len(names) != 2 - everything - ontology:
         raise click.UsageError("Give DOMAIN FILE, --all FILE or --ontology FILE.")
@@ -54,9 +59,11 @@ def export(
 @click.command("import")
 @click.argument("file")
 @click.option("--as", "name", metavar="DOMAIN", help="The domain to import as, or to add rules to.")
-@click.option("--target", metavar="VARIABLE", help="The outcome, for SOEKS XML.")
+@click.option("--target", metavar="VARIABLE", help="The outcome, for ONNX or SOEKS XML.")
 @click.option("--replace", is_flag=True, help="Let the file win over changes it has not seen.")
 @click.option("--dry-run", is_flag=True, help="Say what would change, and change nothing.")
+@adoption_options
+@agent_options("env", "statistics", "observations", "actions", "max-rules")
 @format_option()
 @with_kb
 def import_file(
@@ -67,10 +74,13 @@ def import_file(
     replace: bool,
     dry_run: bool,
     form: str,
+    **more: Any,
 ) -> None:
-    """Take in a package, RDF, OWL, SOEKS XML or a .rules file."""
+    """Take in a package, RDF, OWL, SOEKS XML, rules, ONNX, Stable-Baselines3 or Minari."""
     before = set(kb)
-    imported = kb.import_file(file, name=name, target=target, replace=replace, dry_run=dry_run)
+    imported = kb.import_file(
+        file, name=name, target=target, replace=replace, dry_run=dry_run, **more
+    )
     if form == "json":
         print_json(asdict(imported))
         return

@@ -59,6 +59,8 @@ def check_knowledge(knowledge: Knowledge) -> None:
         )
     _check_statements(knowledge)
     _check_states(knowledge)
+    if knowledge.environment:
+        knowledge.environment.check_fit(knowledge.inputs, knowledge.outcome)
     if knowledge.network:
         with located("the network"):
             _check_network(knowledge, knowledge.network)

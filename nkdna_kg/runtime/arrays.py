@@ -11,12 +11,12 @@ import json
 import math
 import os
 import weakref
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -25,6 +25,9 @@ from nkdna_kg.model.errors import InputError, located
 from nkdna_kg.model.experience import Floats
 from nkdna_kg.model.network import Array
 from nkdna_kg.model.variables import ArrayVariable, shape_text
+
+if TYPE_CHECKING:
+    from nkdna_kg.runtime.table import Table
 
 IMAGE_FORMATS = ("PNG", "JPEG", "BMP", "GIF", "TIFF", "WEBP", "PPM")
 SUFFIXES = (
@@ -95,9 +98,39 @@ def read_array(variable: ArrayVariable, value: Any) -> Array | Pixels | None:
         return _fitted(variable, array)
 
 
+def cases_in(source: Any, first: ArrayVariable) -> Sequence[Any] | None:
+    """The cases of a list, a batch, a folder or an image or .npy file; None for a table."""
+    if isinstance(source, str | os.PathLike):
+        path = Path(source).expanduser()
+        if path.is_dir() and _FILES.get():
+            return sorted(x for x in path.iterdir() if x.suffix.lower() in SUFFIXES)
+        if path.suffix.lower() != ".npy":
+            return [path] if path.suffix.lower() in SUFFIXES else None
+        with located(str(path)):
+            source = _numbers(_from_bytes(_from_text(path)))
+        with suppress(InputError):
+            return [read_array(first, source)]
+    if isinstance(source, np.ndarray) or hasattr(source, "detach"):
+        return list(source) if source.ndim else [source]
+    return source if isinstance(source, list | tuple) else None
+
+
+def array_cells(table: "Table", name: str) -> list[Any]:
+    """A column of arrays. The files that it names are looked for beside the table's own."""
+    folder = Path(table.source).parent if os.path.isfile(table.source) else Path()  # noqa: PTH113
+    return [
+        folder / cell.strip() if isinstance(cell, str) and _names_file(cell) else cell
+        for cell in table.frame.get_column(table.name_of(name)).to_list()
+    ]
+
+
+def _names_file(text: str) -> bool:
+    return text.strip().lower().endswith(SUFFIXES)
+
+
 def _from_text(value: str | os.PathLike[str]) -> Any:
     text = os.fspath(value).strip()
-    if isinstance(value, str) and not text.lower().endswith(SUFFIXES):
+    if isinstance(value, str) and not _names_file(text):
         try:
             if text.startswith("["):
                 return json.loads(text)

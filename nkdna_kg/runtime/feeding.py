@@ -19,6 +19,7 @@ from nkdna_kg.runtime.sessions import RunError, Session
 Batch = dict[str, Array]
 _CHUNK_ROWS = 2048
 _CHUNK_ARRAYS = 16
+_TIE = 2e-6
 # The usual ways to scale pixels, as (mean, spread): to 0..1, not at all, to -1..1, and ImageNet's.
 _SCALINGS = (((0.0,), (255.0,)), ((0.0,), (1.0,)), ((127.5,), (127.5,)))
 _IMAGENET = ((123.675, 116.28, 103.53), (58.395, 57.12, 57.375))
@@ -119,9 +120,9 @@ class Feeder:
             return _as_type(port, np.stack(arrays), variable.name)
         text = port.element_type == "string"
         matrix = np.stack([_column(x, v, cases[:, at], text) for at, x, v in sources], axis=1)
-        shape = [1] * (len(port.sizes or "..") - 1)
-        if shape:
-            shape[np.argmax(port.case_shape or [0]) if len(shape) > 1 else 0] = len(sources)
+        shape = port.case_shape
+        if shape is None or -1 in shape or math.prod(shape) != len(sources):
+            shape = (len(sources),)
         return _as_type(port, matrix.reshape(len(cases), *shape), variable.name)
 
 
@@ -133,9 +134,11 @@ def read_output(network: Network, values: Array) -> Array:
     """From what the graph gives to a score for each label, or to numbers."""
     reading, labels = network.reading, network.labels or ()
     if reading == "label":
-        given = [str(label) for label in values.reshape(len(values)).tolist()]
-        spelt = given if set(given) <= set(labels) else [labels[int(code)] for code in given]
-        return np.asarray(np.array(spelt)[:, None] == np.array(labels), float)
+        # A graph gives the label itself, or its place among the labels.
+        codes = {str(code): code for code in range(len(labels))}
+        codes |= {label: code for code, label in enumerate(labels)}
+        given = [codes.get(str(label), -1) for label in values.reshape(len(values), -1)[:, 0]]
+        return np.vstack([np.eye(len(labels)), np.full(len(labels), np.nan)])[given]
     values = values.astype(float)
     if network.output_kind == "array":
         return values
@@ -149,6 +152,10 @@ def read_output(network: Network, values: Array) -> Array:
         with np.errstate(all="ignore"):
             values = np.exp(values - values.max(axis=1, keepdims=True))
             values /= values.sum(axis=1, keepdims=True)
+    elif labels:
+        # A forest's tied votes differ by their rounding; its framework picks the first.
+        best = values.max(axis=1, keepdims=True)
+        values = np.where(best - values < _TIE, best, values)
     return values
 
 

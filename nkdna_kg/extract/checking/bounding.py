@@ -13,6 +13,7 @@ from nkdna_kg.extract.checking.piecewise import UnboundedError, read_piecewise
 from nkdna_kg.extract.checking.spans import LARGEST, Box, Span, box_of, random_cases
 from nkdna_kg.model.experience import Floats, Indices
 from nkdna_kg.model.knowledge import Knowledge
+from nkdna_kg.model.matrix_form import matrix_form
 from nkdna_kg.runtime.network import GraphRunner, NetworkRunner
 
 # Logits that are closer than this may come out of a float32 softmax as equals.
@@ -56,8 +57,11 @@ class Bounder:
 
     def __init__(self, knowledge: Knowledge, runner: NetworkRunner) -> None:
         network = runner.network
+        graph = matrix_form(knowledge, network)
+        if graph is None or network.output_kind == "array":
+            raise UnboundedError("it does not go from a row of numbers to scores")
         with np.errstate(all="ignore"):
-            form = read_piecewise(network.graph, len(network.inputs))
+            form = read_piecewise(graph, len(network.inputs))
         if form.softmax and network.labels is None:
             raise UnboundedError("its Softmax operator cannot be bounded")
         self._form, self._layers = form, form.layers

@@ -93,7 +93,9 @@ class Piecewise:
 
 
 def read_piecewise(graph: OperatorGraph, inputs: int) -> Piecewise:
-    constants = {tensor.name: tensor.array() for tensor in graph.tensors}
+    constants = {
+        tensor.name: tensor.array() for tensor in graph.tensors if tensor.element_type != "string"
+    }
     table = np.tile(np.array([[0, 1, 0, -np.inf, np.inf, 0, 0]]).T, inputs)
     table[_OWNER] = np.arange(inputs)
     values = {GRAPH_INPUT: Features(table, 1, DOUBLE)}
@@ -137,17 +139,17 @@ def _feature_step(
 
     if kind == "Identity":
         return first
-    if kind == "Transpose" and _setting(operator, "perm", (1, 0)) == (1, 0):
+    if kind == "Transpose" and operator.setting("perm", (1, 0)) == (1, 0):
         return replace(first, axis=1 - first.axis)
-    if kind == "Gather" and _setting(operator, "axis", 0) % 2 == first.axis:
+    if kind == "Gather" and operator.setting("axis", 0) % 2 == first.axis:
         chosen = constants.get(names[1])
         if chosen is not None and chosen.ndim == 1:
             return replace(first, table=table[:, chosen])
     if kind == "Concat" and len(given) == len(names):
-        if {part.axis for part in given} != {_setting(operator, "axis", 0) % 2}:
+        if {part.axis for part in given} != {operator.setting("axis", 0) % 2}:
             raise _refusal(operator)
         return replace(first, table=np.hstack([part.table for part in given]))
-    if kind == "Cast" and (rounding := ROUNDING.get(_setting(operator, "to", 0))):
+    if kind == "Cast" and (rounding := ROUNDING.get(operator.setting("to", 0))):
         table[_RELATIVE_ERROR] += rounding
         return Features(table, first.axis, rounding)
     if kind == "Where" and len(given) == 2 and names[1] in constants:
@@ -197,7 +199,7 @@ def _layers(
     softmax = False
     for operator in operators:
         kind, names = operator.op_type, operator.inputs
-        if names[0] != current or (softmax and kind not in ("Cast", "Identity")):
+        if names[:1] != (current,) or (softmax and kind not in ("Cast", "Identity")):
             raise _refusal(operator)
         width = len(layers[-1].biases) if layers else features.table.shape[1]
         if kind in ("Gemm", "MatMul"):
@@ -208,13 +210,13 @@ def _layers(
         elif kind in _AFFINE:
             scale, shift = _AFFINE[kind](_vector(operator, constants.get(names[1]), 1, width))
             layers.append(Dense(np.diag(scale), shift, rounding))
-        elif kind == "Cast" and (to := ROUNDING.get(_setting(operator, "to", 0))):
+        elif kind == "Cast" and (to := ROUNDING.get(operator.setting("to", 0))):
             if to > rounding and softmax:
                 raise _refusal(operator)
             if to > rounding:
                 layers.append(Dense(np.eye(width), np.zeros(width), to))
             rounding = to
-        elif kind == "Softmax" and _setting(operator, "axis", 1) % 2 == 1:
+        elif kind == "Softmax" and operator.setting("axis", 1) % 2 == 1:
             softmax = True
         elif kind != "Identity":
             raise _refusal(operator)
@@ -226,13 +228,13 @@ def _layers(
 
 def _dense(operator: Operator, constants: _Constants, axis: int, rounding: float) -> Dense:
     weights = constants.get(operator.inputs[1])
-    if weights is None or weights.ndim != 2 or _setting(operator, "transA", 0) == axis:
+    if weights is None or weights.ndim != 2 or operator.setting("transA", 0) == axis:
         raise _refusal(operator)
-    weights = (weights.T if _setting(operator, "transB", 0) else weights).astype(float)
+    weights = (weights.T if operator.setting("transB", 0) else weights).astype(float)
     biases = np.zeros(weights.shape[1])
     if any(operator.inputs[2:]):
         biases = _vector(operator, constants.get(operator.inputs[2]), 1, len(biases))
-    alpha, beta = (_setting(operator, name, 1.0) for name in ("alpha", "beta"))
+    alpha, beta = (operator.setting(name, 1.0) for name in ("alpha", "beta"))
     return Dense(weights * alpha, biases * beta, rounding)
 
 
@@ -244,11 +246,6 @@ def _vector(operator: Operator, array: NDArray[Any] | None, axis: int, width: in
     if matrix.shape[1 - axis] != 1 or matrix.size not in (1, width):
         raise _refusal(operator)
     return np.broadcast_to(matrix.ravel(), width).astype(float)
-
-
-def _setting(operator: Operator, name: str, default: Any) -> Any:
-    given = [(a.integer, a.number, a.integers) for a in operator.attributes if a.name == name]
-    return next((value for values in given for value in values if value is not None), default)
 
 
 def _refusal(operator: Operator) -> UnboundedError:

@@ -1,0 +1,1 @@
+"""Models from other frameworks, as networks over a domain's variables."""

@@ -1,0 +1,70 @@
+"""Signs, in its answers on the user's rows, that a model is not fed or read as it was made."""
+
+import numpy as np
+from scipy.optimize import linear_sum_assignment
+
+from nkdna_kg.model.errors import InputError, listed
+from nkdna_kg.model.experience import Floats
+from nkdna_kg.model.notes import note
+from nkdna_kg.model.variables import CategoryVariable, Variable
+
+_LEAST_ROWS = 30
+
+
+def check_labels(outcome: CategoryVariable, predicted: Floats, truth: Floats) -> None:
+    """The labels were put in sorted order, as most encoders do; the rows may contradict that."""
+    order, best = _best_order(len(outcome.categories), predicted, truth)
+    if _clearly_above(best, float(np.mean(predicted == truth)), len(truth)) and _informs(
+        predicted, truth
+    ):
+        labels = [outcome.categories[code] for code in order]
+        raise InputError(
+            f"it does not name its classes, and the rows suggest {listed(labels)}, which is not "
+            "their sorted order; give their order with --labels"
+        )
+    note(f"Its classes are taken to be {listed(outcome.categories)}; --labels gives another order.")
+
+
+def check_scale(outcome: Variable, raw: Floats, standard: Floats, truth: Floats | None) -> None:
+    """`raw` are its answers for the rows as they are, and `standard` for them standardised."""
+    if len(raw) < _LEAST_ROWS or not np.isfinite(standard).all():
+        return
+    if truth is None:
+        suspect = isinstance(outcome, CategoryVariable) and _commonest(raw) == 1
+        suspect = suspect and _commonest(standard) < 0.9
+        sign = "it gives every row the same answer, unless the rows are standardised"
+    elif isinstance(outcome, CategoryVariable):
+        before, after = (_best_order(len(outcome.categories), x, truth)[1] for x in (raw, standard))
+        suspect = _clearly_above(after, before, len(truth)) and _informs(standard, truth)
+        sign = f"it gets {before:.0%} of the rows right, but {after:.0%} once they are standardised"
+    else:
+        before, after = (float(np.mean((x - truth) ** 2)) for x in (raw, standard))
+        suspect = after < min(before / 2, truth.var())
+        sign = f"its error is {before**0.5:.4g}, but {after**0.5:.4g} on standardised rows"
+    if suspect:
+        raise InputError(
+            f"{sign}; give the normalisation statistics that it was trained with as --mean and "
+            "--std (0 and 1 if there were none), or adopt a pipeline that includes its scaler"
+        )
+
+
+def _best_order(count: int, predicted: Floats, truth: Floats) -> tuple[list[int], float]:
+    table = np.zeros((count, count))
+    np.add.at(table, (predicted.astype(int), truth.astype(int)), 1)
+    rows, order = linear_sum_assignment(table, maximize=True)
+    return order.tolist(), float(table[rows, order].sum() / len(truth))
+
+
+def _commonest(codes: Floats) -> float:
+    return float(np.bincount(codes.astype(int)).max() / len(codes))
+
+
+def _informs(predicted: Floats, truth: Floats) -> bool:
+    """Whether, in their best order, the answers beat the commonest label."""
+    count = int(max(predicted.max(), truth.max())) + 1
+    return _best_order(count, predicted, truth)[1] > _commonest(truth) + 0.01
+
+
+def _clearly_above(share: float, other: float, rows: int) -> bool:
+    """By two standard errors, at their largest."""
+    return bool(share - other > 1 / np.sqrt(rows))

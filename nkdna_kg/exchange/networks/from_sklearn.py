@@ -1,0 +1,187 @@
+"""A scikit-learn estimator or pipeline as a source. The estimator is left as it was."""
+
+import copy
+import importlib.util
+import warnings
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import numpy as np
+import sklearn
+from skl2onnx import convert_sklearn
+from skl2onnx.common import data_types
+from skl2onnx.operator_converters.imputer_op import convert_sklearn_imputer
+from skl2onnx.sklapi import CastTransformer
+from sklearn.base import is_classifier
+from sklearn.compose import ColumnTransformer
+from sklearn.exceptions import NotFittedError
+from sklearn.impute import SimpleImputer
+from sklearn.pipeline import FeatureUnion, Pipeline, make_pipeline
+from sklearn.svm import SVC, NuSVC
+from sklearn.utils.validation import check_is_fitted
+
+from nkdna_kg.exchange.networks.onnx_graph import graph_of
+from nkdna_kg.exchange.networks.source import Conversion, Source, first_line
+from nkdna_kg.model.errors import InputError
+from nkdna_kg.model.network import ELEMENT_TYPES, Array
+from nkdna_kg.runtime.feeding import Batch
+
+_OPSETS = {"": 18, "ai.onnx.ml": 3}
+
+
+def sklearn_source(model: Any, columns: list[str], texts: set[str]) -> Source:
+    model = getattr(model, "best_estimator_", model)
+    try:
+        check_is_fitted(model)
+    except NotFittedError:
+        raise InputError("it has not been fitted") from None
+    if not hasattr(model, "predict"):
+        raise InputError("it predicts nothing; put it in a pipeline that ends in an estimator")
+    first = next(iter(_steps(model)))
+    named = getattr(first, "feature_names_in_", None)
+    width = getattr(first, "n_features_in_", len(columns))
+    names = list(map(str, named)) if named is not None else columns
+    if len(names) != width:
+        names = [f"x{place + 1}" for place in range(width)]
+    categories = dict(_categories(model, names))
+    texts = texts.union(name for name, known in categories.items() if _are_texts(known))
+    labels: tuple[Any, ...] = ()
+    output = "variable"
+    if is_classifier(model):
+        if np.ndim(model.classes_[0]):
+            raise InputError("it predicts several targets, and a domain has one outcome")
+        labels = tuple(np.asarray(model.classes_).tolist())
+        # A support vector machine's probabilities can contradict its predictions.
+        sure = hasattr(model, "predict_proba") and not isinstance(_steps(model)[-1], SVC | NuSVC)
+        output = "probabilities" if sure else "label"
+    conversions = _conversions(model, names, texts, output, named is not None)
+    known = tuple(names) if named is not None else None
+    return Source(
+        "scikit-learn", sklearn.__version__, conversions, known, categories, labels, output
+    )
+
+
+def _conversions(
+    model: Any, names: list[str], texts: set[str], output: str, by_name: bool
+) -> Iterator[Conversion | InputError]:
+    prepared = _with_empty_texts(model)
+    by_column = isinstance(_steps(model)[0], ColumnTransformer) or 0 < len(texts & {*names}) < len(
+        names
+    )
+    # The estimator computes in double precision, but not every operator has that. Trees round
+    # their inputs to single precision, and any other rounding can flip a tie with a threshold.
+    steps = _steps(prepared)
+    rounding = make_pipeline(*steps[:-1], CastTransformer().fit(np.zeros((1, 1))), steps[-1])
+    double, single = data_types.DoubleTensorType, data_types.FloatTensorType
+    ways = [(prepared, double), (rounding, double), (prepared, single)]
+    has_trees = type(steps[-1]).__module__.startswith(("sklearn.tree", "sklearn.ensemble"))
+    options = {id(steps[-1]): {"zipmap": False}} if is_classifier(model) else None
+    for estimator, number in ways[has_trees:]:
+        kinds = [data_types.StringTensorType if name in texts else number for name in names]
+        ports = [(name, kind([None, 1])) for name, kind in zip(names, kinds, strict=True)]
+        try:
+            with warnings.catch_warnings(action="ignore"):
+                converted = convert_sklearn(
+                    estimator,
+                    "network",
+                    ports if by_column else [("X", kinds[0]([None, len(names)]))],
+                    target_opset=_OPSETS,
+                    options=options,
+                    custom_conversion_functions={SimpleImputer: _impute},
+                )
+        except Exception as error:
+            yield InputError(f"it cannot be converted to ONNX: {first_line(error)}")
+            continue
+        spelt = [port.name for port in converted.graph.input]
+
+        def run(batch: Batch, spelt: list[str] = spelt) -> Batch:
+            unread = np.zeros((len(next(iter(batch.values()))), 1))
+            matrices = [batch.get(name, unread) for name in spelt]
+            table = _table(names, [column for x in matrices for column in x.T], by_name)
+            with warnings.catch_warnings(action="ignore"):
+                predict = model.predict_proba if output == "probabilities" else model.predict
+                return {output: np.asarray(predict(table))}
+
+        yield Conversion(graph_of(converted), run)
+
+
+def _impute(scope: Any, operator: Any, container: Any) -> None:
+    """In double precision, which ONNX's own Imputer lacks."""
+    imputer = operator.raw_operator
+    if not isinstance(operator.inputs[0].type, data_types.DoubleTensorType):
+        convert_sklearn_imputer(scope, operator, container)
+        return
+    values, gaps, fills, mark = map(scope.get_unique_variable_name, ("x", "gaps", "fills", "mark"))
+    double, means = ELEMENT_TYPES["float64"], np.asarray(imputer.statistics_, float)
+    container.add_initializer(fills, double, means.shape, means)
+    container.add_node("Concat", operator.input_full_names, values, axis=1)
+    if isinstance(imputer.missing_values, int | float) and not np.isnan(imputer.missing_values):
+        container.add_initializer(mark, double, [], [imputer.missing_values])
+        container.add_node("Equal", [values, mark], gaps)
+    else:
+        container.add_node("IsNaN", values, gaps)
+    container.add_node("Where", [gaps, fills, values], operator.output_full_names)
+
+
+def _table(names: list[str], columns: list[Array], by_name: bool) -> Any:
+    columns = [
+        np.where(x == "", np.nan, x) if x.dtype == object else x.astype(float) for x in columns
+    ]
+    if not by_name:
+        return np.column_stack(columns)
+    if importlib.util.find_spec("pandas"):
+        import pandas
+
+        return pandas.DataFrame(
+            {n: pandas.Series(x, dtype=x.dtype) for n, x in zip(names, columns, strict=True)}
+        )
+    import polars
+
+    cells = ([None if cell != cell else cell for cell in column.tolist()] for column in columns)
+    return polars.DataFrame(dict(zip(names, cells, strict=True)))
+
+
+def _steps(model: Any) -> list[Any]:
+    if not isinstance(model, Pipeline):
+        return [] if model is None or isinstance(model, str) else [model]
+    return [inner for _, step in model.steps for inner in _steps(step)]
+
+
+def _branches(step: Any) -> list[Any]:
+    if isinstance(step, FeatureUnion):
+        return [(inner, slice(None)) for _, inner in step.transformer_list]
+    return [each[1:] for each in step.transformers_] if isinstance(step, ColumnTransformer) else []
+
+
+def _categories(model: Any, names: Sequence[str]) -> Iterator[tuple[str, list[Any]]]:
+    """What the encoders know of each column that reaches them as it is, or imputed."""
+    for step in _steps(model):
+        for inner, chosen in _branches(step):
+            picked = np.atleast_1d(chosen)
+            if picked.dtype.kind != "U" and picked.size:
+                with np.errstate(all="ignore"):
+                    picked = np.atleast_1d(np.array(names)[chosen])
+            yield from _categories(inner, picked.tolist())
+        for name, known in zip(names, getattr(step, "categories_", ()), strict=False):
+            yield name, [label for label in known.tolist() if label is not None and label == label]
+        if not isinstance(step, SimpleImputer):
+            return
+
+
+def _are_texts(values: Any) -> bool:
+    return any(isinstance(value, str) for value in values)
+
+
+def _with_empty_texts(model: Any) -> Any:
+    """A copy for which a missing string is the empty one, since ONNX has no other."""
+    model = copy.deepcopy(model)
+    waiting = _steps(model)
+    for step in waiting:
+        waiting += [each for inner, _ in _branches(step) for each in _steps(inner)]
+        imputes_texts = isinstance(step, SimpleImputer) and _are_texts(step.statistics_)
+        if imputes_texts and not isinstance(step.missing_values, str):
+            step.missing_values = ""
+        for known in getattr(step, "categories_", ()):
+            if _are_texts(known) and not isinstance(known[-1], str):
+                known[-1] = ""
+    return model

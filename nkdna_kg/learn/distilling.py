@@ -1,0 +1,52 @@
+"""Training a torch module to answer as a network does (Hinton, Vinyals and Dean 2015)."""
+
+import math
+from collections.abc import Callable, Sequence
+
+import numpy as np
+import torch
+from torch.nn.functional import cross_entropy, mse_loss
+
+from nkdna_kg.learn.dense import reproducibly
+from nkdna_kg.learn.progress import progress
+from nkdna_kg.model.errors import InputError
+from nkdna_kg.model.experience import Floats, Indices
+from nkdna_kg.model.network import Array
+
+_RATE = 0.003
+_BATCH = 64
+_STEPS = 2000
+
+
+def teach(
+    student: torch.nn.Module,
+    batch_of: Callable[[Indices], Sequence[Array]],
+    wanted: Floats,
+    *,
+    classes: bool,
+    epochs: int | None,
+    seed: int,
+) -> None:
+    """`wanted` has the teacher's scores for each case, and `batch_of` gives some cases' inputs."""
+    trained = [parameter for parameter in student.parameters() if parameter.requires_grad]
+    if not trained:
+        raise InputError("the student has no parameters to train")
+    like, random = trained[0], np.random.default_rng(seed)
+    steps = epochs * math.ceil(len(wanted) / _BATCH) if epochs else _STEPS
+    optimiser = torch.optim.Adam(trained, _RATE)
+    targets = torch.tensor(wanted).to(like)
+    student.train()
+    with reproducibly(), torch.random.fork_rng([]):
+        torch.manual_seed(seed)
+        for step in progress(range(steps), f"Distilling on {len(wanted):,} cases"):
+            rows = random.integers(len(wanted), size=_BATCH)
+            inputs = (torch.as_tensor(x, device=like.device) for x in batch_of(rows))
+            got = student(*(x.to(like) if x.is_floating_point() else x for x in inputs))
+            if got.numel() != targets[rows].numel():
+                raise InputError(f"the student must give {wanted.shape[1]} outputs for each case")
+            loss = (cross_entropy if classes else mse_loss)(got.reshape(_BATCH, -1), targets[rows])
+            optimiser.param_groups[0]["lr"] = _RATE * (1 - step / steps)
+            optimiser.zero_grad()
+            loss.backward()  # type: ignore[no-untyped-call]
+            optimiser.step()
+    student.eval()

@@ -1,0 +1,148 @@
+"""A dense network's operator graph as a torch module, whose layers' weights are its parameters."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any
+
+import torch
+from torch.nn import functional
+
+from nkdna_kg.model.errors import InputError, listed
+from nkdna_kg.model.knowledge import Knowledge
+from nkdna_kg.model.matrix_form import matrix_form
+from nkdna_kg.model.network import ELEMENT_TYPES, GRAPH_INPUT, GRAPH_OUTPUT, Operator, Tensor
+
+_TYPES = {number: getattr(torch, name, None) for name, number in ELEMENT_TYPES.items()}
+
+
+def _gemm(operator: Operator, a: Any, b: Any, c: Any = None) -> Any:
+    product = (a.T if operator.setting("transA") else a) @ (
+        b.T if operator.setting("transB") else b
+    )
+    product = operator.setting("alpha", 1.0) * product
+    return product if c is None else product + operator.setting("beta", 1.0) * c
+
+
+def _gather(operator: Operator, values: Any, places: Any) -> Any:
+    return values[(slice(None),) * (operator.setting("axis", 0) % values.ndim) + (places,)]
+
+
+def _reshape(_: Operator, values: Any, shape: Any) -> Any:
+    return values.reshape([size or values.shape[at] for at, size in enumerate(shape.tolist())])
+
+
+def _plain(function: Callable[..., Any]) -> Callable[..., Any]:
+    return lambda _, *arguments: function(*arguments)
+
+
+_PLAIN: dict[str, Callable[..., Any]] = {
+    "Add": torch.add, "Sub": torch.sub, "Mul": torch.mul, "Div": torch.div, "MatMul": torch.matmul,
+    "Equal": torch.eq, "IsNaN": torch.isnan, "Where": torch.where, "Identity": torch.as_tensor,
+    "Relu": torch.relu, "Tanh": torch.tanh, "Sigmoid": torch.sigmoid, "Erf": torch.erf,
+    "Softplus": functional.softplus, "Selu": functional.selu, "Min": torch.minimum,
+    "Max": torch.maximum,
+}  # fmt: skip
+_OPERATORS: dict[str, Callable[..., Any]] = {
+    **{name: _plain(function) for name, function in _PLAIN.items()},
+    "Gemm": _gemm,
+    "Gather": _gather,
+    "Reshape": _reshape,
+    "Cast": lambda op, x: x.to(_TYPES[op.setting("to")]),
+    "Clip": lambda op, x, low=None, high=None: x.clamp(
+        op.setting("min", low), op.setting("max", high)
+    ),
+    "Concat": lambda op, *parts: torch.cat(parts, op.setting("axis")),
+    "Transpose": lambda op, x: x.permute(op.setting("perm", tuple(reversed(range(x.ndim))))),
+    "Flatten": lambda op, x: x.reshape(x.shape[: op.setting("axis", 1)].numel(), -1),
+    "Softmax": lambda op, x: x.softmax(op.setting("axis", -1)),
+    "LogSoftmax": lambda op, x: x.log_softmax(op.setting("axis", -1)),
+    "LeakyRelu": lambda op, x: functional.leaky_relu(x, op.setting("alpha", 0.01)),
+    "Elu": lambda op, x: functional.elu(x, op.setting("alpha", 1.0)),
+    "Scaler": lambda op, x: (
+        (x - x.new_tensor(op.setting("offset"))) * x.new_tensor(op.setting("scale"))
+    ),
+}
+
+
+class GraphModule(torch.nn.Module):
+    """Takes a matrix (cases, inputs), and gives logits for classes, or else the network's numbers.
+
+    `encode` makes that matrix from a table, and `targets` the outcomes' codes or numbers.
+    """
+
+    def __init__(self, knowledge: Knowledge, read: Callable[[Any, Any], Any]) -> None:
+        super().__init__()
+        assert knowledge.network
+        self._knowledge, self._read = knowledge, read
+        graph = matrix_form(knowledge, knowledge.network, logits=True)
+        strange = (
+            sorted({each.op_type for each in graph.operators} - {*_OPERATORS}) if graph else []
+        )
+        if graph is None or strange:
+            why = f"it has {listed(strange)}" if strange else "it does not read a row of numbers"
+            raise InputError(
+                f"the network of {knowledge.name} is no plain dense one: {why}; "
+                "`distil` trains a module to answer as it does"
+            )
+        self._operators = graph.operators
+        self._order = [
+            list(knowledge.variables).index(x.variable) for x in knowledge.network.inputs
+        ]
+        trained = _layer_tensors(knowledge.network.graph.operators)
+        # A tensor that two layers share stays one parameter.
+        self._names = {tensor.name: f"tensor{at}" for at, tensor in enumerate(graph.tensors)}
+        for tensor in (x for x in graph.tensors if x.element_type != "string"):
+            values = torch.tensor(tensor.array())
+            if tensor.name in trained and values.is_floating_point():
+                self.register_parameter(self._names[tensor.name], torch.nn.Parameter(values))
+            else:
+                self.register_buffer(self._names[tensor.name], values)
+
+    def forward(self, cases: torch.Tensor) -> torch.Tensor:
+        values = {name: getattr(self, own, None) for name, own in self._names.items()}
+        values[GRAPH_INPUT] = cases.double()[:, self._order]
+        for operator in self._operators:
+            arguments = (values.get(name) for name in operator.inputs)
+            values[operator.outputs[0]] = _OPERATORS[operator.op_type](operator, *arguments)
+        scores = values[GRAPH_OUTPUT]
+        assert scores is not None
+        return scores.float()  # type: ignore[no-any-return]
+
+    def encode(self, table: Any) -> torch.Tensor:
+        return torch.tensor(self._read(table, self._knowledge.inputs))
+
+    def targets(self, table: Any) -> torch.Tensor:
+        values = torch.tensor(self._read(table, [self._knowledge.outcome]))
+        return (
+            values[:, 0].long()
+            if hasattr(self._knowledge.outcome, "categories")
+            else values.float()
+        )
+
+    def knowledge(self) -> Knowledge:
+        """The domain's variables, and its network with the weights as they now are."""
+        old, now = self._knowledge, dict(self.named_parameters())
+        assert old.network
+        tensors = tuple(
+            Tensor.of(x.name, now[own].detach().cpu().numpy())
+            if (own := self._names.get(x.name, "")) in now
+            else x
+            for x in old.network.graph.tensors
+        )
+        graph = replace(old.network.graph, tensors=tensors)
+        network = replace(old.network, graph=graph, derivation=None, curves=())
+        if tensors != old.network.graph.tensors:
+            # What was measured of the old weights, or built into them, no longer holds.
+            network = replace(network, emphasis=None, confidence=None)
+        return Knowledge(old.name, old.inputs, old.outcome, network=network)
+
+
+def _layer_tensors(operators: tuple[Operator, ...]) -> set[str]:
+    products = {each.outputs[0] for each in operators if each.op_type == "MatMul"}
+    return {
+        name
+        for each in operators
+        if each.op_type in ("Gemm", "MatMul")
+        or (each.op_type == "Add" and products & {*each.inputs})
+        for name in each.inputs
+    }
