@@ -18,6 +18,7 @@ from nkdna_kg.exchange.grid import (
     find_header,
     table_of_rows,
 )
+from nkdna_kg.exchange.regular_csv import regular_table
 from nkdna_kg.exchange.spreadsheets import FORMULA_START
 from nkdna_kg.model.errors import InputError
 from nkdna_kg.runtime.table import Table, nameless
@@ -33,8 +34,10 @@ def read_delimited(path: Path, expected: Collection[str]) -> Table:
         sample = list(itertools.islice(file, SAMPLE_ROWS))
         layouts = [(*_layout(sample, separator, expected), separator) for separator in _SEPARATORS]
         _, header_line, separator = max(layouts, key=lambda layout: layout[0])
-        rows = _rows(path, itertools.chain(sample, file), separator)
-        table = table_of_rows(str(path), "line", rows, header_line)
+        table = regular_table(path, separator) if header_line == 1 else None
+        if table is None:
+            rows = _rows(path, itertools.chain(sample, file), separator)
+            table = table_of_rows(str(path), "line", rows, header_line)
     names = column_names(_unprotected(pl.Series(table.names)), str(path))
     frame = pl.DataFrame(dict(zip(names, map(_unprotected, nameless(table.frame)), strict=True)))
     return replace(table, frame=frame, points=separator != ";" or frame.width == 1)

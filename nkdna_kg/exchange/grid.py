@@ -9,6 +9,7 @@ import numpy as np
 import polars as pl
 
 from nkdna_kg.model.errors import InputError
+from nkdna_kg.model.experience import Indices
 from nkdna_kg.model.names import fold_name, is_number
 from nkdna_kg.model.notes import note
 from nkdna_kg.runtime.table import Table, nameless
@@ -78,15 +79,7 @@ def table_of_rows(source: str, word: str, rows: Iterator[Row], header_place: int
         for part, cells in zip(parts, zip(*[row for _, row in chunk], strict=True), strict=True):
             part.append(pl.Series("", cells, pl.String))
     columns = [pl.concat(part, rechunk=True) for part in parts]
-    frame = pl.DataFrame(
-        [
-            column.set(column == "", None).alias(name)
-            for column, name, given in zip(columns, names, header, strict=True)
-            if given.strip() or (column.str.strip_chars() != "").any()
-        ]
-    )
-    table = Table(frame, source, np.array(places, np.intp), word)
-    _refuse_totals(table)
+    table = table_of_columns(source, word, header, columns, np.array(places, np.intp))
     last = places[-1] if places else 0
     skipped["empty"] = [place for place in skipped["empty"] if place < last]
     for reason, where in skipped.items():
@@ -94,6 +87,24 @@ def table_of_rows(source: str, word: str, rows: Iterator[Row], header_place: int
             more = f" and {len(where) - _PLACES_SHOWN:,} more" * (len(where) > _PLACES_SHOWN)
             shown = ", ".join(map(str, where[:_PLACES_SHOWN])) + more
             note(f"In {source}, skipped {word}{'s' * (len(where) > 1)} {shown}: {reason}.")
+    return table
+
+
+def table_of_columns(
+    source: str, word: str, header: Sequence[str], columns: Sequence[pl.Series], places: Indices
+) -> Table:
+    """An empty cell is missing, and a column with neither a name nor a value is dropped."""
+    frame = pl.DataFrame(
+        [
+            column.set(column == "", None).alias(name)
+            for column, name, given in zip(
+                columns, column_names(header, source), header, strict=True
+            )
+            if given.strip() or (column.str.strip_chars() != "").any()
+        ]
+    )
+    table = Table(frame, source, places, word)
+    _refuse_totals(table)
     return table
 
 
