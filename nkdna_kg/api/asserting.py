@@ -8,7 +8,7 @@ from nkdna_kg.sparql.asserting import with_decisions
 from nkdna_kg.sparql.entity_query import check_source
 from nkdna_kg.sparql.sources import Sources
 from nkdna_kg.sparql.tokens import tokens
-from nkdna_kg.store.changes import SetDomain, SetGraph
+from nkdna_kg.store.changes import Change, Drop, SetDomain
 from nkdna_kg.store.proposed import proposed
 from nkdna_kg.store.repository import Repository
 from nkdna_kg.store.snapshot import Snapshot
@@ -27,8 +27,9 @@ def assert_decisions(repository: Repository, name: str, link: str | None) -> Non
     repository.commit(base, message, [change])
 
 
-def review_sources(base: Snapshot, changes: Sequence[SetDomain | SetGraph]) -> None:
+def review_sources(base: Snapshot, planned: Sequence[Change]) -> None:
     """Raises InputError if the changes would make a cycle, or leave decisions unable to be made."""
+    changes = [change for change in planned if not isinstance(change, Drop)]
     sourced = [c.knowledge for c in changes if isinstance(c, SetDomain) and c.knowledge.source]
     for knowledge in sourced:
         check_source(knowledge)

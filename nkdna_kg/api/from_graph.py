@@ -1,5 +1,6 @@
 """A domain's experience from the user's graph, as a draft that is not yet committed."""
 
+from contextlib import suppress
 from dataclasses import replace
 
 from pyoxigraph import Store
@@ -10,8 +11,9 @@ from nkdna_kg.extract.classes import with_classes
 from nkdna_kg.learn.columns import extended
 from nkdna_kg.learn.recording import inputs_of, variables_of
 from nkdna_kg.learn.roles import Roles
-from nkdna_kg.learn.splits import same_rows
-from nkdna_kg.model.errors import InputError, listed, unknown_name
+from nkdna_kg.learn.splits import by_entity, same_rows, with_twins
+from nkdna_kg.model.errors import InputError, StoreError, listed, unknown_name
+from nkdna_kg.model.experience import Batch, join
 from nkdna_kg.model.graph_source import GraphSource, NamedValues
 from nkdna_kg.model.knowledge import Knowledge
 from nkdna_kg.model.names import check_domain_name, find_name
@@ -23,6 +25,7 @@ from nkdna_kg.sparql.asserting import with_decisions
 from nkdna_kg.sparql.entities import Found
 from nkdna_kg.sparql.entity_query import EntityQuery, entity_query, in_order
 from nkdna_kg.sparql.naming import class_concepts
+from nkdna_kg.sparql.outcomes import literals_to_keep
 from nkdna_kg.sparql.sources import Sources
 from nkdna_kg.store.snapshot import Snapshot
 
@@ -66,8 +69,9 @@ def draft_from_graph(
     draft = draft_of(base, name, request, relearning=True, known=cleared)
     knowledge = _with_all_categories(draft.knowledge, everyone)
     source = replace(source, batch=knowledge.batches[-1].id if draft.added else None)
+    source = replace(source, outcomes=literals_to_keep(knowledge.outcome, found.columns[target]))
     knowledge = _with_names(knowledge, source, names, store)
-    draft = replace(draft, knowledge=knowledge)
+    draft = _split_by_entity(replace(draft, knowledge=knowledge), table, base, known)
     return _with_same_batch(draft, base, known) if known else draft
 
 
@@ -99,7 +103,7 @@ def _found(base: Snapshot, name: str, query: EntityQuery) -> tuple[Found, Store]
     uses = {other: set(sources.query(other).uses) for other in sources.names if other != name}
     in_order(uses | {name: set(query.uses)})
     evaluation = with_decisions(sources, without=name)
-    evaluation.prepare(query.needs, query.uses)
+    evaluation.prepare(query.needs, sorted(query.uses))
     found, own = evaluation.find(query), f"<{experience_prefix(name)}"
     if any(case.startswith(own) for case in found.cases):
         raise InputError(
@@ -163,11 +167,35 @@ def _with_names(knowledge: Knowledge, source: GraphSource, names: Names, store: 
     return with_classes(knowledge, class_concepts(store, knowledge))
 
 
+def _split_by_entity(
+    draft: Draft, table: EntityTable, base: Snapshot, known: Knowledge | None
+) -> Draft:
+    knowledge, source, rows = draft.knowledge, draft.knowledge.source, dict(draft.rows)
+    if source is None or source.batch is None:
+        return draft
+    inputs, new = knowledge.inputs, rows.pop(source.batch)
+    before = []
+    if known and (old := _found_batch(base, known)):
+        # Under other variables, the old rows may not read, and have no twins among the new.
+        with suppress(InputError, StoreError):
+            before.append(base.rows_as(knowledge, old))
+    # A blank node's label is not its own for good.
+    iris = [case if case.startswith("<") else None for case in table.cases]
+    new = by_entity(inputs, new, iris, join(before, len(inputs)))
+    if rows:
+        new = with_twins(inputs, new, join(list(rows.values()), len(inputs)))
+    return replace(draft, rows=draft.rows | {source.batch: new})
+
+
+def _found_batch(base: Snapshot, known: Knowledge) -> Batch | None:
+    present = base.present_batches(known.name)
+    return next((b for b in present if known.source and b.id == known.source.batch), None)
+
+
 def _with_same_batch(draft: Draft, base: Snapshot, known: Knowledge) -> Draft:
     """If the query found the same rows as before, their batch stays."""
     knowledge, source = draft.knowledge, draft.knowledge.source
-    present = base.present_batches(known.name)
-    old = next((b for b in present if known.source and b.id == known.source.batch), None)
+    old = _found_batch(base, known)
     if not (old and source and source.batch) or variables_of(known) != variables_of(knowledge):
         return draft
     rows = dict(draft.rows)

@@ -1,4 +1,4 @@
-"""Fixing each row as training, validation or test, by a hash of its inputs.
+"""Fixing each row as training, validation or test, by a hash of its inputs or its entity.
 
 The hash is of names and values, so it does not depend on the order of rows, columns or
 categories. Twins land on the same side in every batch and every copy of a domain.
@@ -35,8 +35,27 @@ def row_hashes(variables: Sequence[Variable], matrix: Floats) -> Hashes:
 
 
 def assign_splits(variables: Sequence[Variable], inputs: Floats) -> NDArray[np.uint8]:
-    buckets = row_hashes(variables, inputs) % np.uint64(100)
-    return np.searchsorted(_BUCKET_EDGES, buckets, side="right").astype(np.uint8)
+    return _splits_of(row_hashes(variables, inputs))
+
+
+def by_entity(
+    variables: Sequence[Variable], new: Experience, iris: Sequence[str | None], earlier: Experience
+) -> Experience:
+    """Each row goes by its entity's IRI, if it has one, so a change of facts does not move it.
+
+    Twins go together: where their inputs were among the `earlier` rows, or else with one of them.
+    """
+    hashes = row_hashes(variables, new.inputs)
+    keys = np.array([_text_hash(i) if i else own for i, own in zip(iris, hashes, strict=True)])
+    # Mixed again, so that which twin leads says nothing about its split.
+    order = np.argsort(_mixed(keys))
+    _, leaders, groups, sizes = np.unique(
+        hashes[order], return_index=True, return_inverse=True, return_counts=True
+    )
+    groups = groups[np.argsort(order)]
+    led = replace(new, splits=_splits_of(keys[order][leaders])[groups])
+    kept = with_twins(variables, led, earlier) if len(earlier) else led
+    return replace(new, splits=np.where(sizes[groups] > 1, kept.splits, led.splits))
 
 
 def with_twins(variables: Sequence[Variable], new: Experience, earlier: Experience) -> Experience:
@@ -64,6 +83,10 @@ def event_hashes(knowledge: Knowledge, rows: Experience) -> Hashes:
         rewards = (then.rewards + 0.0).view(np.uint64) + then.terminal
         hashes += _mixed(row_hashes(knowledge.inputs, then.next_inputs) ^ _mixed(rewards))
     return hashes
+
+
+def _splits_of(hashes: Hashes) -> NDArray[np.uint8]:
+    return np.searchsorted(_BUCKET_EDGES, hashes % np.uint64(100), side="right").astype(np.uint8)
 
 
 def _text_hash(text: str) -> np.uint64:

@@ -20,7 +20,8 @@ class GraphSource:
     """`query` gives each entity, its `?case`, the variables. `batch` holds what it last found.
 
     `classes` has the text of each concept as it was made from one of the user's classes.
-    Decisions are asserted with the property `asserts`, if there is one.
+    Decisions are asserted with the property `asserts`, if there is one. `outcomes` has, in Turtle,
+    the literals that the outcome's categories stand for, unless all are plain strings.
     """
 
     query: str
@@ -28,6 +29,7 @@ class GraphSource:
     classes: tuple[str, ...] = ()
     batch: str | None = None
     asserts: str | None = None
+    outcomes: tuple[str, ...] | None = None
 
     def labels_of(self, variable: str) -> dict[str, str]:
         """A variable's labels by IRI."""

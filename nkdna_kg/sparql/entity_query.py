@@ -1,10 +1,9 @@
 """The query that gives a domain's entities their values, and what it may not do."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import lru_cache
 from graphlib import CycleError, TopologicalSorter
-from itertools import pairwise
 from typing import Any
 
 from pyoxigraph import NamedNode, QuerySolutions, Store
@@ -18,22 +17,27 @@ from nkdna_kg.rdf.vocabulary import DOMAINS, NK, PREFIXES
 from nkdna_kg.sparql.answers import NAMES
 from nkdna_kg.sparql.call_sites import CallSite, call_sites, unknown_function
 from nkdna_kg.sparql.guards import checked
+from nkdna_kg.sparql.lineage import links_to, words
 from nkdna_kg.sparql.needs import needs_of
+from nkdna_kg.sparql.outcomes import outcome_literals
 from nkdna_kg.sparql.syntax import error_at, syntax_error
-from nkdna_kg.sparql.tokens import Bracket, Item, Token, tokens
 
 _UNSTEADY = ("now", "rand", "uuid", "struuid", "bnode")
 
 
 @dataclass(frozen=True, eq=False)
 class EntityQuery:
-    """`columns` are the selected variables but for ?case. It calls on the domains in `uses`."""
+    """`columns` are the selected variables but for ?case. It calls on the domains in `uses`.
+
+    `links` has, for each column, the properties that its values are read or computed from.
+    """
 
     text: str
     columns: tuple[str, ...]
     sites: tuple[CallSite, ...]
     uses: frozenset[str]
     needs: Needs
+    links: Mapping[str, set[str]]
 
 
 @lru_cache(maxsize=64)
@@ -51,7 +55,7 @@ def entity_query(domain: str, text: str) -> EntityQuery:
             cause = own if site.domain else f"give nk:{site.name} its domain's name in quotes"
             raise error_at(text, site.function.offset, cause)
         uses.add(str(site.domain))
-    for word in _words(tree):
+    for word in words(tree):
         if word.is_word(*_UNSTEADY):
             cause = f"{word.text.upper()} is refused: the same graph must give the same cases"
             raise error_at(text, word.offset, cause)
@@ -59,7 +63,8 @@ def entity_query(domain: str, text: str) -> EntityQuery:
     if CASE not in selected:
         raise QueryError(f"the query must select ?{CASE}, the entity that each row is about")
     columns = tuple(name for name in selected if name != CASE)
-    return EntityQuery(text, columns, sites, frozenset(uses), needs_of(tree))
+    links = links_to(columns, tree)
+    return EntityQuery(text, columns, sites, frozenset(uses), needs_of(tree), links)
 
 
 def check_source(knowledge: Knowledge) -> None:
@@ -67,8 +72,8 @@ def check_source(knowledge: Knowledge) -> None:
     if (source := knowledge.source) is None:
         return
     with located(f"the query of {knowledge.name}"):
-        columns = entity_query(knowledge.name, source.query).columns
-        if absent := [name for name in knowledge.variables if name not in columns]:
+        query = entity_query(knowledge.name, source.query)
+        if absent := [name for name in knowledge.variables if name not in query.columns]:
             raise QueryError(f"it does not select {listed(absent)}")
         variables = knowledge.variables | {knowledge.outcome.name: knowledge.outcome}
         for named in source.values:
@@ -77,10 +82,10 @@ def check_source(knowledge: Knowledge) -> None:
                 raise InputError(f"its values of {named.variable} are not that variable's")
             for iri in named.iris:
                 _node(iri)
+        outcome_literals(knowledge)
         if source.asserts is not None and _node(source.asserts).value.startswith((NK, DOMAINS)):
             raise InputError(f"decisions need a property of your own, not <{source.asserts}>")
-        target = knowledge.outcome.name
-        if source.asserts is not None and source.asserts in _links_to(target, source.query):
+        if source.asserts in query.links.get(target := knowledge.outcome.name, ()):
             raise InputError(
                 f"it reads ?{target} from <{source.asserts}>, so decisions asserted with that "
                 "would mix with the recorded outcomes; assert them with another property"
@@ -104,17 +109,6 @@ def _node(iri: str) -> NamedNode:
         return NamedNode(iri)
     except ValueError:
         raise InputError(f"{iri[:200]!r} is not an absolute IRI") from None
-
-
-def _links_to(variable: str, query: str) -> set[str | None]:
-    """The properties that have this variable as their object in the query."""
-    pairs = pairwise(tokens(query))
-    return {link.iri for link, to in pairs if to.kind == "variable" and to.text[1:] == variable}
-
-
-def _words(items: Sequence[Item]) -> Iterator[Token]:
-    for item in items:
-        yield from _words(item.items) if isinstance(item, Bracket) else [item]
 
 
 def _selected(text: str) -> list[str]:

@@ -17,3 +17,9 @@ def demonstrated(tmp_path_factory):
 def supply(demonstrated, tmp_path):
     """A copy to write to."""
     return KnowledgeBase(shutil.copytree(demonstrated[0].path, tmp_path / "knowledge"))
+
+
+@pytest.fixture
+def no_extraction(demonstrated, monkeypatch):
+    """For tests that learn often, and read no extracted rule. The search is most of a `learn`."""
+    monkeypatch.setattr("nkdna_kg.api.extracting.extracted", lambda knowledge, *_, **__: knowledge)

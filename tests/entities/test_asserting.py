@@ -100,6 +100,7 @@ def test_a_check_finds_a_decision_that_contradicts_the_axioms(supply):
     assert any("coilWorks" in str(finding) for finding in supply.check().findings)
 
 
+@pytest.mark.usefixtures("no_extraction")
 def test_a_query_never_sees_its_own_decisions(supply):
     query = with_flag("?case a ex:Delayed")
     knowledge = supply.learn("supply", query=query, keep=["flag"], **QUICKLY).knowledge
@@ -110,6 +111,7 @@ def test_a_query_never_sees_its_own_decisions(supply):
     )
 
 
+@pytest.mark.usefixtures("no_extraction")
 def test_a_domain_builds_on_another_through_axioms_but_a_cycle_is_refused(supply):
     # Its name sorts first, so the order has to be found.
     supply.learn("audit", query=with_flag("?case a ex:Delayed"), target="delivery", **QUICKLY)
@@ -125,6 +127,7 @@ def test_a_domain_builds_on_another_through_axioms_but_a_cycle_is_refused(supply
     assert len(supply.log()) == commits
 
 
+@pytest.mark.usefixtures("no_extraction")
 def test_an_axiom_that_would_close_a_cycle_is_refused(supply):
     import_turtle(supply, "marks", "ex:supplier1 a ex:Marked .")
     for name, pattern in (("audit", "?case a ex:Delayed"), ("supply", "?case a ex:Marked")):
@@ -135,6 +138,7 @@ def test_an_axiom_that_would_close_a_cycle_is_refused(supply):
     assert not supply.query(PREFIX + "ASK { ex:supplier2 a ex:Marked }")
 
 
+@pytest.mark.usefixtures("no_extraction")
 def test_a_domain_sees_what_another_implies_even_if_its_own_decisions_imply_it_too(supply):
     axioms = "ex:forecast rdfs:domain ex:Seen . ex:audited rdfs:domain ex:Seen ."
     import_turtle(supply, "more", axioms)
@@ -144,6 +148,7 @@ def test_a_domain_sees_what_another_implies_even_if_its_own_decisions_imply_it_t
     assert len(select(supply, "SELECT ?x { ?x ex:audited [] }")) == 903
 
 
+@pytest.mark.usefixtures("no_extraction")
 def test_a_domain_builds_on_another_through_functions_but_a_cycle_is_refused(supply):
     def calling(domain):
         return CASES.replace(
@@ -156,6 +161,13 @@ def test_a_domain_builds_on_another_through_functions_but_a_cycle_is_refused(sup
     assert select(supply, holds('nk:holds("second", ?case, "first = Late")')) == late
     with pytest.raises(QueryError, match="use each other's decisions"):
         supply.learn("supply", query=calling("second"))
+    # Nor can going back to an earlier query close one.
+    earlier = supply.log()[0].number
+    supply.learn("second", query=CASES)
+    supply.learn("supply", query=calling("second"), **QUICKLY)
+    with pytest.raises(QueryError, match="use each other's decisions"):
+        supply.revert("second", earlier)
+    assert supply.revert(to=earlier)
 
 
 @pytest.mark.parametrize(

@@ -81,6 +81,7 @@ def test_learning_again_follows_the_graph_and_keeps_recorded_tables(supply):
         supply.learn("supply", query=CASES.replace("?case ?region", "?case"))
 
 
+@pytest.mark.usefixtures("no_extraction")
 def test_another_query_changes_the_variables(supply):
     query = CASES.replace("?backlog ?distance ?d", "?backlog (?distance > 1500 AS ?far) ?d")
     knowledge = supply.learn("supply", query=query, **QUICKLY).knowledge
@@ -89,6 +90,7 @@ def test_another_query_changes_the_variables(supply):
     assert decided(supply, "coilWorks") == "Late"
 
 
+@pytest.mark.usefixtures("no_extraction")
 def test_an_entity_with_different_rows_is_refused_but_equal_rows_count_once(supply):
     import_turtle(supply, "more", "ex:supplier1 ex:tag 1, 2 .")
     query = CASES.replace("OPTIONAL", "OPTIONAL { ?case ex:tag ?tag } OPTIONAL")
@@ -154,6 +156,7 @@ def test_the_command_line_learns_from_a_file_and_asserts(supply, tmp_path):
     assert guess == decided(supply, "wireWorks", "again") > 0
 
 
+@pytest.mark.usefixtures("no_extraction")
 def test_dates_truths_tagged_text_and_gaps_mean_the_same_in_learning_and_deciding(empty):
     date = "<http://www.w3.org/2001/XMLSchema#date>"
     lines = [
