@@ -5,8 +5,10 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from nkdna_kg.exchange.rules_file import header_of, parse_rules
-from nkdna_kg.extract.editing import as_reached, with_added, with_edits
+from nkdna_kg.extract.adding import with_added
+from nkdna_kg.extract.editing import with_edits
 from nkdna_kg.extract.evidence import reassessed, rows_for_rules
+from nkdna_kg.extract.promotion import as_reached
 from nkdna_kg.extract.renaming import Renames, applicable, renamed, undone
 from nkdna_kg.model.describing import described, descriptions_of
 from nkdna_kg.model.errors import ConflictError, InputError, listed, located
@@ -78,7 +80,7 @@ def _versions_since(base: Snapshot, exported: Knowledge) -> list[Knowledge]:
     """The domain's versions from the exported one on; none if it does not descend from that."""
     contents, name = base.contents, base.version_of(exported.name)
     versions = [contents.knowledge(name)]
-    while versions[-1].rules != exported.rules:
+    while (versions[-1].rules, versions[-1].constraints) != (exported.rules, exported.constraints):
         # The first parent is the version that was current here.
         parents = contents.version(name).parents
         if not parents or (name := parents[0]) not in contents.objects:

@@ -8,15 +8,16 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from nkdna_kg.extract import rule_list
-from nkdna_kg.extract.editing import DEFINITIONS_SETTING, unused_names, without_extracted
 from nkdna_kg.extract.evidence import (
     rows_for_rules,
     with_expert_evidence,
     with_trust,
 )
+from nkdna_kg.extract.extracted import DEFINITIONS_SETTING, without_extracted
+from nkdna_kg.extract.naming import unused_names
 from nkdna_kg.extract.scores import rule_scores, trade_scores
 from nkdna_kg.model import limits
-from nkdna_kg.model.derivation import Derivation, Setting
+from nkdna_kg.model.derivation import COMPLETE_SETTING, Derivation, Setting
 from nkdna_kg.model.errors import InputError
 from nkdna_kg.model.experience import TRAINING, VALIDATION, Experience
 from nkdna_kg.model.knowledge import Knowledge
@@ -68,10 +69,13 @@ def extracted(
         rules = with_trust(knowledge, rows, seed)
         measures = (*rule_scores(knowledge, rules, rows, seed), *measures)
     definitions = [f.name for f in found.functions] + [c.name for c in found.concepts]
+    gaps = np.isnan(real).any(axis=0)
+    complete = [v.name for v, gap in zip(knowledge.inputs, gaps, strict=True) if not gap]
     settings = (
         Setting(_BUDGET_SETTING, str(budget)),
         Setting(_SCORES_SETTING, json.dumps(scores)),
         Setting(DEFINITIONS_SETTING, json.dumps(definitions)),
+        Setting(COMPLETE_SETTING, json.dumps(complete)),
         Setting("rows", "training" if np.any(rows.splits != TRAINING) else "all"),
     )
     derivation = Derivation(rule_list.METHOD, seed, now(), frozenset(batches), settings, measures)

@@ -8,8 +8,9 @@ from nkdna_kg.api.recording import Draft, Request, draft_of
 from nkdna_kg.exchange.soeks_reading import Chromosome, chromosomes_of
 from nkdna_kg.exchange.soeks_writing import write_soeks
 from nkdna_kg.exchange.soeks_xml import parse_soeks
-from nkdna_kg.extract.editing import as_reached, with_added
+from nkdna_kg.extract.adding import with_added
 from nkdna_kg.extract.evidence import reassessed, rows_for_rules
+from nkdna_kg.extract.promotion import as_reached
 from nkdna_kg.learn.recording import read_experience, variables_of
 from nkdna_kg.learn.roles import Roles
 from nkdna_kg.model import limits

@@ -1,5 +1,6 @@
 """A domain's recorded rows as a table that `record` reads again."""
 
+import filecmp
 from pathlib import Path
 
 import polars as pl
@@ -8,6 +9,7 @@ from nkdna_kg.exchange.files import replacing
 from nkdna_kg.exchange.spreadsheets import csv_text
 from nkdna_kg.learn.recording import variables_of
 from nkdna_kg.learn.steps import AVAILABLE_COLUMN, NEXT_PREFIX, REWARD_COLUMN, TERMINAL_COLUMN
+from nkdna_kg.model.errors import InputError
 from nkdna_kg.model.experience import Experience, Floats
 from nkdna_kg.model.integrity import labels_of
 from nkdna_kg.model.knowledge import Knowledge
@@ -32,6 +34,9 @@ def write_experience(knowledge: Knowledge, rows: Experience, path: Path) -> None
             frame.write_parquet(partial)
         else:
             partial.write_text(csv_text(frame.columns, frame.iter_rows()), "utf-8", newline="")
+        # It may be the table that the rows came from, with columns that were never recorded.
+        if path.exists() and not filecmp.cmp(partial, path, shallow=False):
+            raise InputError(f"{path} holds another table; give a new name, or delete it first")
 
 
 def _typed(variable: Variable, codes: Floats) -> pl.Series:

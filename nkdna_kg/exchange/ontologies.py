@@ -12,7 +12,7 @@ from pyoxigraph import BlankNode, NamedNode, RdfFormat, Triple, parse
 
 from nkdna_kg.exchange import horned
 from nkdna_kg.exchange.files import read_bytes, read_text, reading
-from nkdna_kg.exchange.rdf_syntax import check_triple_nesting
+from nkdna_kg.exchange.rdf_syntax import FORMATS, check_triple_nesting, read_quads
 from nkdna_kg.model import limits
 from nkdna_kg.model.errors import InputError, located
 from nkdna_kg.rdf.vocabulary import GRAPHS, TYPE, segment, term
@@ -31,6 +31,9 @@ _NAMES = {"owx": "OWL/XML", "ofn": "functional syntax", "omn": "Manchester synta
 
 def read_triples(path: Path) -> list[Triple]:
     """The content tells the syntax, since a .owl file can hold any. Imports are not followed."""
+    if has_named_graphs(path):
+        quads = read_quads(path, GRAPHS + segment(path.stem))
+        return list(dict.fromkeys(quad.triple for quad in quads))
     with reading(path):
         if path.stat().st_size > limits.RDF_BYTES:
             raise InputError(f"{path} is over the limit of {limits.RDF_BYTES:,} bytes")
@@ -51,6 +54,11 @@ def read_triples(path: Path) -> list[Triple]:
             return _as_protege_maps(_parsed(_turtle(text, syntax), RdfFormat.TURTLE, base))
         check_triple_nesting(text)
         return _parsed(text, RdfFormat.TURTLE, base)
+
+
+def has_named_graphs(path: Path) -> bool:
+    """Whether the extension's syntax can hold them. No editor saves such a file."""
+    return path.suffix.lower() in FORMATS and FORMATS[path.suffix.lower()].supports_datasets
 
 
 def _parsed(text: str, syntax: RdfFormat, base: str) -> list[Triple]:

@@ -39,11 +39,15 @@ def read_quads(path: Path, base_iri: str) -> Iterator[Quad]:
         _check_size(path, path.stat().st_size)
     text, syntax = read_text(path), syntax_of(path)
     with located(str(path)):
-        (_check_json_ld if syntax == RdfFormat.JSON_LD else check_triple_nesting)(text)
-        try:
-            yield from parse(text, syntax, base_iri=base_iri)
-        except SyntaxError as error:
-            raise InputError(error.msg[:400]) from None
+        yield from quads_in(text, syntax, base_iri)
+
+
+def quads_in(text: str, syntax: RdfFormat, base_iri: str) -> Iterator[Quad]:
+    (_check_json_ld if syntax == RdfFormat.JSON_LD else check_triple_nesting)(text)
+    try:
+        yield from parse(text, syntax, base_iri=base_iri)
+    except SyntaxError as error:
+        raise InputError(error.msg[:400]) from None
 
 
 def write_quads(quads: Iterable[Quad], path: Path) -> None:

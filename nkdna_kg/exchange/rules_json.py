@@ -31,7 +31,10 @@ def rules_json(knowledge: Knowledge) -> dict[str, Any]:
             | ({"goal": f.goal} if f.goal else {})
             for f in knowledge.functions
         ],
-        "concepts": [{"name": c.name, "conditions": _all(c.condition)} for c in knowledge.concepts],
+        "concepts": [
+            {"name": c.name, "conditions": _all(c.condition), **_stated(c.confidence)}
+            for c in knowledge.concepts
+        ],
         "constraints": [
             {"name": c.name, "never": c.forbids, "conditions": _all(c.condition)}
             for c in knowledge.constraints
@@ -47,9 +50,13 @@ def _rule(rule: Rule, source: str) -> dict[str, Any]:
         "conclusion": rule.conclusion,
         "source": source,
         **(asdict(rule.evidence) if rule.evidence else unmeasured),
-        **({} if rule.confidence is None else {"stated_confidence": rule.confidence}),
+        **_stated(rule.confidence),
         "text": statement_text(rule),
     }
+
+
+def _stated(confidence: float | None) -> dict[str, float]:
+    return {} if confidence is None else {"stated_confidence": confidence}
 
 
 def _all(condition: Condition) -> list[dict[str, Any]]:

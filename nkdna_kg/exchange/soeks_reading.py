@@ -16,7 +16,7 @@ from nkdna_kg.exchange.soeks_variables import (
     table_of,
     without_placeholders,
 )
-from nkdna_kg.exchange.soeks_xml import SET, Element
+from nkdna_kg.exchange.soeks_xml import COMPUTED, SET, Element
 from nkdna_kg.learn.columns import extended
 from nkdna_kg.learn.effects import affected
 from nkdna_kg.model.descriptions import Topic
@@ -133,7 +133,7 @@ class Chromosome:
                 f"{path}={text}"
                 for path in DETAILS
                 for e in each.all(*path.split("/"))
-                if (text := e.read())
+                if (text := e.read()) and COMPUTED not in e.attributes
             }
             for each in self.sets
         ]

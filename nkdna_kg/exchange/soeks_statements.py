@@ -179,11 +179,20 @@ class _Translator:
             elif not self._is_outcome(name):
                 if not condition:
                     raise InputError(f"the rule for {name} needs a <condition>")
-                self._steps[fold_name(name)][value].setdefault(f"({condition})", element.place)
+                reason = self._reason(name, condition, _confidence(element))
+                self._steps[fold_name(name)][value].setdefault(reason, element.place)
             elif condition:
                 self._say(f"{label}IF {condition} THEN {_quoted(value)}{_confidence(element)}")
             else:
                 self._say(f"ELSE {_quoted(value)}")
+
+    def _reason(self, name: str, condition: str, confidence: str) -> str:
+        """Several rules can lead to one value, so one with a confidence is a concept of its own."""
+        if not confidence:
+            return f"({condition})"
+        reason = _quoted(_made_name(f"{fold_name(name)}_rule", condition + confidence))
+        self._say(f"CONCEPT {reason} = {condition}{confidence}")
+        return reason
 
     def _joints(self, joints: Sequence[Element]) -> str:
         """A `jnt` joins its joint's conditions or, if there is only one, that to the others."""

@@ -1,14 +1,18 @@
 """A domain as SOEKS XML. What its elements cannot say goes as rule text in a <statement>."""
 
 import json
+import math
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from xml.sax.saxutils import escape, quoteattr
 
+import numpy as np
+
 from nkdna_kg.exchange.files import replacing
+from nkdna_kg.exchange.soeks_reading import DETAILS
 from nkdna_kg.exchange.soeks_statements import EXTRACTED
-from nkdna_kg.exchange.soeks_xml import MISSING, SET
+from nkdna_kg.exchange.soeks_xml import COMPUTED, MISSING, SET
 from nkdna_kg.model.conditions import AnyOf, Comparison, Condition, conjuncts
 from nkdna_kg.model.dates import Date
 from nkdna_kg.model.descriptions import Topic
@@ -20,11 +24,15 @@ from nkdna_kg.model.notes import note
 from nkdna_kg.model.printing import Statement, statement_text
 from nkdna_kg.model.rules import Function, Rule
 from nkdna_kg.model.variables import CategoryVariable, Variable, label_text, type_of
+from nkdna_kg.runtime.appraisal import appraised
 
 _TYPES = {"number": "numerical", "category": "categorical", "date": "date"}
 _NOT_IN_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 _NO_STATEMENTS = "<set_of_functions/>\n<set_of_constraints/>\n<set_of_rules/>\n"
 _SET_TESTS = {"in": ("OR", "="), "not in": ("AND", "!=")}
+_APPRAISED = (
+    "preciseness/precision", "uncertainty/truth", "uncertainty/l_range", "uncertainty/u_range",
+)  # fmt: skip
 
 # An operator, a coefficient, and perhaps a variable with its power.
 Term = tuple[str, float, str | None, float]
@@ -65,16 +73,40 @@ def _events(
     for batch in (batch for batch in knowledge.batches if batch.id in batches):
         rows, header = batches[batch.id], _header(knowledge, batch)
         effects = rows.inputs if rows.effects is None else rows.effects
-        for causes, after, outcome in zip(rows.inputs, effects, rows.outcomes, strict=True):
+        appraisals = np.transpose(appraised(knowledge, rows)).round(6).tolist()
+        supplied = dict(_details(batch))
+        for causes, after, outcome, appraisal in zip(
+            rows.inputs, effects, rows.outcomes, appraisals, strict=True
+        ):
             values = [
                 (spelled(v, cause), spelled(v, effect if v.has_effect else cause))
                 for v, cause, effect in zip(knowledge.inputs, causes, after, strict=True)
             ]
-            yield header, [*values, (MISSING, spelled(knowledge.outcome, outcome))]
+            values.append((MISSING, spelled(knowledge.outcome, outcome)))
+            yield header + _appraisal(supplied, appraisal), values
+
+
+def _details(batch: Batch | None) -> list[tuple[str, str]]:
+    return [detail.partition("=")[::2] for detail in sorted(batch.details if batch else ())]
+
+
+def _appraisal(supplied: Mapping[str, str], appraisal: Sequence[float]) -> str:
+    """What came with the rows stays. Bounds are computed only around a computed truth."""
+    computed = dict(zip(_APPRAISED, appraisal, strict=True))
+    if not supplied.keys().isdisjoint(_APPRAISED[1:]):
+        computed = {_APPRAISED[0]: appraisal[0]}
+    groups = {"preciseness": "", "uncertainty": ""}
+    for path in DETAILS:
+        group, _, tag = path.partition("/")
+        if group in groups and path in supplied:
+            groups[group] += _leaves(**{tag: supplied[path]})
+        elif not math.isnan(computed.get(path, math.nan)):
+            groups[group] += _element(tag, _text(computed[path]), {COMPUTED: "true"})
+    return "".join(_element(tag, content) + "\n" for tag, content in groups.items() if content)
 
 
 def _header(knowledge: Knowledge, batch: Batch | None) -> str:
-    details = [detail.partition("=")[::2] for detail in sorted(batch.details if batch else ())]
+    details = _details(batch)
     given, topic = dict(details), knowledge.topic or Topic()
     day, _, time = (batch.recorded_at if batch else "").partition("T")
 
@@ -88,7 +120,6 @@ def _header(knowledge: Knowledge, batch: Batch | None) -> str:
         _leaves(hour=given.get("hour", time[:8])),
         _element("creation", _text(given.get("creation", "")) + inside("creation")),
         _element("category", _leaves(area=topic.area, subarea=topic.subarea) + subjects),
-        *(_element(tag, inside(tag)) for tag in ("preciseness", "uncertainty") if inside(tag)),
     ]
     return "\n".join(parts) + "\n"
 

@@ -13,6 +13,8 @@ from nkdna_kg.model.errors import InputError
 
 SET = "set_of_experience"
 MISSING = "?"
+# Marks what an export has worked out, and an import therefore need not keep.
+COMPUTED = "computed"
 _SPELLINGS = {
     "set_of_function": "set_of_functions",
     "set_of_variable": "set_of_variables",

@@ -1,8 +1,9 @@
 """Three-way merges of named statements."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import TypeVar
 
+from nkdna_kg.model.descriptions import Description, Profile, Topic
 from nkdna_kg.model.errors import ConflictError
 from nkdna_kg.model.printing import Statement, statement_text
 from nkdna_kg.model.rules import Rule
@@ -82,3 +83,15 @@ def _interleaved(leading: list[str], following: list[str]) -> list[str]:
         else:
             extra[anchor].append(key)
     return [*extra[None], *(each for key in leading for each in (key, *extra[key]))]
+
+
+def of_type(statements: Iterable[Statement], kind: type[Item]) -> list[Item]:
+    return [statement for statement in statements if isinstance(statement, kind)]
+
+
+def descriptions_in(statements: Iterable[Statement]) -> list[Description]:
+    return [each for each in statements if isinstance(each, Profile | Topic)]
+
+
+def texts_of(statements: Iterable[Statement]) -> list[str]:
+    return list(map(statement_text, statements))

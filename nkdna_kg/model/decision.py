@@ -79,15 +79,20 @@ class Change:
 class Counterfactual:
     """The fewest and then nearest `changes` found that give another `decision`; perhaps none.
 
-    `distance` is the similarity that they cost. If `exhaustive`, nothing smaller exists.
+    `distance` is the similarity that they cost. If `exhaustive`, nothing smaller exists. With
+    `internal_only`, the search kept to the variables that the one who decides controls.
     """
 
     changes: tuple[Change, ...]
     decision: Decision | None
     distance: float | None
     exhaustive: bool
+    internal_only: bool = False
 
     def __str__(self) -> str:
+        return self._found() + " (internal variables only)" * self.internal_only
+
+    def _found(self) -> str:
         if self.decision is None:
             if self.exhaustive:
                 return "no change within the variables' ranges gives another decision"

@@ -1,9 +1,13 @@
 """How a model was made, and how well it did."""
 
+import json
+from contextlib import suppress
 from dataclasses import dataclass
 
 # The start of the name of a score that gives fidelity for a list of some size.
 FIDELITY_AT = "fidelity at size "
+# An extraction's setting that lists the inputs which no row lacked when trust was measured.
+COMPLETE_SETTING = "complete inputs"
 
 
 @dataclass(frozen=True)
@@ -34,3 +38,9 @@ class Derivation:
 
     def setting(self, name: str) -> str | None:
         return next((setting.value for setting in self.settings if setting.name == name), None)
+
+    def listed(self, name: str) -> list[str]:
+        """The names in a setting that is a JSON array. An imported setting can be any text."""
+        with suppress(ValueError, TypeError, RecursionError):
+            return list(map(str, json.loads(self.setting(name) or "[]")))
+        return []

@@ -119,7 +119,7 @@ class Parser:
         if scanner.take(r"CATEGORY(?![\w.-]|\s*:\s*IF\b)"):
             return read_topic(scanner)
         if scanner.keyword("CONCEPT"):
-            return Concept(self._defined_name(), self._any())
+            return Concept(self._defined_name(), self._any(), read_confidence(scanner))
         if scanner.keyword("CONSTRAINT"):
             return self._constraint()
         if scanner.keyword("ELSE"):

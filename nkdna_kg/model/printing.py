@@ -48,8 +48,9 @@ def statement_text(statement: Statement) -> str:
             return f"CATEGORY {', '.join(said)}"
         case Function(name, formula, goal):
             return f"{FUNCTION_WORDS[goal]} {name_text(name)} = {formula_text(formula)}"
-        case Concept(name, condition):
-            return f"CONCEPT {name_text(name)} = {condition_text(condition)}"
+        case Concept(name, condition, confidence):
+            text = f"CONCEPT {name_text(name)} = {condition_text(condition)}"
+            return _with_confidence(text, confidence)
         case Constraint(name, forbids, condition):
             when = condition_text(condition)
             return f"CONSTRAINT {name_text(name)}: NEVER {value_text(forbids)} WHEN {when}"
@@ -78,7 +79,11 @@ def _rule_text(rule: Rule, otherwise: Value | None = None) -> str:
     text = f"{name_text(rule.id)}: IF {condition_text(rule.condition)} THEN {conclusion}"
     if otherwise is not None:
         text += f" ELSE {value_text(otherwise)}"
-    return text if rule.confidence is None else f"{text} CONFIDENCE {number_text(rule.confidence)}"
+    return _with_confidence(text, rule.confidence)
+
+
+def _with_confidence(text: str, confidence: float | None) -> str:
+    return text if confidence is None else f"{text} CONFIDENCE {number_text(confidence)}"
 
 
 def condition_text(condition: Condition) -> str:

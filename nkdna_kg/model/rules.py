@@ -28,8 +28,11 @@ class Function:
 
 @dataclass(frozen=True)
 class Concept:
+    """`confidence` is what its author states; it carries on to the expert rules that use it."""
+
     name: str
     condition: Condition
+    confidence: float | None = None
 
     @property
     def uses(self) -> set[str]:

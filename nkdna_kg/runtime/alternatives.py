@@ -99,14 +99,23 @@ class Alternatives:
 
 
 class Choices:
-    """`fine` and `coarse` alternatives. They are `complete` if the fine ones are every value."""
+    """`fine` and `coarse` alternatives. They are `complete` if the fine ones are every value.
+
+    If some inputs are internal, the others are `fixed`: the one who decides cannot change them.
+    """
 
     def __init__(self, knowledge: Knowledge) -> None:
         thresholds = thresholds_of(knowledge)
         self.scales: dict[int, Scale] = {}
         self.complete = True
+        internal = np.array([variable.internal for variable in knowledge.inputs])
+        self.fixed = ~internal & internal.any()
         fine, coarse = [], []
         for place, variable in enumerate(knowledge.inputs):
+            if self.fixed[place]:
+                fine.append(np.empty(0))
+                coarse.append(fine[-1])
+                continue
             if isinstance(variable, CategoryVariable):
                 fine.append(np.arange(len(variable.categories), dtype=float))
                 coarse.append(fine[-1])

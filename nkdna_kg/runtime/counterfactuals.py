@@ -65,6 +65,8 @@ class ChangeFinder:
                     parts[places[names[0]]].append(part)
             tests = []
             for place, own in parts.items():
+                if self.choices.fixed[place]:
+                    continue
                 test, values = evaluator.compile(all_of(own)), fine.values[fine.places == place]
                 slots = evaluator.bind(np.repeat(values[:, None], len(places), axis=1))
                 tests.append((place, test, values[np.reshape(test(slots), len(values))]))
@@ -89,11 +91,11 @@ class _Search:
         self._exhaustive = finder.choices.complete
 
     def run(self) -> Counterfactual:
-        found = self._by_levels()
+        found, internal = self._by_levels(), bool(self._choices.fixed.any())
         if not len(found) and not self._exhaustive:
             found = self._from_donors()
         if not len(found):
-            return Counterfactual((), None, None, self._exhaustive)
+            return Counterfactual((), None, None, self._exhaustive, internal)
         if not self._exhaustive:
             found = self._nearer(np.array([*map(self._without_needless, self._finalists(found))]))
         best = self._finalists(found)[:1]
@@ -109,13 +111,14 @@ class _Search:
             if changed
         )
         decision = self._decider.decide(best, self._finder.using)[0]
-        return Counterfactual(changes, decision, float(self._distances(best)[0]), self._exhaustive)
+        distance = float(self._distances(best)[0])
+        return Counterfactual(changes, decision, distance, self._exhaustive, internal)
 
     def _by_levels(self) -> Floats:
         """The trials that work, at the first number of changed inputs for which any does."""
         trials, fine = self._case[None], self._choices.fine
         rules = np.array([self._rule])
-        for count in range(1, len(self._case) + 1):
+        for count in range(1, int((~self._choices.fixed).sum()) + 1):
             entries = self._finder.combinations(count)
             complete = entries is not None and self._choices.complete
             self._exhaustive &= complete
@@ -173,6 +176,9 @@ class _Search:
 
     def _from_donors(self) -> Floats:
         cases, outcomes = self._finder.donors
+        if self._choices.fixed.any():
+            cases = np.where(self._choices.fixed, self._case, cases)
+            outcomes = self._decider.decide(cases, self._finder.using).outcomes
         return np.vstack([cases[self._differ(outcomes)], self._aimed[self._work(self._aimed)]])
 
     def _without_needless(self, found: Floats) -> Floats:

@@ -6,12 +6,14 @@ from functools import cached_property
 import numpy as np
 
 from nkdna_kg.model.decision import SOURCES, USINGS, Using
+from nkdna_kg.model.derivation import COMPLETE_SETTING
 from nkdna_kg.model.errors import InputError, unknown_name
 from nkdna_kg.model.experience import Floats, Indices, Mask
 from nkdna_kg.model.integrity import labels_of
 from nkdna_kg.model.knowledge import Knowledge
 from nkdna_kg.model.variables import code_of
 from nkdna_kg.runtime.cases import CaseReader
+from nkdna_kg.runtime.certainty import Certainty
 from nkdna_kg.runtime.decisions import FAILED, Decisions
 from nkdna_kg.runtime.evaluator import Evaluator, Slots
 from nkdna_kg.runtime.memory import Memory
@@ -53,6 +55,10 @@ class Decider:
         stated = [1.0 if r.confidence is None else r.confidence for r in knowledge.expert_rules]
         self._confidences = np.array([*stated, *sure, None], dtype=float)
         self._untrusted = np.array([*[False] * experts, *(not r.trusted for r in extracted), True])
+        derivation = knowledge.extracted.derivation if knowledge.extracted else None
+        complete = set(derivation.listed(COMPLETE_SETTING) if derivation else ())
+        self._complete = np.array([v.name in complete for v in knowledge.inputs])
+        self._chains_confidence = any(c.confidence is not None for c in knowledge.concepts)
 
     @cached_property
     def memory(self) -> Memory:
@@ -73,17 +79,26 @@ class Decider:
             raise InputError(f"{name} has no network; `nkdna learn {name}` trains one")
         return NetworkRunner(self.knowledge, self.knowledge.network)
 
-    def decide(self, cases: Floats, using: Using = "all") -> Decisions:
-        """Decide each row of `cases`, of shape (rows, inputs). A row fails on its own."""
+    def decide(
+        self, cases: Floats, using: Using = "all", available: Mask | None = None
+    ) -> Decisions:
+        """Decide each row of `cases`, of shape (rows, inputs). A row fails on its own.
+
+        `available`, of shape (rows, outcomes), is an environment's own mask of actions.
+        """
         if using not in USINGS:
             raise unknown_name("way to decide", using, USINGS)
-        first, allowed = self.match(cases)
+        first, allowed = self.match(cases, available)
         by_network = using == "network" or (using == "all" and self.knowledge.network is not None)
         no_rule = len(self._tests)
         if using == "network":
             first[:] = no_rule
         elif by_network:
             first[self._untrusted[first]] = no_rule
+            if (gaps := np.isnan(cases)).any():
+                # Trust was measured on no case that lacks one of these.
+                unlike = (gaps & self._complete).any(axis=1)
+                first[unlike & (self._sources[first] == RULE)] = no_rule
         picked = None
         if self.knowledge.objectives and using != "network":
             allowed, picked = self._optimised(cases, first, allowed)
@@ -94,6 +109,8 @@ class Decider:
             first,
             self._confidences[first],
         )
+        if self._chains_confidence:
+            self._discount(decisions, cases)
         undecided = first == no_rule
         if allowed is not None and picked is not None:
             won = picked >= 0
@@ -104,7 +121,7 @@ class Decider:
         if allowed is not None:
             for row in np.flatnonzero(~allowed.any(axis=1)).tolist():
                 reasons = dict.fromkeys(self.removed(cases[row]).values())
-                decisions.fail(row, f"no outcome is left: {'; '.join(reasons)}")
+                decisions.fail(row, f"no outcome is left: {'; '.join(reasons) or 'all are masked'}")
                 undecided[row] = False
         rows = undecided.nonzero()[0]
         if len(rows):
@@ -112,19 +129,21 @@ class Decider:
             settle(decisions, rows, cases[rows], None if allowed is None else allowed[rows])
         return decisions
 
-    def match(self, cases: Floats) -> tuple[Indices, Mask | None]:
+    def match(self, cases: Floats, available: Mask | None = None) -> tuple[Indices, Mask | None]:
         """Each case's first rule with an allowed conclusion, trusted or not, and what is allowed.
 
         The second has shape (rows, outcomes), and is None where nothing removes outcomes.
         """
         step = max(_CELLS_AT_ONCE // (len(self._tests) + 1), 2)
-        if len(cases) > step:
+        if len(cases) > step and available is None:
             parts = [self.match(cases[at : at + step]) for at in range(0, len(cases), step)]
             masks = [mask for _, mask in parts if mask is not None]
             first = np.concatenate([first for first, _ in parts])
             return first, np.concatenate(masks) if masks else None
         slots = self.evaluator.bind(cases)
         allowed = self._allowed(cases, slots)
+        if available is not None:
+            allowed = available if allowed is None else allowed & available
         holds = np.ones((len(self._tests) + 1, len(cases)), bool)
         if self._tests:
             holds[:-1] = np.array([test(slots) for test in self._tests]).reshape(holds[:-1].shape)
@@ -148,6 +167,17 @@ class Decider:
                 verdict = "holds" if surely else "may hold, since a value is missing"
                 reasons.setdefault(constraint.forbids, f"constraint {constraint.name} {verdict}")
         return reasons
+
+    def _discount(self, decisions: Decisions, cases: Floats) -> None:
+        """An expert rule is no surer than the concepts by which a case meets it."""
+        rows = np.flatnonzero(decisions.sources == EXPERT)
+        certainty = Certainty(self.knowledge, self.evaluator, cases[rows])
+        places = decisions.rule_places[rows]
+        for place in np.unique(places).tolist():
+            own = places == place
+            sure = certainty.of(self.knowledge.rules[place].condition)[own]
+            # So that 0.9 of 0.8 is shown as 0.72.
+            decisions.confidences[rows[own]] = (self._confidences[place] * sure).round(12)
 
     def _optimised(
         self, cases: Floats, first: Indices, allowed: Mask | None
@@ -181,6 +211,9 @@ class Decider:
         self, decisions: Decisions, rows: Indices, cases: Floats, allowed: Mask | None
     ) -> None:
         runner = self.runner
+        if runner.network.output_kind == "array":
+            decisions.take_arrays(rows, *runner.arrays(cases))
+            return
         scores = runner.scores(cases)
         network = runner.network
         decisions.sources[rows] = NETWORK
@@ -196,10 +229,8 @@ class Decider:
                 decisions.confidences[rows] = runner.without_emphasis(scores)[
                     np.arange(len(best)), best
                 ]
-        for place in runner.required:
-            name = self.knowledge.inputs[place].name
-            for row in rows[np.isnan(cases[:, place])].tolist():
-                decisions.fail(row, f"the network needs a value of {name}")
+        for at, cause in runner.faults(cases, scores).items():
+            decisions.fail(int(rows[at]), cause)
 
     def _ask_experience(
         self, decisions: Decisions, rows: Indices, cases: Floats, allowed: Mask | None

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 from nkdna_kg import InputError, KnowledgeBase
+from tests.handmade import stock
 from tests.support import files_of, nkdna
 
 ORDERS = {
@@ -215,3 +216,26 @@ def test_the_commands(shop):
     assert expected["effects"] == {"stock": 7}
     alike = nkdna(shop, "similarity", "shop", *case, "--to", "demand=25", "--format", "csv")
     assert alike.stdout.split() == ["similarity", "0.5"]
+
+
+def test_the_smallest_change_keeps_to_internal_variables(empty):
+    stock(empty)
+    case = {"x": 5, "y": 9, "colour": "deep blue"}
+
+    def change():
+        return empty["shop"].explain(case, using="rules").change
+
+    empty.add_rules("shop", "IF y < 3 THEN no")
+    assert [each.variable for each in change().changes] == ["x"]
+    empty.add_rules("shop", "VARIABLE y: INTERNAL")
+    assert (
+        str(change())
+        == "smallest change found: y from 9 to 2.999 gives no (internal variables only)"
+    )
+    empty.add_rules("shop", "VARIABLE y:\nVARIABLE colour: INTERNAL")
+    assert (change().changes, change().exhaustive) == ((), True)
+
+
+def test_a_search_that_cannot_try_everything_also_keeps_to_internal_variables(kb):
+    kb.add_rules("loans", "VARIABLE amount: INTERNAL\nIF age < 30 THEN bad\nIF age >= 30 THEN good")
+    assert kb["loans"].explain({"age": 29, "amount": 900.5}).change.changes == ()

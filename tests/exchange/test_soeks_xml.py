@@ -228,3 +228,48 @@ def test_a_variable_that_says_nothing_is_named_and_left_out(empty, imported, cap
     imported(experience([variable(name, "Categories", value) for name, value in names.items()]))
     assert "no <categories>: 'brand'" in caplog.text
     assert empty["bread"].decide({"speed": "3.4 GHz"}).value == "8 GB"
+
+
+def test_the_confidence_of_a_rule_for_another_variable_carries_on(empty, tmp_path):
+    def test(name, symbol, value):
+        return [(leaves(variable=name), symbol, value)]
+
+    rules = rule("AND", test("heat", "&gt;", 30), "risk", "high", 0.5)
+    rules += rule("AND", test("heat", "&gt;", 40), "risk", "high", 0.9)
+    rules += rule("AND", test("risk", "=", "high"), "fan", "on", 0.8)
+    variables = [variable("heat", "numerical", 20), variable("fan", "categorical", "?", "off")]
+    (path := tmp_path / "fans.xml").write_text(experience(variables, set_of_rules=rules))
+    empty.import_file(path, name="fans")
+    assert [empty["fans"].decide({"heat": x}).confidence for x in (35, 45)] == [0.4, 0.72]
+
+
+def appraisals(path):
+    tags = ("preciseness/precision", *(f"uncertainty/{x}" for x in ("truth", "l_range", "u_range")))
+    sets = ElementTree.parse(path).iter("set_of_experience")
+    return [tuple(each.findtext(tag) for tag in tags) for each in sets]
+
+
+def test_precision_and_truth_are_computed_where_none_are_supplied(empty, tmp_path, caplog):
+    table = {"a": [1, 1, 5, 1, 7], "b": [1, 9, 1, None, 2], "c": ["u", "v", "u", "v", None]}
+    empty.record("d", table | {"end": ["on", "on", "on", "on", "off"]}, target="end")
+    empty.add_rules("d", "IF a < 3 THEN on\nIF a > 6 THEN on\nCONSTRAINT NEVER on WHEN b > 5")
+    empty.export("d", path := tmp_path / "d.xml", with_experience=True)
+    assert appraisals(path) == [
+        ("1", "1", "1", "1"),
+        ("1", "0.5", "0.5", "0.5"),
+        ("1", None, None, None),
+        ("0.75", "1", "0.5", "1"),
+        ("0.75", "0", "0", "0"),
+    ]
+    caplog.clear()
+    empty.import_file(path, name="copy")
+    assert "Not kept" not in caplog.text
+    assert not any("precision" in x for x in empty["copy"].knowledge.batches[0].details)
+
+
+def test_a_supplied_truth_stays(empty, tmp_path):
+    supplied = leaves(uncertainty=leaves(truth=0.3)) + "<set_of_variables>"
+    (path := tmp_path / "bread.xml").write_text(BAKERY.replace("<set_of_variables>", supplied))
+    empty.import_file(path)
+    empty.export("bread", path, with_experience=True)
+    assert appraisals(path) == [("1", "0.3", None, None)]

@@ -10,8 +10,10 @@ from hypothesis import strategies as st
 
 from nkdna_kg import ConflictError, InputError
 from nkdna_kg.exchange.rules_file import parse_rules, rules_text
-from nkdna_kg.extract.editing import as_reached, extracted_definitions, with_edits
+from nkdna_kg.extract.editing import with_edits
 from nkdna_kg.extract.evidence import reassessed
+from nkdna_kg.extract.extracted import extracted_definitions
+from nkdna_kg.extract.promotion import as_reached
 from nkdna_kg.model.derivation import Setting
 from nkdna_kg.model.printing import statement_text
 from nkdna_kg.runtime.decider import Decider
@@ -331,3 +333,41 @@ def test_learning_again_changes_no_decision_of_an_expert(kb, loans_csv):
         again()
         assert by_experts() == before
         assert kb.add_rules("loans", exported(kb, "loans")).commit is None
+
+
+OWN = "A: IF x = 1 AND y > 2 THEN yes\nCONSTRAINT calm: NEVER no WHEN y = 1"
+REMADE = {
+    "A": ("A: IF x = 1", "B: IF x = 3"),
+    "calm": ("calm: NEVER no WHEN y = 1", "quiet: NEVER no WHEN y = 2"),
+    "R1": ("R1: IF x < 2", "low: IF x < 1"),
+}
+
+
+@pytest.mark.parametrize("name", REMADE)
+def test_deleting_a_line_that_was_renamed_and_changed_at_once_is_a_conflict(here, tmp_path, name):
+    here.add_rules("shop", OWN)
+    text, (old, new) = exported(here), REMADE[name]
+    here.add_rules("shop", text.replace(old, new))
+    assert here.add_rules("shop", text).commit is None
+    (path := tmp_path / "late.rules").write_text(re.sub(f".*{name}: .*", "", text))
+    with pytest.raises(ConflictError, match=f"changed both .* has `.*{new}"):
+        here.import_file(path)
+    here.import_file(path, replace=True)
+    assert new not in exported(here)
+
+
+def test_an_edit_follows_a_rule_to_its_new_name(here):
+    here.add_rules("shop", OWN)
+    text = exported(here)
+    here.add_rules("shop", text.replace("A:", "B:"))
+    here.add_rules("shop", text.replace("y > 2", "y > 4"))
+    assert lines(here)[0] == ["B: IF x = 1 AND y > 4 THEN yes"]
+    with pytest.raises(ConflictError, match="changed both"):
+        here.add_rules("shop", text.replace("A: IF x = 1", "C: IF x = 5"))
+
+
+def test_a_rule_that_takes_the_place_of_an_unlike_one_is_no_renaming(here):
+    here.add_rules("shop", OWN)
+    text = exported(here)
+    here.add_rules("shop", text.replace("A: IF x = 1 AND y > 2", "B: IF colour = red"))
+    assert here.add_rules("shop", re.sub("A: .*", "", text)).commit is None

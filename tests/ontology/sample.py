@@ -6,8 +6,10 @@ import numpy as np
 from pyoxigraph import RdfFormat, Triple, parse
 
 from nkdna_kg.model.conditions import ALWAYS, AllOf, AnyOf, AtLeast, Comparison, ConceptUse, Not
+from nkdna_kg.model.curves import Curve
 from nkdna_kg.model.derivation import Derivation, Score, Setting
 from nkdna_kg.model.descriptions import Topic
+from nkdna_kg.model.environment import Environment
 from nkdna_kg.model.experience import Batch, State
 from nkdna_kg.model.formulas import Operation
 from nkdna_kg.model.graph_source import GraphSource, NamedValues
@@ -35,6 +37,7 @@ from nkdna_kg.model.variables import CategoryVariable, DateVariable, NumberVaria
 from nkdna_kg.rdf.codec import encode
 from nkdna_kg.rdf.views import VIEWS
 from nkdna_kg.rdf.vocabulary import DOMAINS, PREFIXES
+from tests.networks.sample import DIGITS
 
 _TIME = "2025-01-31T12:00:00Z"
 _HOUSING = ("own", "rent", "with parents")
@@ -102,7 +105,7 @@ CREDIT = Knowledge(
         Function("burden", Operation("/", ("amount", "age"))),
         Function("gain", Operation("*", ("amount", Comparison("class", "=", "good"))), "max"),
     ),
-    concepts=(Concept("settled", _SETTLED),),
+    concepts=(Concept("settled", _SETTLED, 0.8),),
     constraints=(Constraint("adults", "good", Comparison("age", "<", 18.0)),),
     expert_rules=(Rule("E1", _RISKY, "bad", confidence=0.9),),
     topic=Topic("finance", "lending", frozenset({"loans", "cards"})),
@@ -112,6 +115,7 @@ CREDIT = Knowledge(
         ("x",),
         "b",
         "https://example.org/decided",
+        ('"good"@en',),
     ),
     extracted=RuleList(
         (
@@ -136,6 +140,7 @@ CREDIT = Knowledge(
         emphasis=(1.0, 0.1 + 0.2),
         feature_names=("age", "amount", "housing"),
         derivation=_derivation("mlp"),
+        curves=(Curve("training loss", (40, 80), (0.69, 0.41)),),
     ),
 )
 
@@ -172,12 +177,16 @@ MAZE = Knowledge(
         State("goal", (("block", 3.0),), frozenset(), terminal=True),
     ),
     batches=(Batch("b1", 2, _TIME),),
+    environment=Environment(
+        '[[[],"Box",[1],"float32",[1],[3]]]', '[[[],"Discrete",[],"int64",[0],[1]]]', "A-v0", "S.G"
+    ),
+    keep_latest=5000,
     network=Network(
         "torch", "2.6.0", _graph(1, 2), (NetworkInput("block"),), "action values", labels=_MOVES
     ),
 )
 
-SAMPLES = (CREDIT, PRICE, MAZE)
+SAMPLES = (CREDIT, PRICE, MAZE, DIGITS)
 
 # What neither the codec nor the views write: rows, decisions, an export's header, users' cases.
 _BESIDE = f"""

@@ -17,8 +17,8 @@ from nkdna_kg.exchange.owl.normal_form import normal, spelled_like
 from nkdna_kg.exchange.owl.ordering import Placed, in_order
 from nkdna_kg.exchange.owl.swrl_in import swrl_text
 from nkdna_kg.exchange.owl.terms import CONCLUSION, FORBIDS, KINDS, SUBCLASS, Names
-from nkdna_kg.extract.editing import unused_names
 from nkdna_kg.extract.merging import key_of
+from nkdna_kg.extract.naming import unused_names
 from nkdna_kg.extract.renaming import Renames
 from nkdna_kg.model.conditions import ALWAYS, Condition
 from nkdna_kg.model.errors import InputError, listed, located
@@ -31,6 +31,12 @@ from nkdna_kg.rdf.literals import NUMBER, TEXT
 from nkdna_kg.rdf.triples import Term
 from nkdna_kg.rdf.vocabulary import LABEL, POSITION, TYPE, term
 from nkdna_kg.store.rule_versions import statements_of
+
+_ANNOTATED: dict[type, tuple[NamedNode, ...]] = {
+    Rule: (CONCLUSION, POSITION, terms.CONFIDENCE),
+    Concept: (terms.CONFIDENCE,),
+    Constraint: (FORBIDS,),
+}
 
 
 class Header(NamedTuple):
@@ -162,7 +168,7 @@ class _Reader:
             raise InputError("it has no condition, so every case would meet it")
         condition = spelled_like(condition, original.condition) if original else normal(condition)
         if identity.kind is Concept:
-            return Concept(identity.key, condition)
+            return Concept(identity.key, condition, self._annotation(node, terms.CONFIDENCE))
         if identity.kind is Constraint:
             forbidden = self._only("forbids", self._document.peek(node, FORBIDS))
             return Constraint(identity.key, str(forbidden), condition)
@@ -259,10 +265,9 @@ class _Reader:
         homes: dict[Term, NamedNode] = {}
         ours = [terms.CASE, *map(names.local, terms.FOLDERS)]
         for node, identity in self._identities.items():
-            read = {Rule: (CONCLUSION, POSITION, terms.CONFIDENCE), Constraint: (FORBIDS,)}
             for holder in (node, *self._definitions.swrl_rules[node]):
                 homes[holder] = names.of(identity.kind, identity.name)
-                for predicate in (*read.get(identity.kind, ()), terms.IDENTIFIER):
+                for predicate in (*_ANNOTATED[identity.kind], terms.IDENTIFIER):
                     document.take_all(holder, predicate)
                 for label in document.labels(holder):
                     if label.value in (identity.name, identity.key):

@@ -59,7 +59,9 @@ def _statements(sink: Sink, names: Names, knowledge: Knowledge, swrl: bool) -> N
     for label, node in names.outcomes(knowledge).items():
         declare_class(sink, node, label, names.local("Outcomes"))
     for concept in knowledge.concepts:
-        _statement(sink, names, concept, "Concepts")
+        node = _statement(sink, names, concept, "Concepts")
+        if concept.confidence is not None:
+            sink.add(node, terms.CONFIDENCE, VALUE.write(concept.confidence))
     for constraint in knowledge.constraints:
         node = _statement(sink, names, constraint, "Constraints")
         sink.add(node, terms.FORBIDS, Literal(constraint.forbids))
