@@ -11,8 +11,8 @@ import numpy as np
 
 from nkdna_kg.extract import moves
 from nkdna_kg.extract.bins import MISSING_BIN
-from nkdna_kg.extract.compiling import announcing
 from nkdna_kg.extract.moves import MOST_CONDITIONS, SIZE, Array, Heat, Pool, Work
+from nkdna_kg.learn.compiling import announcing
 from nkdna_kg.model.experience import Floats
 
 # The number of lists, and the rows in their windows, at each stage.

@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from nkdna_kg.extract.bins import MISSING_BIN, OTHER_BIN
-from nkdna_kg.extract.compiling import compiled, inlined, inner, trailing_zeros
+from nkdna_kg.learn.compiling import compiled, inlined, inner, trailing_zeros
 
 # The kinds of condition, and the fields of one.
 AT_MOST, ABOVE, AMONG, NOT_AMONG, MISSING, PRESENT = range(6)
