@@ -188,6 +188,3 @@ def _with_definitions_meant(current: Knowledge, edited: Knowledge, written: Know
 
 def _conditional(knowledge: Knowledge) -> list[Rule | Concept | Constraint]:
     return [*knowledge.expert_rules, *knowledge.concepts, *knowledge.constraints]
-
-
-from nkdna_kg.extract.extracted import without_extracted  # TEMP
