@@ -24,7 +24,8 @@ def facts(snapshot: Snapshot, name: str) -> str:
     parts = [
         f"Decides {knowledge.outcome.name} from {counted(len(knowledge.inputs), 'input')}",
         counted(here, "experience") + (f", {withheld:,} withheld" if withheld else ""),
-        f"{counted(len(knowledge.rules), 'rule')} of {counted(knowledge.size, 'condition')}",
+        counted(len(knowledge.rules), "rule")
+        + (f" of {counted(knowledge.size, 'condition')}" if knowledge.size else ""),
     ]
     return " · ".join(parts)
 
@@ -38,7 +39,7 @@ def score_tiles(knowledge: Knowledge, most: int | None = None) -> Element:
         if not score.name.startswith(FIDELITY_AT)
     ]
     if not scores:
-        return tag("p.empty", "No scores yet: learning measures them.")
+        return tag("p.empty", "No scores have been measured.")
     return tag("dl.tiles", map(_tile, scores[:most]))
 
 

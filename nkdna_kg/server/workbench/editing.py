@@ -51,7 +51,7 @@ def form(kb: KnowledgeBase, name: str, fields: Fields) -> Element:
             wrap="off" if "whole" in fields else None,
             spellcheck="false",
             aria_describedby="hint",
-            autofocus=True,
+            data_focus=True,
         ),
         tag(
             "p.actions",

@@ -26,7 +26,9 @@ def columns(_kb: KnowledgeBase, file: str, sheet: str | None) -> dict[str, Any]:
 
     table = read_table(file, sheet=sheet)
     first = table.frame.head(_SAMPLES)
-    found = [(name, [cell_text(cell)[:40] for cell in first[name]]) for name in table.names]
+    found = [
+        (name, [cell_text(cell)[:40] or "(empty)" for cell in first[name]]) for name in table.names
+    ]
     return {"rows": len(table), "columns": found}
 
 

@@ -17,6 +17,7 @@ from nkdna_kg.model.variables import (
     label_text,
     variable_text,
 )
+from nkdna_kg.runtime.arrays import without_files
 from nkdna_kg.server.workbench.links import Fields, link, source
 from nkdna_kg.server.workbench.pages import framed, snapshot_of, whole_number
 from nkdna_kg.views.markup import Child, row, table, tag
@@ -67,7 +68,8 @@ def form(kb: KnowledgeBase, name: str, fields: Fields) -> Element:
 def why(kb: KnowledgeBase, name: str, fields: Fields) -> Element:
     domain = kb[name]
     case = _case(domain.knowledge, fields)
-    explanation = domain.explain(case)
+    with without_files():
+        explanation = domain.explain(case)
     return tag(
         "section.card",
         tag("h2", domain.knowledge.outcome.name),
@@ -95,28 +97,22 @@ def _field(variable: Variable, value: str | None) -> Element:
         choice = tag("select", tag("option", "(missing)", value=""), options, name=key)
         return tag("label", variable.name, choice)
     if isinstance(variable, ArrayVariable):
-        text = tag("textarea.code", value, name=key, rows=6, placeholder="Nested lists, as JSON")
-        return tag("label.whole", variable.name, text, hint)
+        text = tag("textarea.code", value, name=key, rows=4, placeholder="Nested lists, as JSON")
+        # It comes last, so a chosen file counts in place of the text.
+        file = tag("label", "Or an image or .npy file", tag("input", type="file", name=key))
+        return tag("div.whole.stack", tag("label", variable.name, text, hint), file)
     return tag(
         "label", variable.name, tag("input", name=key, value=value, autocomplete="off"), hint
     )
 
 
 def _case(knowledge: Knowledge, fields: Fields) -> Any:
-    if "case" in fields:
-        return _json("the case", fields["case"])
-    return {
-        v.name: _json(v.name, text) if isinstance(v, ArrayVariable) else text
-        for v in knowledge.inputs
-        if (text := fields.get(_PREFIX + v.name))
-    }
-
-
-def _json(place: str, text: str) -> Any:
+    if "case" not in fields:
+        return {name: fields.get(_PREFIX + name) or None for name in knowledge.variables}
     try:
-        return json.loads(text)
+        return json.loads(fields["case"])
     except (ValueError, RecursionError) as error:
-        raise InputError(f"{place} is not JSON: {error}") from None
+        raise InputError(f"the case is not JSON: {error}") from None
 
 
 def _reasons(explanation: Explanation) -> Child:

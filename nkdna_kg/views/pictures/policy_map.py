@@ -65,12 +65,12 @@ def _most_telling(decider: Decider, ranges: dict[int, Axis], middle: Floats) -> 
     cases = np.tile(middle, (_PROBES, 1))
     for place, axis in ranges.items():
         cases[:, place] = random.uniform(axis.low, axis.high, _PROBES)
-    before = decider.runner.predict(cases)
+    before = decider.decide(cases).outcomes
 
     def sway(place: int) -> float:
         shuffled = cases.copy()
         shuffled[:, place] = np.roll(cases[:, place], 1)
-        return float(np.abs(decider.runner.predict(shuffled) - before).sum())
+        return float(np.nansum(np.abs(decider.decide(shuffled).outcomes - before)))
 
     return sorted(sorted(ranges, key=sway)[-2:])
 

@@ -22,20 +22,37 @@ function wireForm(form) {
   form.addEventListener("submit", async (event) => {
     event.preventDefault();
     if (then && place().ariaBusy) return;
-    const body = new URLSearchParams(new FormData(form));
     const target = place();
     await fill(target, async () => {
-      const answer = await fragment(post, { method: "POST", body });
+      const answer = await fragment(post, { method: "POST", body: await fieldsOf(form) });
       if (!then) return answer;
       announce(answer.lastChild.textContent);
       location.hash = then;
       return "";
     });
-    target.firstElementChild?.scrollIntoView({ block: "nearest" });
+    if (target.getBoundingClientRect().top > innerHeight - 150) target.scrollIntoView();
   });
   // An answer to what the form said earlier must not pass for one to what it says now.
   form.addEventListener("input", () => clear(place()));
 }
+
+/** A chosen file goes as a data: address. */
+async function fieldsOf(form) {
+  const fields = new URLSearchParams();
+  for (const [name, value] of new FormData(form)) {
+    if (typeof value === "string") fields.append(name, value);
+    else if (value.name) fields.append(name, await dataAddress(value));
+  }
+  return fields;
+}
+
+const dataAddress = (file) =>
+  new Promise((resolve, reject) => {
+    const reader = new FileReader();
+    reader.onload = () => resolve(reader.result);
+    reader.onerror = () => reject(reader.error);
+    reader.readAsDataURL(file);
+  });
 
 function wireDetails(details) {
   const load = () => fill(details.lastElementChild, () => fragment(details.dataset.load));

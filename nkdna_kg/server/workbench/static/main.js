@@ -28,7 +28,7 @@ async function show({ focus }) {
   markCurrent(path);
   document.title = `${main.querySelector("h1")?.textContent ?? "Error"} · NK-DNA`;
   const tab = fromTab && main.querySelector(".tabs [aria-current]");
-  (main.querySelector("[autofocus]") ?? tab ?? (focus ? main : null))?.focus({ preventScroll: true });
+  (main.querySelector("[data-focus]") ?? tab ?? (focus ? main : null))?.focus({ preventScroll: true });
   scrollTo(0, 0);
   main.querySelector("form[data-at-once]")?.requestSubmit();
 }
