@@ -16,13 +16,11 @@ from typing import Any
 MODEL = "timm/resnet18.a1_in1k"
 _REPEATS = 5
 _OURS = "from nkdna_kg import KnowledgeBase as K"
-_WITH_ONNX = (
-    f"{_OURS}; import nkdna_kg.api.adopting, nkdna_kg.exchange.networks.from_onnx as source"
-)
-# Nothing is run for the comparison, nor is the file kept to compare with.
+_WITH_ONNX = f"{_OURS}; import nkdna_kg.api.adopting, nkdna_kg.exchange.networks.from_onnx"
+# In place of the self-check, which is all that runs the network, outputs of the right shape.
 _UNCHECKED = (
-    "from nkdna_kg.exchange.networks.comparing import Comparison as C; "
-    "C.check = source._comparable = lambda *_: None"
+    "import numpy; from nkdna_kg.exchange.networks.comparing import Comparison as C; "
+    "C.check = lambda self, _: {self.network.output: numpy.zeros((3, 1000))}"
 )
 _LOADED = "import obstore, onnxruntime, nkdna_kg.api.exporting, nkdna_kg.api.asserting"
 _IMPORT = "K('new').import_file('resnet.onnx')"
@@ -86,7 +84,7 @@ def _prepare(folder: Path) -> None:
     module, images = resnet(), torch.randn(3, 3, 224, 224)
     adopted, kb, back = (KnowledgeBase(folder / name) for name in ("adopted", "kb", "back"))
     adopted.adopt("resnet", module, example=images)
-    torch.onnx.export(module, (images,), folder / "resnet.onnx", dynamo=False)
+    torch.onnx.export(module, (images[:1],), folder / "resnet.onnx", dynamo=False)
     kb.import_file(folder / "resnet.onnx")
     kb.export("resnet", folder / "resnet.nkdna")
     back.import_file(folder / "resnet.nkdna")

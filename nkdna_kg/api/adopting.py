@@ -64,7 +64,7 @@ def replacing(base: Snapshot, change: SetDomain, overwrite: bool) -> SetDomain:
             f"the domain {new.name} is already here; another name keeps both, "
             "and --replace gives it this network"
         )
-    from nkdna_kg.extract.editing import without_extracted
+    from nkdna_kg.extract.extracted import without_extracted
 
     old = without_extracted(base.knowledge(new.name))
     if not new.batches and _kinds(old) == _kinds(new):

@@ -82,7 +82,8 @@ def _score_line(score: Score) -> str:
 
 def _rows(score: Score) -> str:
     kind = score.measured_on
-    return f"{score.rows:,} {kind if kind.endswith(('rows', 'episodes', 'states')) else f'rows, {kind}'}"
+    counted = kind.endswith(("rows", "episodes", "states"))
+    return f"{score.rows:,} {kind if counted else f'rows, {kind}'}"
 
 
 def _figure(score: Score, value: float) -> str:

@@ -32,7 +32,7 @@ def write_onnx(knowledge: Knowledge, path: Path) -> None:
     metadata = {
         "inputs": json.dumps(inputs),
         "outputs": json.dumps(outputs),
-        BINDING: ntriples(encode(bound)).decode(),
+        BINDING: json.dumps(ntriples(encode(bound)).decode()),
     }
     pieces = model_pieces(
         network.graph, len(network.inputs), score_count(knowledge.outcome), metadata

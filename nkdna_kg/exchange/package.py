@@ -51,7 +51,8 @@ def write_package(bundle: Bundle, path: Path) -> None:
         entries.append({"versions": [keep(v.to_bytes()) for v in entry.lineage], "rows": rows})
     members = {_MANIFEST: canonical_json({"format": FORMAT, "entries": entries})}
     members |= {f"objects/{name}": data for name, data in objects.items()}
-    tensors = {name for entry in bundle.entries for name in entry.lineage[0].tensors}
+    large = (entry.lineage[0] for entry in bundle.entries if entry.lineage[0].tensors)
+    tensors = {name for version in large for name in (version.triples, *version.tensors)}
     with replacing(path) as partial, zipfile.ZipFile(partial, "w") as archive:
         for name, data in members.items():
             # Weights hardly shrink, and deflating them takes many times as long as writing them.

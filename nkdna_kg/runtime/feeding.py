@@ -39,7 +39,7 @@ class Feeder:
         self, knowledge: Knowledge, network: Network, session: Session | None = None
     ) -> None:
         self._network, self._graph = network, network.graph
-        self.session = session or Session(network.graph)
+        self._session = session or Session(network.graph)
         places = {name: place for place, name in enumerate(knowledge.variables)}
         self._sources: dict[str, list[tuple[int, NetworkInput, Variable]]] = defaultdict(list)
         for given in network.inputs:
@@ -77,7 +77,7 @@ class Feeder:
                 port.name: np.moveaxis(batch[port.name][rows], 0, port.case_axis)
                 for port in self._graph.inputs
             }
-            results = self.session.run([port.name for port in outputs], feed)
+            results = self._session.run([port.name for port in outputs], feed)
             parts.append([_by_case(*pair, size) for pair in zip(outputs, results, strict=True)])
         return [np.concatenate(results)[:count] for results in zip(*parts, strict=True)]
 

@@ -4,14 +4,16 @@ import os
 import re
 import threading
 from collections.abc import Mapping, Sequence
-from functools import cache
+from dataclasses import replace
+from functools import cache, cached_property
 from typing import Any
 
 from nkdna_kg.model import limits
 from nkdna_kg.model.errors import InputError, ValidationError
-from nkdna_kg.model.network import Array, OperatorGraph
+from nkdna_kg.model.network import Array, OperatorGraph, Signature
 from nkdna_kg.runtime.onnx_bytes import model_bytes
 
+_LOADED_AT_ONCE_BYTES = 2**16
 _SOURCE_PLACE = re.compile(r"\[ONNXRuntimeError\] : \d+ : \w+ : |/\S+\.(?:cc|h):\d+ [^(]*\([^)]*\)")
 
 
@@ -20,39 +22,56 @@ class RunError(InputError):
 
 
 class Session:
-    """`model` is the graph's own file, where that is to run and not what is made of it."""
+    """Raises ValidationError for a graph that does not load.
+
+    `model` is the graph's own file, where that is to run and not what is made of it.
+    """
 
     def __init__(
         self, graph: OperatorGraph, inputs: int = 0, outputs: int = 0, model: bytes | None = None
     ) -> None:
-        self._runtime = runtime = _onnxruntime()
-        options = runtime.SessionOptions()
-        options.intra_op_num_threads = 1
-        options.log_severity_level = 4
-        options.add_session_config_entry("session.use_env_allocators", "1")
+        self._graph = graph
         inner = list(graph.nested())[1:]
         self._may_loop = bool(inner)
         if not all(part.operators for part in inner):
             raise ValidationError("the network has a loop or branch without an operator")
-        if inner:
-            # A run is stopped between operators, so none may be optimised away.
+        large = [x for x in graph.tensors if len(x.data) > _LOADED_AT_ONCE_BYTES]
+        if model or not (large and graph.inputs):
+            self._session = self._loaded(model or model_bytes(graph, inputs, outputs))
+            return
+        # Types and shapes can be checked without the weights, which only a run needs.
+        ports = (Signature(x.name, x.element_type, tuple(map(str, x.shape))) for x in large)
+        small = tuple(x for x in graph.tensors if len(x.data) <= _LOADED_AT_ONCE_BYTES)
+        bare = replace(graph, tensors=small, inputs=(*graph.inputs, *ports))
+        self._loaded(model_bytes(bare), optimised=False)
+
+    @cached_property
+    def _session(self) -> Any:
+        return self._loaded(model_bytes(self._graph))
+
+    def _loaded(self, model: bytes, *, optimised: bool = True) -> Any:
+        runtime = _onnxruntime()
+        options = runtime.SessionOptions()
+        options.intra_op_num_threads = 1
+        options.log_severity_level = 4
+        options.add_session_config_entry("session.use_env_allocators", "1")
+        # A run is stopped between operators, so those of a loop may not be optimised away.
+        if self._may_loop or not optimised:
             options.graph_optimization_level = runtime.GraphOptimizationLevel.ORT_DISABLE_ALL
         try:
-            self._session = runtime.InferenceSession(
-                model or model_bytes(graph, inputs, outputs), options, ["CPUExecutionProvider"]
-            )
+            return runtime.InferenceSession(model, options, ["CPUExecutionProvider"])
         # onnxruntime's errors have no base class of their own.
         except Exception as error:
             raise ValidationError(f"the network does not run: {_cause(error)}") from None
 
     def run(self, names: Sequence[str], feed: Mapping[str, Array]) -> list[Array]:
-        options = timer = None
+        session, options, timer = self._session, None, None
         if self._may_loop:
-            options = self._runtime.RunOptions()
+            options = _onnxruntime().RunOptions()
             timer = threading.Timer(limits.NETWORK_SECONDS, setattr, (options, "terminate", True))
             timer.start()
         try:
-            results: list[Array] = self._session.run(names, feed, options)
+            results: list[Array] = session.run(names, feed, options)
         except Exception as error:
             if options and options.terminate:
                 raise ValidationError(

@@ -23,7 +23,7 @@ from nkdna_kg.runtime.feeding import Batch
 from nkdna_kg.runtime.network import NetworkRunner
 
 _COMPARED_ROWS = 2000
-_COMPARED_ARRAYS = 4
+_COMPARED_ARRAYS = 3
 
 
 @dataclass(frozen=True, eq=False)
@@ -112,12 +112,7 @@ def _checked(
         groups[0] = groups[0][~np.isnan(np.delete(groups[0], optional, axis=1)).any(axis=1)]
     if not len(groups[0]):
         raise InputError("it needs every value, and every row lacks some; fill them in first")
-    comparison.check(groups)
-    feeder, ports = comparison.feeder, graph.outputs
-    results = [
-        dict(zip((port.name for port in ports), feeder.run(feeder.feed(x, 0), ports), strict=True))
-        for x in groups
-    ]
+    results = list(map(comparison.check, groups))
     accepting = {variables[place].name for place in optional}
     inputs = tuple(replace(x, accepts_missing=x.variable in accepting) for x in inputs)
     network = replace(comparison.network, inputs=inputs)

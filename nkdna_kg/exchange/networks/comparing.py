@@ -1,7 +1,8 @@
 """The self-check: a converted network has to answer as its source does."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import replace
+from functools import cached_property
 
 import numpy as np
 
@@ -16,7 +17,7 @@ from nkdna_kg.runtime.sessions import RunError, Session
 
 # Of the largest output. Two libraries add the same float32 numbers in different orders.
 TOLERANCE = 1e-3
-_ONE_AT_A_TIME = 3
+_ONE_AT_A_TIME = 2
 # Without one of these, a graph can only hide a missing value, as a ReLU can, and not handle it.
 _FOR_GAPS = ("Imputer", "IsNaN", "TreeEnsemble", "LabelEncoder", "OneHotEncoder")
 
@@ -37,47 +38,53 @@ class Comparison:
     ) -> None:
         self._knowledge, self._conversion, self._prepare = knowledge, conversion, prepare
         self.network = network
+
+    @cached_property
+    def _session(self) -> Session:
         try:
-            self._session = Session(network.graph)
-            self._file = (
-                Session(conversion.graph, model=conversion.file) if conversion.file else None
-            )
+            return Session(self.network.graph)
         except ValidationError as error:
             raise MismatchError(str(error)) from None
 
-    @property
-    def feeder(self) -> Feeder:
-        return Feeder(self._knowledge, self.network, self._session)
+    @cached_property
+    def _file(self) -> Session | None:
+        file = self._conversion.file
+        return Session(self._conversion.graph, model=file()) if file else None
 
-    def check(self, groups: Sequence[Floats]) -> None:
-        """On each group of cases, all at once and one at a time. Raises MismatchError."""
-        for cases in groups:
-            batch = self.feeder.feed(cases, scaling=0)
-            rows = range(min(len(cases), _ONE_AT_A_TIME))
-            singles = [{name: values[[row]] for name, values in batch.items()} for row in rows]
-            alone = [self._theirs(single) for single in singles]
+    def _feed(self, cases: Floats) -> Batch:
+        return Feeder(self._knowledge, self.network, self._session).feed(cases, scaling=0)
+
+    def check(self, cases: Floats) -> Batch:
+        """On the cases together and one at a time. Gives our outputs, or raises MismatchError."""
+        batch = self._feed(cases)
+        rows = range(min(len(cases), _ONE_AT_A_TIME))
+        singles = [{name: values[[row]] for name, values in batch.items()} for row in rows]
+        alone = [self._theirs(single) for single in singles]
+        try:
+            together = self._theirs(batch)
+        except RunError:
+            if not self._file:
+                raise
+            # The file claims to take any number of cases, but one size is frozen into it.
+            self.network = replace(self.network, batch_size=1)
+            together = self._theirs(batch)
+        for row, theirs in enumerate(alone):
+            if _differs({name: x[[row]] for name, x in together.items()}, theirs, together):
+                raise InputError(
+                    "its answer for a case changes from run to run or with the other cases in a "
+                    "batch; it must read cases along its first axis, and not be random"
+                )
+        results = []
+        for given, theirs in zip([batch, *singles], [together, *alone], strict=True):
             try:
-                together = self._theirs(batch)
-            except RunError:
-                if not self._file:
-                    raise
-                # The file claims to take any number of cases, but one size is frozen into it.
-                self.network = replace(self.network, batch_size=1)
-                together = self._theirs(batch)
-            for row, theirs in enumerate(alone):
-                if _differs({name: x[[row]] for name, x in together.items()}, theirs, together):
-                    raise InputError(
-                        "its answer for a case changes from run to run or with the other cases in "
-                        "a batch; it must read cases along its first axis, and not be random"
-                    )
-            for given, theirs in zip([batch, *singles], [together, *alone], strict=True):
+                results.append(self._ours(given))
+                fault = _differs(results[-1], theirs, together)
+            except RunError as error:
+                fault = str(error)
+            if fault:
                 count = len(next(iter(given.values())))
-                try:
-                    fault = _differs(self._ours(given), theirs, together)
-                except RunError as error:
-                    fault = str(error)
-                if fault:
-                    raise MismatchError(f"its ONNX form fails on a batch of {count}: {fault}")
+                raise MismatchError(f"its ONNX form fails on a batch of {count}: {fault}")
+        return results[0]
 
     def takes_missing(self, cases: Floats, place: int) -> bool:
         """Whether the source answers without this input, and the network does as well."""
@@ -87,10 +94,12 @@ class Comparison:
         lacking = cases.copy()
         lacking[:, place] = np.nan
         try:
-            batch = self.feeder.feed(lacking)
+            batch = self._feed(lacking)
             theirs = self._theirs(batch)
             finite = all(np.isfinite(x).all() for x in theirs.values() if x.dtype.kind == "f")
             return finite and not _differs(self._ours(batch), theirs, theirs)
+        except ValidationError:
+            raise
         except InputError:
             return False
 

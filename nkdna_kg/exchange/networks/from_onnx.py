@@ -1,8 +1,10 @@
 """An ONNX model or file as a source. Reading it runs nothing, and stays within its folder."""
 
+import json
 import os
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import onnx
@@ -36,7 +38,7 @@ def onnx_source(given: onnx.ModelProto | bytes | str | os.PathLike[str]) -> Sour
     binding = next((entry.value for entry in model.metadata_props if entry.key == BINDING), None)
     if binding:
         return Source(framework, version, iter(()), own=_own(binding, graph))
-    conversion = Conversion(graph, file=_comparable(model, graph))
+    conversion = Conversion(graph, file=partial(_comparable, model, graph))
     return Source(framework, version, iter([conversion]), labels=_labels(model, graph))
 
 
@@ -123,9 +125,9 @@ def _labels(model: onnx.ModelProto, graph: OperatorGraph) -> tuple[object, ...] 
 def _own(binding: str, graph: OperatorGraph) -> Knowledge:
     """The domain that the file was exported from, without its rules."""
     try:
-        source = triples.Source(parse(binding, RdfFormat.N_TRIPLES))
+        source = triples.Source(parse(json.loads(binding), RdfFormat.N_TRIPLES))
         (knowledge,) = (decode(source, node) for node in domain_nodes(source))
-    except (SyntaxError, ValueError) as error:
+    except (SyntaxError, ValueError, TypeError, RecursionError) as error:
         raise InputError(f"its metadata {BINDING!r} is damaged: {first_line(error)}") from None
     if knowledge.network is None:
         raise InputError(f"its metadata {BINDING!r} describes no network")

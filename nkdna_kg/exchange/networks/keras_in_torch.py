@@ -17,7 +17,7 @@ class Predicting(torch.nn.Module):
     def __init__(self, model: Any) -> None:
         super().__init__()
         self.model = model
-        layers = (x for x in model.modules() if isinstance(x, keras.layers.RNN))
+        layers = _recurrent_layers(model)
         self._twins = [(layer, twin) for layer in layers if (twin := _twin(layer))]
 
     def forward(self, *inputs: torch.Tensor) -> Any:
@@ -29,6 +29,11 @@ class Predicting(torch.nn.Module):
         finally:
             for layer, _ in twins:
                 del vars(layer)["inner_loop"]
+
+
+def _recurrent_layers(layer: Any) -> list[Any]:
+    # Keras has no public way to list the layers within a layer.
+    return [x for x in layer._flatten_layers() if isinstance(x, keras.layers.RNN)]
 
 
 def _twin(layer: Any) -> torch.nn.RNNBase | None:

@@ -14,11 +14,11 @@ from nkdna_kg.runtime.feeding import Batch
 
 @dataclass(frozen=True)
 class Conversion:
-    """`run` gives the model's own outputs for a batch. Without it, `file` is the model."""
+    """`run` gives the model's own outputs for a batch. Without it, `file` gives the model."""
 
     graph: OperatorGraph
     run: Callable[[Batch], Batch] | None = None
-    file: bytes | None = None
+    file: Callable[[], bytes] | None = None
 
 
 @dataclass(frozen=True)
