@@ -1,12 +1,14 @@
 """What is done with SPARQL, here or in a worker process."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from nkdna_kg.api.knowledge_base import KnowledgeBase
 from nkdna_kg.model.errors import InputError
+from nkdna_kg.runtime.arrays import without_files
 from nkdna_kg.sparql.budget import Budget
 from nkdna_kg.sparql.engine import Engine
 from nkdna_kg.sparql.query import Dataset, Query
@@ -21,10 +23,18 @@ if TYPE_CHECKING:
 Version = int | str | None
 
 
-def opened(root: Path, allow_hosts: Sequence[str], own_graphs: bool = False) -> KnowledgeBase:
+@contextmanager
+def served(root: Path, allow_hosts: Sequence[str], own_graphs: bool) -> Iterator[KnowledgeBase]:
+    """For other people's requests, in which a case cannot name a file."""
     kb = KnowledgeBase(root, allow_hosts=allow_hosts)
     kb.session.own_graphs = own_graphs
-    return kb
+    with without_files():
+        yield kb
+
+
+@contextmanager
+def _opened(root: Path, allow_hosts: Sequence[str]) -> Iterator[KnowledgeBase]:
+    yield KnowledgeBase(root, allow_hosts=allow_hosts)
 
 
 def lone_worker(root: Path, allow_hosts: Sequence[str], seconds: float) -> "LoneWorker":
@@ -32,7 +42,7 @@ def lone_worker(root: Path, allow_hosts: Sequence[str], seconds: float) -> "Lone
 
     if not seconds > 0:
         raise InputError(f"the timeout is a positive number of seconds, not {seconds!r}")
-    return LoneWorker(partial(opened, root, allow_hosts), Budget(seconds))
+    return LoneWorker(partial(_opened, root, allow_hosts), Budget(seconds))
 
 
 def results(kb: KnowledgeBase, query: Query, at: Version) -> Results:

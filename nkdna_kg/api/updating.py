@@ -11,8 +11,9 @@ from nkdna_kg.api.asserting import review_sources
 from nkdna_kg.api.reasoning import review_graphs
 from nkdna_kg.api.session import Session
 from nkdna_kg.exchange.rdf_bodies import syntax_for, triples_of
+from nkdna_kg.exchange.rdf_syntax import check_triple_nesting
 from nkdna_kg.graph.draft import Draft
-from nkdna_kg.model.errors import InputError, ValidationError
+from nkdna_kg.model.errors import InputError, ValidationError, located
 from nkdna_kg.rdf.users_triples import mentions_ours
 from nkdna_kg.rdf.validation import Finding, validate
 from nkdna_kg.sparql.update_syntax import operations_of
@@ -64,6 +65,10 @@ def edited(session: Session, edit: Callable[[Draft], Result]) -> tuple[Result, C
 def _review(base: Snapshot, changes: Sequence[SetGraph | Drop]) -> None:
     """As an import does, but with the whole report, since there is no file to check."""
     written = [change for change in changes if isinstance(change, SetGraph)]
+    for change in written:
+        # Each operation can wrap what is stored, until reading it would crash the parser.
+        with located(f"graph <{change.iri}>"):
+            check_triple_nesting(change.text.decode())
     findings: list[Finding] = list(caused_by(base, changes).findings)
     for change in written:
         try:

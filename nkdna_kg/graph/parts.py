@@ -16,9 +16,11 @@ from nkdna_kg.model.knowledge import Knowledge
 from nkdna_kg.model.variables import CategoryVariable
 from nkdna_kg.rdf.experience import BatchColumns, Column
 from nkdna_kg.rdf.ntriples import ntriples
+from nkdna_kg.rdf.tensors import DATA_OBJECT
 from nkdna_kg.rdf.views import VIEWS
 from nkdna_kg.rdf.vocabulary import DOMAINS, TYPE, domain_iri, experience_prefix, segment, term
 from nkdna_kg.store.snapshot import Snapshot
+from nkdna_kg.store.versions import stored
 
 Graph = NamedNode | DefaultGraph
 _FEW_ROWS = 16
@@ -68,9 +70,11 @@ class DomainParts:
     def __init__(self, snapshot: Snapshot, name: str, annotated: bool) -> None:
         self._snapshot, self.name = snapshot, name
         self._iri = iri = domain_iri(name)
-        self.stored = part_of(iri, lambda: snapshot.contents.triples(snapshot.version_of(name)))
+        self.stored = part_of(iri, self._without_large_tensors)
         policy = part_of(iri, lambda: policy_view(snapshot.decider(name)))
         self._views = [(_keys(POLICY_TERMS), Subjects(f"{iri}/state/"), policy)]
+        tensors = part_of(iri, self._tensors)
+        self._views.append((_keys(("nk:data",)), Subjects(f"{iri}/"), tensors))
         for view in VIEWS:
             known = _keys(view.terms + view.more_terms, view.value_of) if view.value_of else None
             subjects = Subjects(iri + view.below, None if annotated else known)
@@ -89,6 +93,16 @@ class DomainParts:
             if in_rows and self._any_rows.can_match(pattern):
                 for batch in self._batches:
                     yield from batch.matching(pattern)
+
+    def _without_large_tensors(self) -> Iterable[Triple]:
+        contents = self._snapshot.contents
+        version = contents.version(self._snapshot.version_of(self.name))
+        return (t for t in stored(version, contents.objects.get)[0] if t.predicate != DATA_OBJECT)
+
+    def _tensors(self) -> Iterable[Triple]:
+        contents, head = self._snapshot.contents, self._snapshot.version_of(self.name)
+        triples = contents.triples(head) if contents.version(head).tensors else ()
+        return (triple for triple in triples if triple.predicate == term("nk:data"))
 
     def _view(self, triples: Callable[[Knowledge], Iterable[Triple]]) -> Iterable[Triple]:
         return triples(self._snapshot.knowledge(self.name))

@@ -3,6 +3,7 @@
 import time
 from collections.abc import Sequence
 from contextlib import suppress
+from functools import lru_cache
 from typing import TextIO
 
 from starlette.middleware.cors import CORSMiddleware
@@ -35,6 +36,13 @@ class App:
         self.settings, self.workers, self.access = settings, workers, access
         self._lines: list[str] = []
         self._router, self._log = Router(routes, redirect_slashes=False), log
+        # Most requests are found here, which is several times as fast as the router's search.
+        self._fixed = {
+            (method, route.path): route.app
+            for route in routes
+            for method in route.methods or ()
+            if not route.param_convertors
+        }
         self._inner: ASGIApp = self._answer
         if access.origins:
             self._inner = CORSMiddleware(
@@ -73,7 +81,8 @@ class App:
 
     async def _answer(self, scope: Scope, receive: Receive, send: Send) -> None:
         try:
-            await self._router.app(scope, receive, send)
+            app = self._fixed.get((scope["method"], scope["path"]), self._router.app)
+            await app(scope, receive, send)
         except Exception as error:
             # Once a response has begun, only a broken connection shows that it is not whole.
             if "status" in scope:
@@ -81,8 +90,13 @@ class App:
             await response_to(Request(scope), error)(scope, receive, send)
 
 
+@lru_cache(maxsize=1)
+def _utc(second: int) -> str:
+    return time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(second))
+
+
 def _log_line(scope: Scope, size: int, seconds: float) -> str:
     """Without the URL's query and the headers, where tokens and users' data are."""
-    now, client = time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime()), scope["client"] or "-"
+    now, client = _utc(int(time.time())), scope["client"] or "-"
     path, status = scope["raw_path"][:200].decode("ascii"), scope.get("status", "-")
     return f"{now} {client[0]} {scope['method']} {path} {status} {size} {seconds * 1000:.1f}\n"

@@ -54,7 +54,7 @@ def _graph(request: Request) -> str | None:
     """The IRI of the graph that the request names; None for the store as a whole."""
     fields = fields_of(request.scope["query_string"])
     named = [*fields.pop("graph", ()), *(DEFAULT_GRAPH for _ in fields.pop("default", ()))]
-    if "path" in request.path_params:
+    if request.scope["path"] != "/data":
         named.append(origin_of(request) + request.scope["raw_path"].decode("ascii"))
     if len(named) > 1 or (fields and not named) or "" in named:
         raise HTTPException(400, "name one graph, with ?graph=IRI, ?default or the path")

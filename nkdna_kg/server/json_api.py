@@ -113,7 +113,10 @@ async def _fields(request: Request, body: type[models.Body]) -> dict[str, Any]:
         fault = error.errors(include_input=False)[0]
         place, cause = fault["loc"], fault["msg"]
         if fault["type"] == "string_type" and place[-1] == "str":
-            place, cause = place[:-1], "a value is text, a finite number, true, false or null"
+            place, cause = (
+                place[:-1],
+                "a value is text, a finite number, true, false, null or an array",
+            )
         raise HTTPException(400, f"{'.'.join(map(str, place)) or 'the body'}: {cause}") from None
 
 

@@ -40,9 +40,12 @@ def decide(kb: KnowledgeBase, name: str, cases: Sequence[Case], using: Using, wh
     decider = snapshot.decider(name)
     outcome = decider.knowledge.outcome
     rows, faults = np.full((len(cases), len(decider.knowledge.inputs)), np.nan), {}
+    # An array is held only as long as the matrix that it was read into.
+    read = []
     for place, case in enumerate(cases):
         try:
-            rows[place] = decider.cases.read(case)[0]
+            read.append(decider.cases.read(case))
+            rows[place] = read[-1][0]
         except InputError as error:
             faults[place] = str(error)
     decisions = decider.decide(rows, using)

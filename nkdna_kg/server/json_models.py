@@ -8,7 +8,7 @@ from nkdna_kg.model.decision import Source, Using
 
 Value = str | int | float | bool | None
 Case = Annotated[
-    dict[str, Value],
+    dict[str, Value | list[Any]],
     Field(description="Values by variable. One that is absent or null is missing."),
 ]
 
@@ -41,7 +41,7 @@ class Settle(Body):
 
 
 class Decision(BaseModel):
-    decision: str | float | None
+    decision: str | float | list[Any] | None
     source: Source | None
     rule: str | None
     confidence: float | None

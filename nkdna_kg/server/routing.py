@@ -4,12 +4,12 @@ import asyncio
 from collections.abc import Awaitable, Callable, Sequence
 from pathlib import Path
 from typing import Any, Concatenate, ParamSpec, TypeVar
-from urllib.parse import parse_qsl
 
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
 from starlette.responses import PlainTextResponse, Response
 from starlette.routing import Route
+from starlette.types import Receive, Scope, Send
 
 from nkdna_kg.api.knowledge_base import KnowledgeBase
 from nkdna_kg.model import limits
@@ -19,7 +19,7 @@ from nkdna_kg.sparql.workers import Workers
 Handler = Callable[[Request], Awaitable[Response]]
 Arguments = ParamSpec("Arguments")
 Result = TypeVar("Result")
-_LONGEST_ACCEPT = 4_096
+_LONGEST_ACCEPT, _MOST_FIELDS = 4_096, 1_000
 
 
 class Guarded(Route):
@@ -28,12 +28,12 @@ class Guarded(Route):
     def __init__(
         self, path: str, handler: Handler, right: Right, methods: Sequence[str] = ("GET",)
     ) -> None:
-        async def guarded(request: Request) -> Response:
-            demand(request, right)
-            return await handler(request)
+        async def guarded(scope: Scope, receive: Receive, send: Send) -> None:
+            demand(request := Request(scope, receive, send), right)
+            await (await handler(request))(scope, receive, send)
 
-        super().__init__(path, guarded, methods=methods)
-        self.right = right
+        super().__init__(path, handler, methods=methods)
+        self.app, self.right = guarded, right
 
 
 def root_of(request: Request) -> Path:
@@ -116,20 +116,27 @@ def media_type_of(request: Request) -> str:
 
 def text_of(data: bytes) -> str:
     try:
-        return data.decode("utf-8-sig")
+        return data.decode().removeprefix("\ufeff")
     except UnicodeDecodeError:
         raise HTTPException(400, "the request is not UTF-8") from None
 
 
 def fields_of(encoded: bytes) -> dict[str, tuple[str, ...]]:
     """The values of each field of a form or of a URL's query."""
-    try:
-        pairs = parse_qsl(encoded.decode(), True, errors="strict", max_num_fields=1000)
-    except UnicodeDecodeError:
-        raise HTTPException(400, "the request is not UTF-8") from None
-    except ValueError:
-        raise HTTPException(400, "a request may have at most 1,000 parameters") from None
+    if encoded.count(b"&") >= _MOST_FIELDS:
+        raise HTTPException(400, f"a request may have at most {_MOST_FIELDS:,} parameters")
     fields: dict[str, tuple[str, ...]] = {}
-    for name, value in pairs:
-        fields[name] = (*fields.get(name, ()), value)
+    for pair in filter(None, encoded.replace(b"+", b" ").split(b"&")):
+        key, _, value = pair.partition(b"=")
+        name = _unquoted(key)
+        fields[name] = (*fields.get(name, ()), _unquoted(value))
     return fields
+
+
+def _unquoted(text: bytes) -> str:
+    """By way of Python's own escapes, since urllib takes as long as a point query does."""
+    try:
+        escaped = text.replace(b"\\", b"%5C").replace(b"%", b"\\x")
+        return text_of(escaped.decode("unicode_escape").encode("latin-1"))
+    except UnicodeDecodeError:
+        raise HTTPException(400, "a % in a parameter has to be written %25") from None

@@ -15,6 +15,7 @@ import uvicorn
 from nkdna_kg.api import jobs
 from nkdna_kg.model.errors import InputError
 from nkdna_kg.model.notes import note
+from nkdna_kg.runtime.arrays import without_files
 from nkdna_kg.server import graph_store, json_api, protocol, workbench
 from nkdna_kg.server.access import Access, Right, access_for
 from nkdna_kg.server.app import App
@@ -67,7 +68,7 @@ def serve(settings: Settings) -> None:
         address = ipaddress.ip_address(host)
         access, made = access_for(address.is_loopback, settings.writable, settings.cors, os.environ)
         root = settings.root.absolute()
-        opening = partial(jobs.opened, root, settings.allow_hosts, settings.own_graphs)
+        opening = partial(jobs.served, root, settings.allow_hosts, settings.own_graphs)
         workers = Workers(opening, settings.budget, _READY_WORKERS, settings.workers)
         server = _Server(App(ROUTES, settings, workers, access, log))
         # uvicorn raises the signal again when it is done, which would end in an error.
@@ -75,7 +76,8 @@ def serve(settings: Settings) -> None:
             signal.signal(ending, server.handle_exit)
         name = "localhost" if address.is_unspecified else f"[{host}]" if ":" in host else host
         _announce(settings, f"http://{name}:{port}", access, made, address.is_loopback)
-        server.run([listener])
+        with without_files():
+            server.run([listener])
 
 
 def _listener(host: str, port: int) -> socket.socket:

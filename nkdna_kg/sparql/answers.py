@@ -1,5 +1,6 @@
 """What each nk: function gives. None leaves a variable unbound."""
 
+import json
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
@@ -15,6 +16,7 @@ from nkdna_kg.model.variables import CategoryVariable
 from nkdna_kg.rdf.triples import Term
 from nkdna_kg.rdf.vocabulary import experience_prefix, part_iri
 from nkdna_kg.runtime import explaining
+from nkdna_kg.runtime.decisions import Decisions
 from nkdna_kg.runtime.evaluator import Reading
 from nkdna_kg.sparql.cases import CaseSet
 from nkdna_kg.sparql.outcomes import graph_terms, outcome_code
@@ -24,12 +26,12 @@ Spelling = Callable[[str], Term]
 
 
 def decide(cases: CaseSet, *, spelt: Spelling = Literal) -> Answers:
-    return _outcomes(cases, cases.decisions.outcomes, spelt)
+    return _outcomes(cases, cases.decisions, spelt)
 
 
 def predict(cases: CaseSet, *, spelt: Spelling = Literal) -> Answers:
     _ = cases.decider.runner
-    return _outcomes(cases, cases.decider.decide(cases.cases, "network").outcomes, spelt)
+    return _outcomes(cases, cases.decider.decide(cases.cases, "network"), spelt)
 
 
 def decided_by(cases: CaseSet, *, spelt: Spelling = Literal) -> Answers:
@@ -127,12 +129,15 @@ def check_count(name: str, count: int) -> None:
         raise InputError(f"it takes {expected} arguments, the domain first, not {count}")
 
 
-def _outcomes(cases: CaseSet, codes: Floats, spelt: Spelling) -> Answers:
+def _outcomes(cases: CaseSet, decisions: Decisions, spelt: Spelling) -> Answers:
+    if decisions.arrays:
+        return [None if x is None else Literal(json.dumps(x)) for x in decisions.values]
+    codes = decisions.outcomes
     labels = labels_of(cases.decider.knowledge.outcome)
     if labels is None:
         return _numbers(codes)
     terms = graph_terms(cases.decider.knowledge) or [*map(spelt, labels)]
-    return _picked(terms, np.nan_to_num(codes, nan=len(labels)).astype(np.intp))
+    return _picked(terms, np.fmin(codes, len(labels)).astype(np.intp))
 
 
 def _numbers(values: Floats) -> Answers:

@@ -19,7 +19,7 @@ from nkdna_kg.sparql.cases import CaseSet
 from nkdna_kg.sparql.outcomes import graph_terms
 from nkdna_kg.sparql.shortcuts import Shortcut
 from nkdna_kg.sparql.syntax import error_at
-from nkdna_kg.sparql.tokens import Bracket, Item, Token
+from nkdna_kg.sparql.tokens import Bracket, Item, Token, flattened
 
 Deciders = Callable[[str], Decider]
 _PLAIN_STRING = re.compile(r""""([^\\"]*)"|'([^\\']*)'""")
@@ -72,7 +72,8 @@ def checked_shortcuts(query: str, sites: Sequence[CallSite], deciders: Deciders)
                 decider = _checked_decider(site, deciders)
         except InputError as error:
             raise error_at(query, site.function.offset, str(error)) from None
-        if decider and _gives_labels(site.name, decider):
+        varies = any(token.kind == "variable" for token in flattened(site.bracket.items))
+        if decider and varies and _gives_labels(site.name, decider):
             comma = site.bracket.items[1]
             assert isinstance(comma, Token)
             places = site.function.offset, comma.end, site.bracket.closing.end

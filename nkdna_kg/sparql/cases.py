@@ -21,6 +21,7 @@ from nkdna_kg.sparql.entities import Entities
 from nkdna_kg.sparql.values import text_of, value_of
 
 _CASE_DATATYPE = term("nk:case")
+_ENCODER = json.JSONEncoder(ensure_ascii=False, check_circular=False)
 _ROWS_AT_ONCE = 2**15
 _ROW_NUMBER = re.compile(r"(.*/)([1-9][0-9]{0,18})(/next)?")
 
@@ -59,7 +60,7 @@ def case_literal(*arguments: Term) -> Literal:
         raise InputError('it takes names and values in pairs, as in nk:case("age", 41)')
     if len(values) < len(arguments) // 2:
         raise InputError("a variable is named twice")
-    return Literal(json.dumps(values, ensure_ascii=False), datatype=_CASE_DATATYPE)
+    return Literal(_ENCODER.encode(values), datatype=_CASE_DATATYPE)
 
 
 class CaseFinder:

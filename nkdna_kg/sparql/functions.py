@@ -5,7 +5,7 @@ are answered a block at a time, and kept for later queries. For other cases a qu
 the first pass only gathers them, and its result is dropped; the second finds them in one batch.
 """
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Callable, Iterable
 from functools import partial
 from typing import Any
@@ -68,7 +68,7 @@ class Calls:
         self._given: dict[Call, Known] = defaultdict(dict)
         self._rows: dict[str, dict[str, Floats | None]] = defaultdict(dict)
         self._batched: dict[tuple[str, str], tuple[CaseSet, int]] = {}
-        self._asked: Counter[tuple[Call, CaseSet]] = Counter()
+        self._asked: dict[tuple[Call, CaseSet], int] = defaultdict(int)
         self._gathering, self._left_open = True, False
 
     @property
@@ -121,6 +121,7 @@ class Calls:
         function, domain = FUNCTIONS[call[0]], call[2]
         finder = self._memo.finder(domain)
         found = finder.recorded(case)
+        is_recorded = found is not None
         if found is None:
             known, found = self._given[call], self._batched.get((domain, key))
             if key in known:
@@ -137,8 +138,10 @@ class Calls:
             cases, place = found
             # Arguments can differ from row to row, so a call with them has to earn its batch.
             self._asked[call, cases] += 1
-            enough = len(cases.keys) / _BATCH_GAIN if call[3:] else 1
-            if not function.batched or self._asked[call, cases] <= enough:
+            worth = len(cases.keys) / _BATCH_GAIN
+            earned = self._asked[call, cases] > (worth if call[3:] else 1)
+            # So can many queries that each ask for one recorded case.
+            if not function.batched or not (earned or (is_recorded and len(known) > worth)):
                 cases = cases.only(place)
         spelling = {"spelt": text_as_iri} if call[1] else {}
         known.update(zip(cases.keys, function.answers(cases, *call[3:], **spelling), strict=True))

@@ -51,6 +51,9 @@ class PlanCache:
     def get(self, query: Query) -> Plan | None:
         if (parts := _parts(query)) is None:
             return None
+        # The keyword needs no space before it, so only the guards may judge such a name.
+        if "service" in "".join(filter(None, parts[_STEP::_STRIDE])).lower():
+            return None
         for freedom in self._freedoms.get(tuple(parts[::_STRIDE]), ()):
             if found := self._plans.get((query.dataset, query.base, freedom, freedom.rest(parts))):
                 plan, earlier = found
@@ -61,7 +64,7 @@ class PlanCache:
 
     def put(self, query: Query, reading: Reading, plan: Plan) -> None:
         """For a query that has run, and so is valid."""
-        if (parts := _parts(query)) is None:
+        if plan.services or (parts := _parts(query)) is None:
             return
         if len(self._plans) >= _KEPT:
             self._plans.clear()
@@ -73,7 +76,7 @@ class PlanCache:
 
 def _parts(query: Query) -> Parts | None:
     text = query.text
-    if len(text) > _LONGEST or query.saved or "\\" in text or "service" in text.lower():
+    if len(text) > _LONGEST or query.saved or "\\" in text:
         return None
     return _CONSTANT.split(text)
 

@@ -39,7 +39,8 @@ def relayed(query: str, services: Sequence[Service], hosts: Hosts) -> Iterator[s
             try:
                 body = solutions(service.iri, self.rfile.read(int(self.headers["content-length"])))
             except NkdnaError as error:
-                failures.extend([] if service.silent else [error])
+                # Its traceback would keep a parser alive, which no other thread may free.
+                failures.extend([] if service.silent else [type(error)(str(error))])
                 self.send_error(502)
                 return
             self.send_response(200)

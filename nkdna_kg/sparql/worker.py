@@ -7,7 +7,7 @@ import struct
 import threading
 import time
 import traceback
-from typing import Any, BinaryIO, NoReturn
+from typing import Any, BinaryIO
 
 from nkdna_kg.model.errors import NkdnaError
 from nkdna_kg.model.notes import LOGGER
@@ -31,7 +31,7 @@ class _Notes(logging.Handler):
         self.messages.append(record.getMessage())
 
 
-def _work(jobs: BinaryIO, replies: BinaryIO) -> NoReturn:
+def _work(jobs: BinaryIO, replies: BinaryIO) -> None:
     def receive() -> Any:
         if len(header := jobs.read(LENGTH.size)) < LENGTH.size:
             os._exit(0)
@@ -50,15 +50,15 @@ def _work(jobs: BinaryIO, replies: BinaryIO) -> NoReturn:
 
     LOGGER.addHandler(notes := _Notes())
     Repository.before_commit = ask_to_commit
-    state = receive()()
-    send(READY, None, [])
-    while True:
-        notes.messages = []
-        try:
-            job, arguments, keywords = receive()
-            send(DONE, job(state, *arguments, **keywords), notes.messages)
-        except NkdnaError as error:
-            send(FAILED, error, notes.messages)
+    with receive()() as state:
+        send(READY, None, [])
+        while True:
+            notes.messages = []
+            try:
+                job, arguments, keywords = receive()
+                send(DONE, job(state, *arguments, **keywords), notes.messages)
+            except NkdnaError as error:
+                send(FAILED, error, notes.messages)
 
 
 def main() -> None:

@@ -11,6 +11,7 @@ from typing import Any, cast
 
 import psutil
 
+from nkdna_kg.model import limits
 from nkdna_kg.sparql.budget import WATCH_SECONDS, Budget
 from nkdna_kg.sparql.errors import QueryStoppedError
 from nkdna_kg.sparql.worker import COMMITTING, FAILED, LENGTH, READY, framed
@@ -20,13 +21,13 @@ Job = Callable[..., Any]
 Reply = tuple[Any, list[str]]
 
 # A worker is added once no job has ended for so long while others wait.
-_STUCK_SECONDS = 0.3
+_STUCK_SECONDS = 1.0
 _IDLE_SECONDS = 300.0
 _SHUTTING_DOWN = "the server is shutting down"
 
 
 class Workers:
-    """From `least` to `most` processes. Each calls `opening` for the first argument of its jobs.
+    """From `least` to `most` processes. Each enters `opening()` for its jobs' first argument.
 
     It belongs to the event loop in which it is started.
     """
@@ -55,6 +56,8 @@ class Workers:
         reply = self._watching.get_loop().create_future()
         if self._idle:
             self._idle.pop().begin(message, reply)
+        elif len(self._waiting) >= limits.WAITING_REQUESTS:
+            raise QueryStoppedError(f"{limits.WAITING_REQUESTS:,} requests are waiting already")
         else:
             self._waiting.append((time.monotonic(), message, reply))
         return reply

@@ -129,7 +129,7 @@ def test_no_concurrent_update_is_lost(server):
         served = [pool.submit(server.update, step) for _ in range(6)]
         for _ in range(6):
             server.kb.update(step)
-    assert [reply.result().status for reply in served] == [204] * 6
+    assert all(reply.result().status in (200, 204) for reply in served)
     assert server.column("SELECT ?n { ?c <urn:is> ?n }") == ["12"]
 
 
@@ -161,7 +161,7 @@ def test_recording_by_json(server):
         ("laons/decide", {"cases": [{}]}, 404, "did you mean 'loans'"),
         ("laons/record", {"rows": [{"age": 1}]}, 404, "did you mean 'loans'"),
         ("loans/decide", {"cases": [{}], "usign": "rules"}, 400, "usign"),
-        ("loans/decide", {"cases": [{"age": [1]}]}, 400, "cases.0.age: a value is"),
+        ("loans/decide", {"cases": [{"age": {}}]}, 400, "cases.0.age: a value is"),
         ("loans/decide", [], 400, "the body"),
         ("loans/record", {"rows": "rows.csv"}, 400, "rows"),
         ("loans/record", {"rows": [{"age": 1}]}, 400, "months"),

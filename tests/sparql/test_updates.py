@@ -78,6 +78,15 @@ def test_a_refused_update_changes_nothing(learned, update, error, message):
     assert files_of(learned) == before
 
 
+def test_updates_cannot_nest_triples_without_bound(empty):
+    wrapped = "<<( <urn:a> <urn:b> " * 45 + "?o" + " )>>" * 45
+    step = (
+        f"DELETE {{ ?s <urn:b> ?o }} INSERT {{ ?s <urn:b> {wrapped} }} WHERE {{ ?s <urn:b> ?o }};"
+    )
+    with pytest.raises(ValueError, match="nested more than"):
+        empty.update("INSERT DATA { <urn:a> <urn:b> 1 };" + step * 5)
+
+
 def test_the_command(empty, tmp_path):
     (file := tmp_path / "new.ru").write_bytes(
         b"\xef\xbb\xbfINSERT DATA {\r\n<urn:a> a <urn:A> }\r\n"

@@ -77,11 +77,13 @@ def entries(name):
 
 
 def by_value(term):
-    """pyoxigraph keeps a number's value, and not its spelling or its derived type."""
+    """pyoxigraph keeps a literal's value, and not its spelling."""
     if not isinstance(term, ox.Literal):
         return term
     kind = term.datatype.value.removeprefix(XSD)
     try:
+        if kind == "boolean":
+            return ox.Literal(term.value in ("1", "true"))
         if kind in ("double", "float"):
             return ox.Literal(repr(float(term.value)), datatype=term.datatype)
         if kind in ("decimal", "integer"):

@@ -1,0 +1,144 @@
+"""Varying point queries over HTTP, in requests per CPU second of the server's processes.
+
+Every server holds the same triples and gets the same queries, and every answer is checked.
+A peer whose program is not on the PATH is left out.
+"""
+
+import asyncio
+import random
+import shutil
+import subprocess
+import tempfile
+from collections.abc import Iterator, Sequence
+from contextlib import AbstractContextManager, ExitStack, contextmanager
+from itertools import cycle, islice
+from pathlib import Path
+from statistics import median
+
+import polars as pl
+
+from benchmarks.servers import HOST, Client, Running, free_port, ours, started
+from nkdna_kg import KnowledgeBase
+from nkdna_kg.rdf.vocabulary import experience_prefix, part_iri
+
+ROWS, CLIENTS, ROUNDS, CPU_SECONDS = 7_000, 8, 3, 1.5
+EX = "http://example.org/"
+HEADER = ("server", "query", "requests per CPU second", "ours by point queries is")
+# Queries with their answers.
+Work = Sequence[tuple[str, str]]
+
+
+def run(data: Path) -> list[tuple[str, ...]]:
+    table = pl.read_csv(data / "adult.csv", infer_schema_length=None).drop_nulls().head(ROWS)
+    with tempfile.TemporaryDirectory() as name, ExitStack() as stack:
+        folder = Path(name)
+        kb, triples = KnowledgeBase(folder / "kb"), folder / "people.nt"
+        triples.write_text("".join(_lines(table)))
+        kb.learn("income", table, target="income")
+        kb.import_file(triples)
+        work = workloads(kb, table)
+        server = stack.enter_context(ours(kb.path))
+        trials = {("ours", kind): (server, queries) for kind, queries in work.items()}
+        for peer, (program, start) in _PEERS.items():
+            if shutil.which(program):
+                trials[peer, "point"] = stack.enter_context(start(triples)), work["point"]
+        # In turns, so that a busy spell of the machine falls on all alike.
+        rounds = [{key: rate(*trial) for key, trial in trials.items()} for _ in range(ROUNDS)]
+    rates = {key: median(each[key] for each in rounds) for key in trials}
+    ratio = {key: rates["ours", "point"] / each for key, each in rates.items()}
+    return [HEADER, *((*key, f"{rates[key]:,.0f}", f"{ratio[key]:.2f}x") for key in rates)]
+
+
+def _lines(table: pl.DataFrame) -> Iterator[str]:
+    for number, row in enumerate(table.iter_rows(named=True)):
+        yield from (f'<{EX}person/{number}> <{EX}{key}> "{x}" .\n' for key, x in row.items())
+
+
+def workloads(kb: KnowledgeBase, table: pl.DataFrame) -> dict[str, Work]:
+    """Subjects and properties both vary."""
+    domain, chance = kb["income"], random.Random(0)
+    rows, decided = table.to_dicts(), [each.value for each in domain.decide_all(table)]
+    picks = [(chance.randrange(len(rows)), chance.choice(table.columns)) for _ in range(20_000)]
+    row = f"{experience_prefix('income')}{domain.knowledge.batches[0].id}/"
+    outcome = part_iri("income", "variable", "income")
+    decide = 'SELECT (nk:decide("income", {}) AS ?v) {{}}'.format
+
+    def case(values: dict[str, object]) -> str:
+        pairs = (
+            f'"{k}", ' + (f'"{x}"' if isinstance(x, str) else str(x)) for k, x in values.items()
+        )
+        return f"nk:case({', '.join(pairs)})"
+
+    given = table.select(list(domain.knowledge.variables)).to_dicts()
+    return {
+        "point": [
+            (f"SELECT ?v {{ <{EX}person/{n}> <{EX}{key}> ?v }}", str(rows[n][key]))
+            for n, key in picks
+        ],
+        "point, on experience": [
+            (f"SELECT ?v {{ <{row}{n + 1}> {outcome} ?v }}", rows[n]["income"]) for n, _ in picks
+        ],
+        "nk:decide, an experience": [(decide(f"<{row}{n + 1}>"), decided[n]) for n, _ in picks],
+        f"nk:decide, a new nk:case of {len(given[0])} values": [
+            (decide(case(given[n])), decided[n]) for n, _ in picks
+        ],
+    }
+
+
+def rate(server: Running, work: Work) -> float:
+    stream = cycle(random.sample(work, len(work)))
+
+    async def client(queries: Iterator[tuple[str, str]]) -> None:
+        async with Client(server) as connection:
+            for query, answer in queries:
+                if (found := await connection.ask(query)) != (200, [{"v": answer}]):
+                    raise AssertionError(f"{query} gave {found}, not {answer}")
+
+    async def send(count: int) -> None:
+        queries = islice(stream, count)
+        await asyncio.gather(*(client(queries) for _ in range(CLIENTS)))
+
+    asyncio.run(send(400))
+    start, sent = server.cpu_seconds(), 0
+    while (spent := server.cpu_seconds() - start) < CPU_SECONDS:
+        asyncio.run(send(count := max(400, sent // 2)))
+        sent += count
+    return sent / spent
+
+
+def _rdflib_endpoint(triples: Path) -> AbstractContextManager[Running]:
+    port = free_port()
+    command = ["rdflib-endpoint", "serve", "--host", HOST, "--port", port, triples]
+    return started(command, port, triples.parent, "/")
+
+
+def _oxigraph(triples: Path) -> AbstractContextManager[Running]:
+    port, place = free_port(), ["--location", str(triples.with_name("oxigraph"))]
+    for step in (["load", "--file", str(triples)], ["optimize"]):
+        subprocess.run(["oxigraph", *step, *place], check=True, capture_output=True)
+    command = ["oxigraph", "serve", "--bind", f"{HOST}:{port}", *place]
+    return started(command, port, triples.parent, "/query")
+
+
+@contextmanager
+def _virtuoso(triples: Path) -> Iterator[Running]:
+    folder, port, sql = triples.parent, free_port(), f"{HOST}:{free_port()}"
+    (folder / "virtuoso.ini").write_text(
+        f"[Database]\nDatabaseFile = {folder}/virtuoso.db\n"
+        f"[Parameters]\nServerPort = {sql}\nDisableUnixSocket = 1\nDirsAllowed = {folder}\n"
+        "NumberOfBuffers = 40000\nMaxDirtyBuffers = 30000\n"
+        f"[HTTPServer]\nServerPort = {HOST}:{port}\nServerThreads = {2 * CLIENTS}\n"
+        f"MaxClientConnections = {2 * CLIENTS}\nMaxKeepAlives = {2 * CLIENTS}\n"
+    )
+    with started(["virtuoso-t", "+foreground"], port, folder) as server:
+        load = f"exec=DB.DBA.TTLP_MT(file_to_string_output('{triples}'), '', '{EX}'); checkpoint;"
+        # A new database has this one account.
+        subprocess.run(["isql-vt", sql, "dba", "dba", load], check=True, capture_output=True)
+        yield server
+
+
+_PEERS = {
+    "rdflib-endpoint": ("rdflib-endpoint", _rdflib_endpoint),
+    "Virtuoso": ("virtuoso-t", _virtuoso),
+    "oxigraph serve": ("oxigraph", _oxigraph),
+}

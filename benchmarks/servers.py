@@ -1,0 +1,101 @@
+"""Servers on free ports of this machine, and a client that costs next to nothing."""
+
+import asyncio
+import json
+import socket
+import subprocess
+import sys
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+from urllib.parse import urlencode
+
+import psutil
+
+HOST = "127.0.0.1"
+
+
+@dataclass(frozen=True)
+class Running:
+    process: psutil.Process
+    port: int
+    path: str = "/sparql"
+
+    def cpu_seconds(self) -> float:
+        return sum(sum(each.cpu_times()[:4]) for each in self._processes())
+
+    def megabytes(self) -> float:
+        sizes = []
+        for each in self._processes():
+            with suppress(psutil.NoSuchProcess):
+                sizes.append(each.memory_info().rss / 1e6)
+        return sum(sizes)
+
+    def _processes(self) -> list[psutil.Process]:
+        return [self.process, *self.process.children(recursive=True)]
+
+
+class Client:
+    """One kept connection."""
+
+    def __init__(self, server: Running) -> None:
+        self._server = server
+
+    async def __aenter__(self) -> "Client":
+        self._reader, self._writer = await asyncio.open_connection(HOST, self._server.port)
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        self._writer.close()
+
+    async def ask(self, query: str) -> tuple[int, list[dict[str, str]]]:
+        """The status and the solutions."""
+        self._writer.write(
+            f"GET {self._server.path}?{urlencode({'query': query})} HTTP/1.1\r\n"
+            f"Host: {HOST}:{self._server.port}\r\n"
+            "Accept: application/sparql-results+json\r\n\r\n".encode()
+        )
+        first, *lines = (await self._reader.readuntil(b"\r\n\r\n")).decode().lower().split("\r\n")
+        status, fields = int(first.split()[1]), dict(line.partition(": ")[::2] for line in lines)
+        body = await self._reader.readexactly(int(fields.get("content-length", 0)))
+        while fields.get("transfer-encoding") == "chunked":
+            size = int(await self._reader.readline(), 16)
+            body += (await self._reader.readexactly(size + 2))[:-2]
+            if not size:
+                break
+        rows = json.loads(body)["results"]["bindings"] if status == 200 else []
+        return status, [{name: term["value"] for name, term in row.items()} for row in rows]
+
+
+def free_port() -> int:
+    with socket.create_server((HOST, 0)) as listener:
+        return int(listener.getsockname()[1])
+
+
+@contextmanager
+def started(
+    command: Sequence[object], port: int, folder: Path, path: str = "/sparql"
+) -> Iterator[Running]:
+    with (folder / f"{port}.log").open("w") as log:
+        process = subprocess.Popen(list(map(str, command)), stdout=log, stderr=log, cwd=folder)
+    try:
+        while process.poll() is None:
+            with suppress(OSError), socket.create_connection((HOST, port)):
+                break
+            time.sleep(0.2)
+        else:
+            raise RuntimeError((folder / f"{port}.log").read_text())
+        yield Running(psutil.Process(process.pid), port, path)
+    finally:
+        process.terminate()
+        process.wait()
+
+
+@contextmanager
+def ours(root: Path, *options: object) -> Iterator[Running]:
+    port = free_port()
+    command = [sys.executable, "-m", "nkdna_kg", "--kb", root, "serve", "--port", port, *options]
+    with started(command, port, root.parent) as server:
+        yield server
