@@ -30,12 +30,12 @@ from nkdna_kg.store.snapshot import Snapshot
 
 
 def world_of(env: Any) -> World:
-    """From what the user gives: an id, a maze's file, an environment, or a function that makes one."""
+    """From an id, a maze's file, an environment, or a function that makes one."""
     if isinstance(env, str | os.PathLike):
         path = Path(env)
-        if isinstance(env, str) and path.suffix.lower() not in (".txt", ".maze"):
-            if not os.path.isfile(env):  # noqa: PTH113
-                return named_world(env)
+        is_file = path.suffix.lower() in (".txt", ".maze") or os.path.isfile(path)  # noqa: PTH113
+        if isinstance(env, str) and not is_file:
+            return named_world(env)
         text = read_text(path)
         with located(str(path)):
             return maze_world(text)

@@ -29,7 +29,7 @@ EPISODES = "episodes"
 # The share of the network's return that a combination may lose, and still keep it.
 ALLOWED_LOSS = 0.02
 _ROUND_EPISODES = 10
-_TRIAL_EPISODES = 40
+_TRIAL_EPISODES = 30
 _TEST_EPISODES = 50
 _ROUNDS, _LAST_ROUNDS = 3, 15
 _FINALISTS = 4
@@ -53,6 +53,7 @@ class PolicySearch:
         self._teacher = decider_of(knowledge)
         self._discrete = world.environment.action_count is not None
         self._trial_seeds = self._seeds(_TRIAL_EPISODES)
+        self._trials: dict[object, Played] = {}
         self._reference = self._play(knowledge, "all", self._trial_seeds)
         live = [row for row, state in knowledge.states_by_row.items() if state.available]
         self._states = self._labelled(np.reshape(live, (-1, len(knowledge.inputs))), None)
@@ -158,7 +159,13 @@ class PolicySearch:
         return decided.rule_places - float(len(ruled.expert_rules)), gaps <= tolerance
 
     def _trial(self, ruled: Knowledge, using: Using) -> Played:
-        return self._play(ruled, using, self._trial_seeds)
+        """On the trial's own episodes, so each list needs playing only once."""
+        rules = ruled.extracted_rules
+        trusted = tuple(using == "rules" or rule.trusted for rule in rules)
+        key = ruled.functions, tuple((r.condition, r.conclusion) for r in rules), trusted
+        if key not in self._trials:
+            self._trials[key] = self._play(ruled, using, self._trial_seeds)
+        return self._trials[key]
 
     def _play(self, knowledge: Knowledge, using: Using, seeds: list[int]) -> Played:
         decider = decider_of(knowledge)

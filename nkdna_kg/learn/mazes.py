@@ -1,5 +1,6 @@
 """A maze drawn in text, as a Gymnasium environment."""
 
+import unicodedata
 from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any, TypeAlias
@@ -17,7 +18,7 @@ _Ways: TypeAlias = dict[_Place, list[bool]]
 
 @dataclass(frozen=True)
 class Maze:
-    """`leads[block][move]` is the block that a move ends in. A wall leaves the agent where it is."""
+    """`leads[block][move]` is where a move ends. A wall leaves the agent where it is."""
 
     blocks: tuple[str, ...]
     leads: tuple[tuple[int, ...], ...]
@@ -59,7 +60,7 @@ class MazeEnv(Env[int, int]):
 
 def parse_maze(text: str) -> Maze:
     """Blocks of `#`, `.`, `S` and `G`, or a drawing with thin walls of `+`, `-` and `|`."""
-    numbered = enumerate(text.upper().splitlines(), 1)
+    numbered = enumerate(unicodedata.normalize("NFKC", text).splitlines(), 1)
     lines = {number: line.rstrip() for number, line in numbered if line.strip()}
     if not lines:
         raise InputError("the maze is empty")
@@ -67,12 +68,12 @@ def parse_maze(text: str) -> Maze:
     drawn = next(iter(lines.values())).lstrip().startswith("+")
     allowed = "+-| .SG" if drawn else "#. SG"
     for number, line in lines.items():
-        if odd := [mark for mark in line[indent:] if mark not in allowed]:
+        if odd := [mark for mark in line[indent:] if mark.upper() not in allowed]:
             raise InputError(
                 f"line {number}: {odd[0]!r} is no part of a maze; use # for a wall, . for a free "
                 "block, S for the start and G for a goal, or draw thin walls with +, - and |"
             )
-    lines = {number: line[indent:] for number, line in lines.items()}
+    lines = {number: line[indent:].upper() for number, line in lines.items()}
     if len(lines) * max(map(len, lines.values())) > 20 * limits.MAZE_BLOCKS:
         raise _too_large()
     marks, ways = (_drawn if drawn else _blocks)(lines)

@@ -29,6 +29,8 @@ CHECKPOINTS = 20
 # Updates on what an agent has received, before it acts.
 _REHEARSAL = 3000
 _UPDATES_AT_ONCE = 50
+# After this share of its steps, an agent makes the best of the moves that it knows.
+_HOPEFUL = 0.7
 _TRIAL_EPISODES = 10
 _CONFIRMING_EPISODES = 30
 
@@ -55,6 +57,8 @@ class Agent:
         self._actions = labels_of(knowledge.outcome) or ()
         self._every = np.ones(len(self._actions), bool)
         self._tabular, self._has_unit = state_count(knowledge) is not None, False
+        self._hoping = self.replay.can_try_all and not self._resumed
+        self.replay.hope_for(1.0)
         self._losses: list[float] = []
         # A world says itself what is available in a state; only recorded steps need the states.
         self._constrain = allowing(replace(knowledge, states=()))
@@ -62,6 +66,7 @@ class Agent:
         for batch in batches:
             assert batch.feedback
             self.replay.add_batch(batch, recorded(batch.feedback.next_inputs))
+        self._changes, self._surprised = self.replay.changes, False
 
     def train(self, world: World | None, updates: int = 0, enough: float | None = None) -> Network:
         """Take the steps or, with none, make `updates` updates. With a world, keep the best.
@@ -96,7 +101,7 @@ class Agent:
         return replace(stored, curves=curves_of(points))
 
     def rehearse(self) -> None:
-        """Learn from received steps before taking any."""
+        """Learn from the steps so far, before taking another."""
         if self.replay.count >= self.recipe.warm_up:
             for _ in range(_REHEARSAL // _UPDATES_AT_ONCE):
                 self._update(_UPDATES_AT_ONCE, 0)
@@ -110,7 +115,10 @@ class Agent:
         for chance, pick in random.random((steps, 2)).tolist():
             case, faded = walker.case, self.taken / fading if fading else 1
             epsilon = max(1 + faded * (recipe.epsilon - 1), recipe.epsilon)
-            if self.network and chance >= epsilon:
+            untried = replay.offered(case, allowed) if self._hoping else None
+            if untried and allowed[untried[at := int(pick * len(untried))]]:
+                action = untried.pop(at)
+            elif self.network and chance >= epsilon:
                 action = int(self.network.best_actions(np.array([case], float), allowed[None])[0])
             else:
                 choices = allowed.nonzero()[0]
@@ -121,6 +129,8 @@ class Agent:
             allowed = self._every if terminated else self._allowed(walker)
             # A truncated episode could have gone on, so its last step keeps its onward value.
             replay.add(case, action, reward, walker.case, terminated, allowed)
+            if self._tabular:
+                self._reconsider(failed=truncated and not terminated)
             if terminated or truncated:
                 walker.reset()
                 allowed = self._allowed(walker)
@@ -135,6 +145,16 @@ class Agent:
         allowed = allowed if available is None else allowed & available
         actions = self._ready().best_actions(cases, allowed)
         return np.where(actions < 0, np.nan, actions)
+
+    def _reconsider(self, *, failed: bool) -> None:
+        """Plan again when the world turns out to have changed; if that fails, explore it anew."""
+        replay = self.replay
+        if replay.changes > self._changes:
+            self._changes, self._surprised = replay.changes, True
+            self.rehearse()
+        if failed and self._surprised and replay.can_try_all and not self._hoping:
+            replay.doubt()
+            self._hoping = True
 
     def _advance(self, world: World | None, stage: int, updates: int) -> int:
         """Train up to a checkpoint, and say how many steps or updates that makes."""
@@ -167,9 +187,7 @@ class Agent:
         if self.network is None:
             inputs = PolicyInputs.fitted(self._knowledge.inputs, self.replay.since(0).inputs)
             sizes = [*self.recipe.layers, len(self._actions)]
-            # Untried moves look as good as any reward, so the agent seeks them out.
-            hope = float(self._tabular and self.steps > 0)
-            self.network = QNetwork.fresh(inputs, sizes, self._random, hope)
+            self.network = QNetwork.fresh(inputs, sizes, self._random, float(self._hoping))
         return self.network
 
     def _update(self, count: int, progressed: float) -> None:
@@ -179,7 +197,10 @@ class Agent:
             if self._resumed:
                 network.count_in(unit)
             network.unit, self._has_unit = unit, True
+            replay.hope_for(unit)
         rate = recipe.rate * (1 + progressed * (recipe.last_rate - 1))
-        batches = replay.draw(self._random, count, recipe.batch)
+        batches = replay.draw(
+            self._random, (count, recipe.batch), self.taken < _HOPEFUL * self.steps
+        )
         loss = network.descend(replay.steps, batches, recipe.discount, rate, recipe.target_every)
         self._losses.append(loss)

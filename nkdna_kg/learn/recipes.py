@@ -4,6 +4,7 @@ import math
 from collections.abc import Mapping
 from dataclasses import dataclass, fields, replace
 
+from nkdna_kg.model import limits
 from nkdna_kg.model.errors import InputError, unknown_name
 from nkdna_kg.model.integrity import labels_of
 from nkdna_kg.model.knowledge import Knowledge
@@ -58,7 +59,7 @@ class Recipe:
 def default_recipe(knowledge: Knowledge) -> Recipe:
     environment = knowledge.environment
     recipe = Recipe(discount=0.99 if environment and not environment.maze else 0.95)
-    if state_count(knowledge) is None:
+    if not 0 < (state_count(knowledge) or 0) <= limits.STATES:
         return recipe
     # Categories need no scaling, and hope explores them better than chance does.
     return replace(

@@ -3,6 +3,7 @@
 import numpy as np
 
 from nkdna_kg.learn.q_kernels import Steps
+from nkdna_kg.learn.recipes import state_count
 from nkdna_kg.model import limits
 from nkdna_kg.model.errors import InputError
 from nkdna_kg.model.experience import TRAINING, Experience, Feedback, Indices, Mask
@@ -11,6 +12,7 @@ from nkdna_kg.model.knowledge import Knowledge
 
 # Outcomes that differ between batches more often than this are chance, and no change.
 _REPEATS_PER_CHANGE = 10
+_STEPS_PER_TRY = 5
 
 
 class Replay:
@@ -18,7 +20,8 @@ class Replay:
 
     Where states are categories and each move has had one outcome within any batch, the world is
     taken for deterministic. Only the latest outcome of each move is then replayed, so that one try
-    corrects what an earlier batch says of a world that has changed since.
+    corrects what an earlier batch says of a world that has changed since. A move that is `offered`
+    and not yet tried is replayed as if it paid well, which draws the agent to it (as in R-max).
     """
 
     def __init__(self, knowledge: Knowledge, recorded: int, room: int) -> None:
@@ -26,7 +29,10 @@ class Replay:
         most = limits.REPLAY_VALUES // (2 * width + 2 + actions // 8)
         if room > most:
             raise InputError(f"one run takes at most {most:,} steps here; resume to take more")
-        size = recorded + room
+        moves = (state_count(knowledge) or 0) * actions
+        self.can_try_all = 0 < moves * _STEPS_PER_TRY <= room
+        self._imagined = self._end = recorded + room
+        size = self._end + moves * self.can_try_all
         self.steps = Steps(
             np.zeros((size, width)),
             np.zeros(size, np.int64),
@@ -40,7 +46,17 @@ class Replay:
         self._deterministic = all(map(labels_of, knowledge.inputs))
         self._moves: dict[tuple[bytes, int], int] = {}
         self._latest = np.zeros(size, np.intp)
+        self._untried: dict[tuple[float, ...], list[int]] = {}
         self._batch_start = self._repeats = self._changes = 0
+
+    @property
+    def changes(self) -> int:
+        """How often a move has had another outcome than before, in a deterministic world."""
+        return self._changes if self._is_deterministic else 0
+
+    @property
+    def _is_deterministic(self) -> bool:
+        return self._deterministic and self._changes * _REPEATS_PER_CHANGE <= self._repeats
 
     def add_batch(self, batch: Experience, allowed_next: Mask) -> None:
         assert batch.feedback
@@ -76,10 +92,35 @@ class Replay:
         if self._deterministic:
             self._note_move(row)
 
-    def draw(self, random: np.random.Generator, batches: int, size: int) -> Indices:
-        shares = random.random((batches, size))
-        if self._deterministic and self._changes * _REPEATS_PER_CHANGE <= self._repeats:
-            return self._latest[(shares * len(self._moves)).astype(np.intp)]
+    def offered(self, case: list[float], allowed: Mask) -> list[int]:
+        """The untried actions of a state. The caller takes out the one that it tries."""
+        state, steps = tuple(case), self.steps
+        if state not in self._untried:
+            key, self._untried[state] = np.array(case, float).tobytes(), []
+            for action in allowed.nonzero()[0].tolist():
+                if (key, action) not in self._moves:
+                    steps.cases[self._imagined], steps.actions[self._imagined] = case, action
+                    self._latest[len(self._moves)] = self._imagined
+                    self._moves[key, action] = len(self._moves)
+                    self._untried[state].append(action)
+                    self._imagined += 1
+        return self._untried[state]
+
+    def hope_for(self, reward: float) -> None:
+        self.steps.rewards[self._end :] = reward
+
+    def doubt(self) -> None:
+        """Count every move as untried that is known only from an earlier batch."""
+        self._moves, self._untried, self._imagined = {}, {}, self._end
+        for row in range(self._batch_start, self.count):
+            self._note_move(row)
+
+    def draw(self, random: np.random.Generator, shape: tuple[int, int], hoping: bool) -> Indices:
+        shares = random.random(shape)
+        if self._is_deterministic:
+            rows = self._latest[: len(self._moves)]
+            rows = rows if hoping else rows[rows < self._end]
+            return rows[(shares * len(rows)).astype(np.intp)]
         return self.count - 1 - (shares * min(self.count, self._window)).astype(np.intp)
 
     def since(self, row: int) -> Experience:
@@ -91,8 +132,7 @@ class Replay:
     def _note_move(self, row: int) -> None:
         steps, known = self.steps, len(self._moves)
         move = self._moves.setdefault((steps.cases[row].tobytes(), int(steps.actions[row])), known)
-        if move < known:
-            last = self._latest[move]
+        if move < known and (last := self._latest[move]) < self._end:
             same = (
                 steps.rewards[last] == steps.rewards[row]
                 and steps.next_cases[last].tobytes() == steps.next_cases[row].tobytes()
