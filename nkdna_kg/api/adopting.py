@@ -13,7 +13,7 @@ from nkdna_kg.model.adoption import Adoption
 from nkdna_kg.model.derivation import Derivation, Score, Setting
 from nkdna_kg.model.errors import ConflictError, located
 from nkdna_kg.model.experience import SPLITS, TEST, Batch, Experience
-from nkdna_kg.model.integrity import labels_of
+from nkdna_kg.model.integrity import has_arrays, labels_of
 from nkdna_kg.model.knowledge import Knowledge
 from nkdna_kg.model.names import check_domain_name
 from nkdna_kg.model.notes import note
@@ -104,7 +104,7 @@ def _recorded(result: Adopted) -> SetDomain:
 
         outcomes = predicted if truth is None else truth
         experience = Experience(cases, outcomes, assign_splits(knowledge.inputs, cases))
-        named = not any(isinstance(variable, ArrayVariable) for variable in knowledge.inputs)
+        named = not has_arrays(knowledge)
         held_out = named and len(cases) >= _LEAST_ROWS_TO_HOLD_OUT
         held_out = held_out and len(np.unique(experience.splits)) == len(SPLITS)
         settings = (

@@ -10,6 +10,7 @@ from nkdna_kg.exchange.rdf_export import write_ontology, write_rdf
 from nkdna_kg.exchange.rdf_syntax import FORMATS
 from nkdna_kg.exchange.rules_file import rules_text
 from nkdna_kg.model.errors import InputError, listed
+from nkdna_kg.model.integrity import has_arrays
 from nkdna_kg.model.notes import note
 from nkdna_kg.store.snapshot import Snapshot
 
@@ -27,6 +28,8 @@ def export(
         _export_whole(snapshot, domain, path, with_experience)
         return
     decider = snapshot.decider(domain)
+    if suffix == ".xml" and has_arrays(decider.knowledge):
+        raise InputError(f"{path}: SOEKS XML has no variables for the arrays of {domain}")
     if suffix == ".rules":
         with replacing(path) as partial:
             partial.write_text(rules_text(decider.knowledge), "utf-8")

@@ -10,6 +10,7 @@ import numpy as np
 from nkdna_kg.model.decision import Using
 from nkdna_kg.model.errors import InputError
 from nkdna_kg.model.experience import TEST, TRAINING, VALIDATION, Experience, Floats, Indices
+from nkdna_kg.model.integrity import has_arrays
 from nkdna_kg.model.network import Array
 from nkdna_kg.model.reading import Reading
 from nkdna_kg.model.variables import ArrayVariable, Variable
@@ -62,7 +63,7 @@ def distil(
 
         teach(student, batch_of, scores[answered], classes=classes, epochs=epochs, seed=seed)
         return student  # type: ignore[no-any-return]
-    if decider.cases.takes_arrays or isinstance(knowledge.outcome, ArrayVariable):
+    if has_arrays(knowledge):
         raise InputError(f"{knowledge.name} reads or gives arrays, so give a module as `student`")
     from nkdna_kg.learn.mlp import train_mlp
     from nkdna_kg.learn.settings import Training

@@ -55,5 +55,5 @@ def adoption_options(command: Callable[..., None]) -> Callable[..., None]:
         command(**given, **read)
 
     for option in reversed(_OPTIONS):
-        with_options = option(with_options)  # type: ignore[assignment]
+        with_options = option(with_options)
     return with_options

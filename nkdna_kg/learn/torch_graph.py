@@ -9,6 +9,7 @@ from torch.nn import functional
 
 from nkdna_kg.model.errors import InputError, listed
 from nkdna_kg.model.knowledge import Knowledge
+from nkdna_kg.model.layers import REARRANGING
 from nkdna_kg.model.matrix_form import matrix_form
 from nkdna_kg.model.network import ELEMENT_TYPES, GRAPH_INPUT, GRAPH_OUTPUT, Operator, Tensor
 
@@ -85,6 +86,9 @@ class GraphModule(torch.nn.Module):
                 "`distil` trains a module to answer as it does"
             )
         self._operators = graph.operators
+        # Probabilities that come from no softmax have their logarithms as logits.
+        gives_classes = knowledge.network.output_kind == "probabilities"
+        self._takes_logs = gives_classes and graph == matrix_form(knowledge, knowledge.network)
         self._order = [
             list(knowledge.variables).index(x.variable) for x in knowledge.network.inputs
         ]
@@ -106,7 +110,7 @@ class GraphModule(torch.nn.Module):
             values[operator.outputs[0]] = _OPERATORS[operator.op_type](operator, *arguments)
         scores = values[GRAPH_OUTPUT]
         assert scores is not None
-        return scores.float()  # type: ignore[no-any-return]
+        return (scores.clamp(min=1e-30).log() if self._takes_logs else scores).float()  # type: ignore[no-any-return]
 
     def encode(self, table: Any) -> torch.Tensor:
         return torch.tensor(self._read(table, self._knowledge.inputs))
@@ -139,10 +143,11 @@ class GraphModule(torch.nn.Module):
 
 def _layer_tensors(operators: tuple[Operator, ...]) -> set[str]:
     products = {each.outputs[0] for each in operators if each.op_type == "MatMul"}
-    return {
-        name
-        for each in operators
-        if each.op_type in ("Gemm", "MatMul")
-        or (each.op_type == "Add" and products & {*each.inputs})
-        for name in each.inputs
-    }
+    names: set[str] = set()
+    for each in reversed(operators):
+        is_bias = each.op_type == "Add" and products.intersection(each.inputs)
+        if each.op_type in ("Gemm", "MatMul") or is_bias:
+            names.update(each.inputs)
+        elif each.op_type in REARRANGING and each.outputs[0] in names:
+            names.add(each.inputs[0])
+    return names

@@ -264,9 +264,9 @@ def check_tensor(tensor: Tensor) -> None:
 
 def _check_signatures(knowledge: Knowledge, network: Network) -> None:
     graph = network.graph
-    if {given.feeds for given in network.inputs} != ({p.name for p in graph.inputs} or {None}):
+    if {given.feeds or "" for given in network.inputs} != ({p.name for p in graph.inputs} or {""}):
         raise ValidationError("its inputs do not feed those of its graph")
-    if network.output not in ([port.name for port in graph.outputs] or [None]):
+    if (network.output or "") not in ([port.name for port in graph.outputs] or [""]):
         raise ValidationError("it does not name one of its graph's outputs")
     if bool(graph.inputs) != bool(graph.outputs) or (network.reading and not network.labels):
         raise ValidationError("its graph's outputs do not fit how they are read")
@@ -287,6 +287,10 @@ def _channels(variable: Variable) -> int | None:
     if isinstance(variable, ArrayVariable) and variable.image and len(variable.shape) == 3:
         return variable.shape[0 if variable.image == "channels first" else 2]
     return None
+
+
+def has_arrays(knowledge: Knowledge) -> bool:
+    return any(isinstance(v, ArrayVariable) for v in (*knowledge.inputs, knowledge.outcome))
 
 
 def labels_of(variable: Variable) -> tuple[str, ...] | None:

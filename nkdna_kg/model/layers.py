@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from itertools import pairwise
 from typing import Literal, TypeAlias
@@ -9,11 +10,12 @@ from typing import Literal, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from nkdna_kg.model.network import Operator, OperatorGraph
+from nkdna_kg.model.network import Operator, OperatorGraph, Tensor
 
 LayerKind: TypeAlias = Literal["dense", "convolutional", "recurrent", "attention", "embedding"]
 
 RECURRENT = ("RNN", "GRU", "LSTM")
+REARRANGING = ("Identity", "Cast", "Transpose", "Reshape")
 _ACTIVATIONS = {
     "Relu", "Tanh", "Sigmoid", "Softmax", "LogSoftmax", "LeakyRelu", "PRelu", "Elu", "Selu", "Gelu",
     "Softplus", "Mish", "HardSwish", "HardSigmoid",
@@ -79,6 +81,7 @@ class _Reader:
             for tensor in graph.all_tensors()
             if tensor.element_type.startswith("float")
         }
+        self._fold({tensor.name: tensor for tensor in graph.tensors})
         self._makers = {name: each for each in self._operators for name in each.outputs}
         self._readers = {name: each for each in reversed(self._operators) for name in each.inputs}
 
@@ -90,6 +93,20 @@ class _Reader:
             elif stage := self._stage(operator):
                 width = stage.inputs
                 yield stage
+
+    def _fold(self, tensors: dict[str, Tensor]) -> None:
+        """Weights that are only rearranged on their way to a layer count as stored."""
+        for each in self._operators:
+            if (
+                each.op_type in REARRANGING
+                and (x := self._stored.get(next(iter(each.inputs), ""))) is not None
+            ):
+                with suppress(ValueError, KeyError, IndexError, TypeError):
+                    if each.op_type == "Transpose":
+                        x = x.transpose(each.setting("perm"))
+                    elif each.op_type == "Reshape":
+                        x = x.reshape(tensors[each.inputs[1]].array())
+                    self._stored[each.outputs[0]] = x
 
     def _stage(self, operator: Operator) -> Stage | None:
         kind = operator.op_type
@@ -113,8 +130,9 @@ class _Reader:
         if third is None and after and after.op_type == "Add":
             third = next((self._stored[x] for x in after.inputs if x in self._stored), None)
         inputs, neurons = weights.shape
-        fits = third is not None and third.size in (1, neurons)
-        biases = np.broadcast_to(np.ravel(third) if fits else np.float32(0), neurons)
+        if third is None or third.size not in (1, neurons):
+            third = np.zeros(1, np.float32)
+        biases = np.broadcast_to(third.ravel(), neurons)
         return Stage("dense", inputs, neurons, activation, Layer(weights, biases, activation))
 
     def _activation(self, operator: Operator) -> str:

@@ -218,5 +218,5 @@ def _pixels(variable: ArrayVariable, image: Any) -> Pixels:
     except (OSError, ValueError, SyntaxError) as error:
         raise InputError(f"the image is damaged: {error}") from None
     size = (image.width if width < 0 else width, image.height if height < 0 else height)
-    values = np.atleast_3d(ImageOps.fit(image, size) if size != image.size else image)
+    values = np.atleast_3d(np.asarray(ImageOps.fit(image, size) if size != image.size else image))
     return Pixels(np.moveaxis(values, -1, 0) if first else values)

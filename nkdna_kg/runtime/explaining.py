@@ -6,9 +6,8 @@ from functools import lru_cache
 
 from nkdna_kg.model.decision import Explanation, Ranking, Using
 from nkdna_kg.model.experience import Floats
-from nkdna_kg.model.integrity import labels_of
+from nkdna_kg.model.integrity import has_arrays, labels_of
 from nkdna_kg.model.printing import statement_text
-from nkdna_kg.model.variables import ArrayVariable
 from nkdna_kg.runtime.counterfactuals import ChangeFinder
 from nkdna_kg.runtime.decider import Decider
 from nkdna_kg.runtime.decisions import Decisions
@@ -26,7 +25,7 @@ def explain(
     knowledge = decider.knowledge
     by_rules = decider.decide(cases, "rules") if knowledge.rules else None
     by_network = decider.decide(cases, "network") if knowledge.network else None
-    has_arrays = decider.cases.takes_arrays or isinstance(knowledge.outcome, ArrayVariable)
+    plain = not has_arrays(knowledge)
     rules = {rule.id: rule for rule in knowledge.rules}
     for row, decision in enumerate(decisions):
         if decision.error:
@@ -47,8 +46,8 @@ def explain(
             rule_text=statement_text(rules[str(ruled.rule)]) if ruled else None,
             network=network,
             removed=removed,
-            similar=() if has_arrays else tuple(decider.memory.recall(case, SIMILAR_SHOWN)),
-            change=None if has_arrays else _finder(decider, using).find(case, decisions, row),
+            similar=tuple(decider.memory.recall(case, SIMILAR_SHOWN)) if plain else (),
+            change=_finder(decider, using).find(case, decisions, row) if plain else None,
             objectives=tuple(_rankings(decider, case, removed)) if ranked else (),
         )
 

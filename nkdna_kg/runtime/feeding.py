@@ -19,7 +19,7 @@ from nkdna_kg.runtime.sessions import RunError, Session
 Batch = dict[str, Array]
 _CHUNK_ROWS = 2048
 _CHUNK_ARRAYS = 16
-_TIE = 2e-6
+_TIE = 1e-5
 # The usual ways to scale pixels, as (mean, spread): to 0..1, not at all, to -1..1, and ImageNet's.
 _SCALINGS = (((0.0,), (255.0,)), ((0.0,), (1.0,)), ((127.5,), (127.5,)))
 _IMAGENET = ((123.675, 116.28, 103.53), (58.395, 57.12, 57.375))
@@ -152,7 +152,7 @@ def read_output(network: Network, values: Array) -> Array:
         with np.errstate(all="ignore"):
             values = np.exp(values - values.max(axis=1, keepdims=True))
             values /= values.sum(axis=1, keepdims=True)
-    elif labels:
+    elif any(each.op_type == "TreeEnsembleClassifier" for each in network.graph.operators):
         # A forest's tied votes differ by their rounding; its framework picks the first.
         best = values.max(axis=1, keepdims=True)
         values = np.where(best - values < _TIE, best, values)

@@ -78,7 +78,7 @@ class NetworkRunner:
 
     def faults(self, cases: Floats, scores: Floats) -> dict[int, str]:
         """Why some rows have no answer, given the `scores` that they got."""
-        faults = {}
+        faults: dict[int, str] = {}
         if self.feeder and len(failed := np.flatnonzero(~np.isfinite(scores).all(axis=1))):
             for each in self.feeder.answers(cases[failed]):
                 faults |= dict.fromkeys(failed[each.rows].tolist(), each.fault or _NO_ANSWER)

@@ -8,7 +8,7 @@ import numpy as np
 from nkdna_kg.model.errors import InputError, unknown_name
 from nkdna_kg.model.experience import Floats, Indices, Mask
 from nkdna_kg.model.names import Names
-from nkdna_kg.model.variables import NumberVariable, Variable
+from nkdna_kg.model.variables import ArrayVariable, NumberVariable, Variable
 from nkdna_kg.runtime.cases import read_value
 from nkdna_kg.runtime.screen import Screen
 
@@ -24,6 +24,7 @@ class Similarity:
     """
 
     def __init__(self, inputs: Sequence[Variable], weights: Weights | None = None) -> None:
+        self._arrays = [v.name for v in inputs if isinstance(v, ArrayVariable)]
         spans = [v.high - v.low if isinstance(v, NumberVariable) else 1.0 for v in inputs]
         self._scales = 1 / np.maximum(spans, np.finfo(float).tiny)
         self._numeric = np.array([isinstance(v, NumberVariable) for v in inputs])
@@ -34,6 +35,8 @@ class Similarity:
 
     def between(self, cases: Floats, others: Floats) -> Floats:
         """Row by row; either side may be a single case."""
+        if self._arrays:
+            raise InputError(f"{self._arrays[0]} is an array, which has no measure of similarity")
         gaps = np.abs(cases - others)
         with np.errstate(over="ignore"):
             gaps *= self._scales

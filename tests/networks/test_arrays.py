@@ -138,6 +138,8 @@ def test_arrays_are_let_go_with_their_cases(nets):
 
 def test_an_array_is_in_no_rule_and_no_row(nets):
     with pytest.raises(InputError, match="x is an array"):
+        nets["channel"].similarity([[0, 1]], [[0, 1]])
+    with pytest.raises(InputError, match="x is an array"):
         nets.add_rules("channel", "IF x > 3 THEN left")
     with pytest.raises(InputError, match="x is an array"):
         nets.record("channel", {"x": [1], "class": ["left"]})

@@ -32,7 +32,7 @@ def rows(count=200, names=("no", "yes"), scale=1.0, shift=0.0):
     [
         ("mlp", {"data_input": (1, 3)}, ["dense", "dense"]),
         ("gru", {"data_input": (1, 7, 3), "init_hidden": (1, 1, 5)}, ["recurrent"]),
-        ("mnist", {"Input3": (1, 1, 28, 28)}, ["convolutional"] * 2),
+        ("mnist", {"Input3": (1, 1, 28, 28)}, ["convolutional", "convolutional", "dense"]),
         ("sklearn_treecl2", {"input": None}, []),
     ],
 )
@@ -45,7 +45,7 @@ def test_public_models_keep_their_outputs_bit_for_bit(empty, shared, tmp_path, n
     case, wanted = dict(zip(variables, values, strict=True)), run_file(path, feed)
     for got, theirs in zip(domain.outputs(case).values(), wanted, strict=True):
         np.testing.assert_array_equal(got.ravel(), theirs.ravel())
-    assert layer_kinds(empty, name)[: len(kinds)] == kinds
+    assert layer_kinds(empty, name) == kinds
     assert_travels(empty, name, case, tmp_path)
     np.testing.assert_equal(run_file(tmp_path / f"{name}.onnx", feed), wanted)
     assert empty.check().conforms

@@ -8,7 +8,7 @@ from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.neural_network import MLPClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer, OneHotEncoder, OrdinalEncoder, StandardScaler
-from sklearn.svm import SVC
+from sklearn.svm import SVC, LinearSVC
 
 from nkdna_kg.model.errors import InputError
 from tests.networks.models import FEW, assert_travels
@@ -56,8 +56,22 @@ def test_a_pipeline_that_imputes_missing_strings_gets_rules_and_travels(empty, t
             imputing(Ridge(), make_pipeline(SimpleImputer(strategy="constant"), OneHotEncoder())),
             LOANS.rate,
         ),
+        (
+            make_pipeline(
+                make_column_transformer(("passthrough", ["age", *NUMBERS])),
+                RandomForestClassifier(3, random_state=0),
+            ),
+            LOANS.verdict,
+        ),
+        (
+            make_pipeline(
+                make_column_transformer((SimpleImputer(add_indicator=True), ["age", "months"])),
+                LinearSVC(),
+            ),
+            LOANS.verdict,
+        ),
     ],
-    ids=["forest", "svm", "coded numbers", "boosting", "constant"],
+    ids=["forest", "svm", "coded numbers", "boosting", "constant", "gaps in trees", "indicators"],
 )
 def test_estimators_answer_as_they_did_even_without_data(empty, model, target):
     domain = empty.adopt("model", model.fit(INPUTS, target))
@@ -76,6 +90,15 @@ def test_arrays_serve_as_data_and_target(empty):
     assert domain.scores["R squared"].value > 0.4
     with pytest.raises(InputError, match="needs a value of amount"):
         domain.decide({"months": 6}, using="network")
+
+
+def test_a_perceptron_loads_into_torch(empty):
+    table = LOANS[["months"]]
+    model = make_pipeline(StandardScaler(), MLPClassifier((4,), max_iter=5, random_state=0))
+    module = empty.adopt("net", model.fit(table, LOANS.verdict)).to_torch()
+    got = module(module.encode(table)).softmax(1).detach()
+    np.testing.assert_allclose(got, model.predict_proba(table), atol=1e-5)
+    assert sum(parameter.numel() for parameter in module.parameters()) == 13
 
 
 def test_what_cannot_be_converted_is_refused(empty):

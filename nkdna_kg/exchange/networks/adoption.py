@@ -153,8 +153,8 @@ def _groups(knowledge: Knowledge, cases: Floats) -> list[Floats]:
     """Cases to compare on. Sequences come in two groups, each of one length."""
     arrays = {at: v for at, v in enumerate(knowledge.inputs) if isinstance(v, ArrayVariable)}
     if not arrays:
-        rows = np.linspace(0, len(cases) - 1, min(max(len(cases), 2), _COMPARED_ROWS))
-        return [cases[rows.astype(int)]]
+        spread = np.linspace(0, len(cases) - 1, min(max(len(cases), 2), _COMPARED_ROWS))
+        return [cases[spread.astype(int)]]
     rows = np.arange(_COMPARED_ARRAYS) % len(cases)
     groups = []
     for other in range(1 + any(-1 in variable.shape for variable in arrays.values())):

@@ -97,7 +97,7 @@ def _take_in(tensor: onnx.TensorProto, folder: Path, room: int) -> int:
 
 def _comparable(model: onnx.ModelProto, graph: OperatorGraph) -> bytes:
     """The model as it came, but for dictionaries as outputs and inputs that nothing reads."""
-    read = {each.name for each in (*graph.inputs, *graph.tensors)}
+    read = {port.name for port in graph.inputs} | {tensor.name for tensor in graph.tensors}
     unread = any(port.name not in read for port in model.graph.input)
     if unread or any(node.op_type == "ZipMap" for node in model.graph.node):
         model = onnx.load_model_from_string(model.SerializeToString())

@@ -4,6 +4,7 @@ import copy
 import importlib.util
 import warnings
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -17,7 +18,7 @@ from sklearn.compose import ColumnTransformer
 from sklearn.exceptions import NotFittedError
 from sklearn.impute import SimpleImputer
 from sklearn.pipeline import FeatureUnion, Pipeline, make_pipeline
-from sklearn.svm import SVC, NuSVC
+from sklearn.svm import SVC, LinearSVC, NuSVC
 from sklearn.utils.validation import check_is_fitted
 
 from nkdna_kg.exchange.networks.onnx_graph import graph_of
@@ -75,7 +76,8 @@ def _conversions(
     double, single = data_types.DoubleTensorType, data_types.FloatTensorType
     ways = [(prepared, double), (rounding, double), (prepared, single)]
     has_trees = type(steps[-1]).__module__.startswith(("sklearn.tree", "sklearn.ensemble"))
-    options = {id(steps[-1]): {"zipmap": False}} if is_classifier(model) else None
+    maps = is_classifier(model) and not isinstance(steps[-1], LinearSVC)
+    options = {id(steps[-1]): {"zipmap": False} if maps else {}}
     for estimator, number in ways[has_trees:]:
         kinds = [data_types.StringTensorType if name in texts else number for name in names]
         ports = [(name, kind([None, 1])) for name, kind in zip(names, kinds, strict=True)]
@@ -88,10 +90,12 @@ def _conversions(
                     target_opset=_OPSETS,
                     options=options,
                     custom_conversion_functions={SimpleImputer: _impute},
+                    custom_shape_calculators={SimpleImputer: _imputed_shape},
                 )
         except Exception as error:
             yield InputError(f"it cannot be converted to ONNX: {first_line(error)}")
             continue
+        _route_missing(converted, steps[-1])
         spelt = [port.name for port in converted.graph.input]
 
         def run(batch: Batch, spelt: list[str] = spelt) -> Batch:
@@ -120,7 +124,33 @@ def _impute(scope: Any, operator: Any, container: Any) -> None:
         container.add_node("Equal", [values, mark], gaps)
     else:
         container.add_node("IsNaN", values, gaps)
-    container.add_node("Where", [gaps, fills, values], operator.output_full_names)
+    filled, flags, both, kept = map(
+        scope.get_unique_variable_name, ("filled", "flags", "both", "kept")
+    )
+    container.add_node("Where", [gaps, fills, values], filled)
+    container.add_node("Cast", gaps, flags, to=double)
+    container.add_node("Concat", [filled, flags], both, axis=1)
+    flagged = imputer.indicator_.features_ + len(means) if imputer.add_indicator else ()
+    columns = [*np.flatnonzero(~np.isnan(means)), *flagged]
+    container.add_initializer(kept, ELEMENT_TYPES["int64"], [len(columns)], columns)
+    container.add_node("Gather", [both, kept], operator.output_full_names, axis=1)
+
+
+def _imputed_shape(operator: Any) -> None:
+    width = len(operator.raw_operator.get_feature_names_out())
+    operator.outputs[0].type = type(operator.inputs[0].type)([None, width])
+
+
+def _route_missing(converted: Any, estimator: Any) -> None:
+    """A tree sends a missing value one way at each node, which the converter leaves out."""
+    trees = getattr(estimator, "estimators_", [estimator])
+    for node in (x for x in converted.graph.node if x.op_type.startswith("TreeEnsemble")):
+        said = {attribute.name: attribute.ints for attribute in node.attribute}
+        # Any other kind of ensemble keeps what it has, for the comparison to judge.
+        with suppress(AttributeError, KeyError, IndexError):
+            lefts = [tree.tree_.missing_go_to_left for tree in trees]
+            places = zip(said["nodes_treeids"], said["nodes_nodeids"], strict=True)
+            said["nodes_missing_value_tracks_true"][:] = [int(lefts[t][n]) for t, n in places]
 
 
 def _table(names: list[str], columns: list[Array], by_name: bool) -> Any:

@@ -26,7 +26,7 @@ class Samples:
 
     def __init__(self, data: Any, target: Any, options: Adoption) -> None:
         self.table: Table | None = None
-        self.arrays: tuple[Sequence[Any], ...] = ()
+        self.arrays: tuple[list[Any] | Array, ...] = ()
         self.columns: list[str] = []
         self.target: str | None = None
         self._options = options
@@ -36,6 +36,9 @@ class Samples:
             parts = data if isinstance(data, tuple) else (data,)
             self.arrays = tuple(x if isinstance(x, list) else _array(x) for x in parts)
             data, matrix = {}, self.arrays[0]
+            if isinstance(matrix, list) and isinstance(matrix[0], list | tuple):
+                with suppress(ValueError):
+                    matrix = np.array(matrix)
             tokens = options.get("example") is not None and not options.get("columns")
             if isinstance(matrix, np.ndarray) and matrix.ndim == 2 and not (parts[1:] or tokens):
                 names = options.get("columns") or [f"x{n + 1}" for n in range(matrix.shape[1])]
@@ -137,8 +140,8 @@ class Samples:
         options, labels = self._options, None
         if target is not None and not isinstance(target, str):
             name = getattr(target, "name", None)
-            target, labels = name if name and isinstance(name, str) else "target", _array(target)
-            labels = read_table({target: labels.ravel().tolist()})
+            values, target = _array(target), name if name and isinstance(name, str) else "target"
+            labels = read_table({target: values.ravel().tolist()})
         table = (
             labels
             if self.arrays and labels
