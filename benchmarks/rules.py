@@ -10,7 +10,7 @@ from benchmarks import rule_peers as peers
 from benchmarks.data import MULTI_CLASS, REGRESSION, SIX, geometric_mean
 from benchmarks.learned import SEEDS, Learned, learned
 from nkdna_kg.api.extracting import extracted
-from nkdna_kg.extract.synthetic import synthetic_rows
+from nkdna_kg.learn.synthetic import synthetic_rows
 from nkdna_kg.model.experience import TRAINING
 from nkdna_kg.runtime.decider import NETWORK, Decider
 from nkdna_kg.runtime.network import NetworkRunner

@@ -10,7 +10,7 @@ from nkdna_kg.extract.bins import Bins, NumberBins, bins_of
 from nkdna_kg.extract.extraction import Extraction, bare
 from nkdna_kg.extract.list_search import ListSearch
 from nkdna_kg.extract.pool import Labelled, binned
-from nkdna_kg.extract.synthetic import synthetic_rows
+from nkdna_kg.learn.synthetic import synthetic_rows
 from nkdna_kg.model.experience import Floats
 from nkdna_kg.model.knowledge import Knowledge
 from nkdna_kg.model.rules import Function

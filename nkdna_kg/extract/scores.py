@@ -10,8 +10,8 @@ from dataclasses import replace
 import numpy as np
 
 from nkdna_kg.extract.extraction import Extraction
-from nkdna_kg.extract.synthetic import synthetic_rows
 from nkdna_kg.learn.scores import constant_answer, prediction_scores
+from nkdna_kg.learn.synthetic import synthetic_rows
 from nkdna_kg.model.derivation import FIDELITY_AT, Score
 from nkdna_kg.model.experience import SPLITS, TEST, TRAINING, VALIDATION, Experience, Floats
 from nkdna_kg.model.knowledge import Knowledge

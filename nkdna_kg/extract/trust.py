@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from nkdna_kg.extract.synthetic import synthetic_rows
+from nkdna_kg.learn.synthetic import synthetic_rows
 from nkdna_kg.model.errors import InputError
 from nkdna_kg.model.experience import TEST, VALIDATION, Experience, Floats, Indices
 from nkdna_kg.model.knowledge import Knowledge

@@ -56,6 +56,13 @@ class Dense:
                 beta1=0.9, beta2=0.999, eps=1e-8, lr=rate, weight_decay=decay,
             )  # fmt: skip
 
+    def restart(self, parameters: Sequence[torch.Tensor]) -> None:
+        """Go on from a `copy`, with the optimiser as new."""
+        for tensor, values in zip(self.parameters, parameters, strict=True):
+            tensor.detach().copy_(values)
+        for state in (*self._means, *self._squares, *self._steps):
+            state.zero_()
+
     def copy(self) -> list[torch.Tensor]:
         return [tensor.detach().clone() for tensor in self.parameters]
 

@@ -1,12 +1,10 @@
 """The default learner: a ReLU network for a category or a number.
 
-Most of the training drops input features at random, which suits noisy tables. The rest drops
-none, which suits exact ones. Validation rows then choose among checkpoints from both parts.
+It learns from the rows, and then from a committee of itself and tree ensembles. Validation rows
+choose the checkpoint, calibrate it, and can turn the committee down.
 """
 
 import math
-from collections import deque
-from collections.abc import Callable, Iterator
 from dataclasses import replace
 
 import numpy as np
@@ -22,11 +20,13 @@ from nkdna_kg.learn.dense import (
     choose_device,
     reproducibly,
 )
+from nkdna_kg.learn.descent import Course, Loss, Parameters, descend
 from nkdna_kg.learn.examples import Examples
 from nkdna_kg.learn.features import Features
 from nkdna_kg.learn.graph_builder import GraphBuilder
-from nkdna_kg.learn.progress import progress
 from nkdna_kg.learn.settings import Training
+from nkdna_kg.learn.synthetic import synthetic_rows
+from nkdna_kg.model.curves import curves_of
 from nkdna_kg.model.experience import Experience, Floats
 from nkdna_kg.model.integrity import labels_of
 from nkdna_kg.model.knowledge import Knowledge
@@ -36,58 +36,42 @@ from nkdna_kg.model.network import Network
 METHOD = "mlp"
 LAYERS = (128, 64)
 _BINS = 24
-_RATE = 0.008
-_DECAY = 0.05
 _DROPPED = 0.25
-_DROPPING_UNTIL = 0.7
-# A checkpoint is a running mean of the weights over about this share of the steps.
-_AVERAGED = 0.08
-_CHECKPOINTS = 20
 _MOST_VALIDATION_ROWS = 20_000
-_MASK_SHIFTS = 61
-
-Parameters = list[torch.Tensor]
-Loss = Callable[[torch.Tensor, torch.Tensor], torch.Tensor]
+# Steps times features, for two classes.
+_WORK = 250_000
+_CURVE_ROWS = 1000
+# On more rows than this the network does as well alone.
+_MOST_COMMITTEE_ROWS = 60_000
+_SYNTHETIC_ROWS = 20_000
 
 
 def train_mlp(
     knowledge: Knowledge, training: Experience, validation: Experience, settings: Training
 ) -> Network:
-    """Keep the checkpoint that is best on `validation`; with no such rows, keep the last."""
-    random = np.random.default_rng(settings.seed)
+    """With no `validation` rows there is no committee, and the last checkpoint is kept."""
     labels = labels_of(knowledge.outcome)
-    device = choose_device(settings.device)
-    held = validation if len(validation) else training
-    loss: Loss = mse_loss
-    if labels:
-        repeats = rare_classes.repeats(training.outcomes, len(labels))
-        training = training.take(
-            np.arange(len(training)).repeat(repeats[training.outcomes.astype(int)])
-        )
-        loss = _corrected_cross_entropy(torch.tensor(np.log(repeats), device=device).float())
-    features = Features(knowledge.inputs, training.inputs, _BINS, accepts_missing=True)
-    data = Examples(features, training, labels is None, device, random)
-    hidden = LAYERS if settings.layers is None else settings.layers
-    dense = Dense([features.count, *hidden, len(labels or [None])], random, device)
-    most = min(_MOST_VALIDATION_ROWS, data.block_rows)
-    held_features, held_targets = data.tensors(held.take(random.permutation(len(held))[:most]))
     with reproducibly():
-        checkpoints = _descend(dense, data, loss, settings.epochs, random)
-        if len(validation):
-            best = _best_calibrated(dense, checkpoints, held_features, held_targets)
-        else:
-            best = deque(checkpoints, maxlen=1)[0]
-        outputs = dense(held_features, best)
+        trainer = _Trainer(knowledge, training, validation, settings)
+        best = trainer.from_rows()
+        if len(validation) and len(training) <= _MOST_COMMITTEE_ROWS:
+            best = trainer.from_committee(best)
+        answers = trainer.answers(best, trainer.held_features)
+    data = trainer.data
     layers = as_layers(best, "softmax" if labels else "linear")
     layers[0] = data.absorb_centring(layers[0])
     if labels is None:
-        errors = (outputs - held_targets).cpu().numpy().astype(float) * data.spread
+        errors = (answers - trainer.held_targets) * data.spread
         tolerance = float(f"{data.spread / 2:.2g}")
-        return with_errors(_assemble(features, layers, data, None), errors, tolerance)
-    emphasis = rare_classes.emphasis(outputs.softmax(dim=1).cpu().numpy().astype(float))
-    layers[-1] = replace(layers[-1], biases=layers[-1].biases + np.log(emphasis, dtype=np.float32))
-    network = _assemble(features, layers, data, labels)
-    return replace(network, emphasis=tuple(emphasis.tolist()) if emphasis.max() > 1 else None)
+        network = with_errors(_assemble(trainer.features, layers, data, None), errors, tolerance)
+    else:
+        emphasis = rare_classes.emphasis(answers)
+        biases = layers[-1].biases + np.log(emphasis, dtype=np.float32)
+        layers[-1] = replace(layers[-1], biases=biases)
+        network = _assemble(trainer.features, layers, data, labels)
+        if emphasis.max() > 1:
+            network = replace(network, emphasis=tuple(emphasis.tolist()))
+    return replace(network, curves=curves_of(trainer.points))
 
 
 def with_errors(network: Network, errors: Floats, tolerance: float) -> Network:
@@ -100,58 +84,118 @@ def with_errors(network: Network, errors: Floats, tolerance: float) -> Network:
     )
 
 
-def _descend(
-    dense: Dense, data: Examples, loss: Loss, epochs: int | None, random: np.random.Generator
-) -> Iterator[Parameters]:
-    """Train, giving a checkpoint every so often."""
-    size = int(np.clip(data.rows // 32, 32, 256))
-    per_epoch = math.ceil(data.rows / size)
-    steps = per_epoch * epochs if epochs else max(min(50 * per_epoch, 2000), 800, 3 * per_epoch)
-    first = dense.parameters[0].detach()
-    first *= 0.5
-    first[data.never_set] = 0
-    # Batches take shifting windows of one mask, which is far cheaper than drawing a new one.
-    kept = random.random((size + _MASK_SHIFTS, len(first)), np.float32) >= _DROPPED
-    mask = torch.from_numpy(kept).to(data.device) / (1 - _DROPPED)
-    shrinkage = math.sqrt(first.shape[1] / data.rows)
-    batches, average = data.batches(size), dense.copy()
-    for step in progress(range(1, steps + 1), f"Training on {data.rows:,} rows"):
-        values, targets = next(batches)
-        done = step / (steps + 1)
-        if done < _DROPPING_UNTIL:
-            values *= mask[step % _MASK_SHIFTS :][: len(values)]
-        rate = _RATE * min(done / 0.05, 1 - done / 2, 2.2 * (1 - done))
-        dense.descend(loss(dense(values), targets), rate, _DECAY)
-        # A group lasso step, which switches off the features that say nothing.
-        first *= (1 - rate * shrinkage / (first.norm(dim=1, keepdim=True) + 1e-12)).clamp_(min=0)
-        share = min(max(1 / (_AVERAGED * steps), 3 / (step + 3)), 1)
-        for mean, tensor in zip(average, dense.parameters, strict=True):
-            mean.lerp_(tensor.detach(), share)
-        if step * _CHECKPOINTS // steps > (step - 1) * _CHECKPOINTS // steps:
-            yield [mean.clone() for mean in average]
+class _Trainer:
+    def __init__(
+        self, knowledge: Knowledge, training: Experience, validation: Experience, settings: Training
+    ) -> None:
+        self._variables, self._settings, self._rows = knowledge.inputs, settings, training
+        self._random = random = np.random.default_rng(settings.seed)
+        self._validated = bool(len(validation))
+        labels, device = labels_of(knowledge.outcome), choose_device(settings.device)
+        self._numeric = labels is None
+        self._loss: Loss = cross_entropy if labels else mse_loss
+        self._repeats, self._shown = np.ones(1, np.intp), training
+        if labels:
+            self._repeats = rare_classes.repeats(training.outcomes, len(labels))
+            counts = self._repeats[training.outcomes.astype(int)]
+            self._shown = training.take(np.arange(len(training)).repeat(counts))
+        self.features = Features(knowledge.inputs, self._shown.inputs, _BINS, accepts_missing=True)
+        classes = len(labels) if labels else None
+        self.data = data = Examples(self.features, self._shown, classes, device, random)
+        hidden = LAYERS if settings.layers is None else settings.layers
+        self._dense = Dense([self.features.count, *hidden, classes or 1], random, device)
+        held = validation if self._validated else training
+        most = min(_MOST_VALIDATION_ROWS, data.block_rows)
+        self._held = held = held.take(random.permutation(len(held))[:most])
+        self.held_features = data.centred(held.inputs)
+        self.held_targets = data.targets(held.outcomes)
+        self._batch_rows = int(np.clip(len(self._shown) // 32, 32, 256))
+        per_epoch = math.ceil(len(self._shown) / self._batch_rows)
+        # Steps on few features are cheap, and a number or many classes need more of them.
+        most_steps = np.clip(_WORK * (classes or 4) / 2 // self.features.count, 1000, 2500)
+        usual = max(min(50 * per_epoch, int(most_steps)), 600, 3 * per_epoch)
+        self._steps = per_epoch * settings.epochs if settings.epochs else usual
+        # (curve, step, loss)
+        self.points: list[tuple[str, int, float]] = []
 
+    def from_rows(self) -> Parameters:
+        rows, first = self._shown, self._dense.parameters[0].detach()
+        first *= 0.5
+        first[self.data.never_set] = 0
+        doing, shrinkage = f"Training on {len(self._rows):,} rows", self._shrinkage(len(rows))
+        course = Course(doing, self._steps, self._batch_rows, _DROPPED, shrinkage)
+        # Corrects for repeated rows, so that the probabilities are those of the real table.
+        shifts = self.data.tensor(np.log(self._repeats))
+        checkpoints = self._checkpoints(
+            rows.inputs,
+            self.data.targets(rows.outcomes),
+            lambda outputs, targets: self._loss(outputs + shifts, targets),
+            course,
+        )
+        if not self._validated:
+            return checkpoints[-1]
+        return min(map(self._calibrated, checkpoints), key=lambda pair: pair[0])[1]
 
-def _corrected_cross_entropy(log_repeats: torch.Tensor) -> Loss:
-    """For repeated rows, such that the network's own probabilities are those of the real table."""
-    if not log_repeats.any():
-        return cross_entropy
-    return lambda logits, targets: cross_entropy(logits + log_repeats, targets)
+    def from_committee(self, own: Parameters) -> Parameters:
+        """`own` trained on further, unless the validation rows speak against it."""
+        from nkdna_kg.learn.committee import helpful, preferred, tree_members
 
+        def network(cases: Floats) -> Floats:
+            blocks = np.array_split(cases, math.ceil(len(cases) / self.data.block_rows))
+            return np.concatenate([self.answers(own, self.data.centred(block)) for block in blocks])
 
-def _best_calibrated(
-    dense: Dense, checkpoints: Iterator[Parameters], features: torch.Tensor, targets: torch.Tensor
-) -> Parameters:
-    """The checkpoint of least loss, once its logits are scaled to suit (Guo et al. 2017)."""
-    numeric = targets.is_floating_point()
-    loss: Loss = mse_loss if numeric else cross_entropy
-    scales = [1.0] if numeric else np.geomspace(0.3, 2, 15).tolist()
+        targets = self.data.targets(self._rows.outcomes)
+        trees = tree_members(self._variables, self._rows.inputs, targets, self._settings.seed)
+        if not (trees := helpful(network, trees, self._held.inputs, self.held_targets)):
+            return own
+        real = self._shown.inputs
+        count = min(_SYNTHETIC_ROWS, 20 * len(real), self.data.block_rows)
+        invented = synthetic_rows(self._variables, real, count, self._random)
+        cases = np.concatenate([real[self._random.permutation(len(real))[:count]], invented])
+        answers = np.mean([member(cases) for member in (network, *trees)], axis=0)
+        self._dense.restart(own)
+        course = Course(
+            "Learning from tree ensembles as well",
+            math.ceil(self._steps * 0.6),
+            128,
+            0.0,
+            self._shrinkage(len(cases)) / 3,
+        )
+        taught = self._checkpoints(cases, answers, self._loss, course)[-1]
+        choices = [self._calibrated(taught)[1], own]
+        held = [self.answers(choice, self.held_features) for choice in choices]
+        return choices[preferred(held, self.held_targets)]
 
-    def judged(checkpoint: Parameters) -> tuple[float, Parameters]:
-        outputs = dense(features, checkpoint)
-        error, scale = min((float(loss(outputs * scale, targets)), scale) for scale in scales)
+    def answers(self, parameters: Parameters, features: torch.Tensor) -> Floats:
+        outputs = self._dense(features, parameters)
+        return (outputs if self._numeric else outputs.softmax(dim=1)).cpu().numpy().astype(float)
+
+    def _shrinkage(self, rows: int) -> float:
+        return math.sqrt(self._dense.parameters[0].shape[1] / rows)
+
+    def _checkpoints(
+        self, inputs: Floats, targets: Floats, loss: Loss, course: Course
+    ) -> list[Parameters]:
+        data, start = self.data, self.points[-1][1] if self.points else 0
+        some = self._rows.take(slice(None, None, len(self._rows) // _CURVE_ROWS + 1))
+        watched = {"training loss": (data.centred(some.inputs), data.targets(some.outcomes))}
+        if self._validated:
+            watched["validation loss"] = self.held_features, self.held_targets
+        batches, found = data.batches(inputs, targets, course.batch_rows), []
+        for step, checkpoint in descend(self._dense, batches, loss, course, self._random):
+            found.append(checkpoint)
+            for name, (features, truth) in watched.items():
+                error = self._loss(self._dense(features, checkpoint), data.tensor(truth))
+                self.points.append((name, start + step, float(error)))
+        return found
+
+    def _calibrated(self, checkpoint: Parameters) -> tuple[float, Parameters]:
+        """With its logits scaled for the least validation loss (Guo et al. 2017), and that loss."""
+        outputs = self._dense(self.held_features, checkpoint)
+        truth = self.data.tensor(self.held_targets)
+        scales = [1.0] if self._numeric else np.geomspace(0.3, 2, 15).tolist()
+        error, scale = min((float(self._loss(outputs * scale, truth)), scale) for scale in scales)
         return error, [*checkpoint[:-2], *(tensor * scale for tensor in checkpoint[-2:])]
-
-    return min(map(judged, checkpoints), key=lambda pair: pair[0])[1]
 
 
 def _assemble(

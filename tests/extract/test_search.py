@@ -10,8 +10,8 @@ from hypothesis import strategies as st
 from nkdna_kg.extract.annealing import Annealer
 from nkdna_kg.extract.bins import bins_of, shortest_between
 from nkdna_kg.extract.pool import Labelled, binned, make_pool
-from nkdna_kg.extract.synthetic import synthetic_rows
 from nkdna_kg.extract.wording import worded
+from nkdna_kg.learn.synthetic import synthetic_rows
 from nkdna_kg.model.knowledge import Knowledge
 from nkdna_kg.model.variables import CategoryVariable, NumberVariable, code_of
 from nkdna_kg.runtime.evaluator import Evaluator

@@ -177,8 +177,8 @@ def test_the_stored_first_layer_equals_the_trained_one(seed):
     inputs[random.random(inputs.shape) < 0.2] = np.nan
     rows = Experience(inputs, np.zeros(60), np.zeros(60, np.uint8))
     features = Features(variables, inputs, 4, accepts_missing=True)
-    examples = Examples(features, rows, False, torch.device("cpu"), random)
+    examples = Examples(features, rows, 2, torch.device("cpu"), random)
     weights = random.normal(size=(features.count, 3)).astype(np.float32)
     stored = examples.absorb_centring(Layer(weights, np.zeros(3, np.float32), "relu"))
-    as_trained = examples.tensors(rows)[0].numpy() @ weights
+    as_trained = examples.centred(inputs).numpy() @ weights
     assert np.allclose(features(inputs) @ stored.weights + stored.biases, as_trained, atol=1e-4)
