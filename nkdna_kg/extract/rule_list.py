@@ -7,6 +7,7 @@ import numpy as np
 
 from nkdna_kg.extract import classes, derived
 from nkdna_kg.extract.bins import Bins, NumberBins, bins_of
+from nkdna_kg.extract.exactness import believable_size
 from nkdna_kg.extract.extraction import Extraction, bare
 from nkdna_kg.extract.list_search import ListSearch
 from nkdna_kg.extract.pool import Labelled, binned
@@ -28,8 +29,6 @@ _MOST_CELLS = 2**24
 _EFFORT = 1.5e7
 # The share of the bare default's loss that a condition has to save.
 _LEAST_PRICE = 3e-4
-# A list that fits every real row is believed if it has this many rows for each condition.
-_ROWS_PER_EXACT_CONDITION = 8
 _SKETCHED = (4, 8, 16, 32, 64, 128)
 _EXACT_TRIES = 6
 _EXACT_EFFORT = 5e7
@@ -91,7 +90,7 @@ class ListExtractor:
         network's answers mean nothing. They would only blur an exact concept.
         """
         real = self._with_classes(self._real)
-        budget = min(budget, len(real.cases) // _ROWS_PER_EXACT_CONDITION)
+        budget = min(budget, believable_size(real.answers))
         if budget < 1 or isinstance(self._knowledge.outcome, NumberVariable):
             return None
         cells, price = binned(self._bins, real.cases), 0.5 / len(real.cases)

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from nkdna_kg.extract.exactness import believable_size
 from nkdna_kg.learn.synthetic import synthetic_rows
 from nkdna_kg.model.errors import InputError
 from nkdna_kg.model.experience import TEST, VALIDATION, Experience, Floats, Indices
@@ -19,7 +20,6 @@ ALLOWED_COST = {"probabilities": 0.004, "number": 0.01, "action values": 0.0}
 # They may also overrule at most this share of the network's answers for any one category.
 ALLOWED_OVERRULING = 0.2
 _SYNTHETIC_ROWS = 20_000
-_ROWS_PER_EXACT_CONDITION = 25
 _Z = 1.645  # one-sided 95%
 
 
@@ -66,7 +66,8 @@ def measure_agreement(
         answers = scores.argmax(axis=1)
         agreed = answers == concluded
         # With calibrated probabilities, this is the accuracy that the rule is expected to lose.
-        costs = scores.max(axis=1) - scores[np.arange(len(cases)), concluded.astype(np.intp)]
+        chances, each = runner.without_emphasis(scores), np.arange(len(cases))
+        costs = np.maximum(chances[each, answers] - chances[each, concluded.astype(np.intp)], 0)
         np.add.at(overruled, (first, answers), ~agreed)
         overruled /= np.maximum(np.bincount(answers, minlength=scores.shape[1]), 1)
 
@@ -96,11 +97,14 @@ def _is_exact(
 
     Such a list is judged on those rows, since synthetic ones can be impossible.
     """
-    size = sum(knowledge.size_of(rule.condition) for rule in rules)
-    if knowledge.sequential or len(real) < _ROWS_PER_EXACT_CONDITION * max(size, 10):
+    if knowledge.sequential or runner.network.labels is None:
         return False
-    first, concluded = _matches(knowledge, rules, real[:_SYNTHETIC_ROWS])
-    return bool(np.all((concluded == runner.predict(real[:_SYNTHETIC_ROWS])) | (first < 0)))
+    real = real[:_SYNTHETIC_ROWS]
+    answers = runner.predict(real)
+    if sum(knowledge.size_of(rule.condition) for rule in rules) > believable_size(answers):
+        return False
+    first, concluded = _matches(knowledge, rules, real)
+    return bool(np.all((concluded == answers) | (first < 0)))
 
 
 def choose_trusted(
