@@ -16,6 +16,7 @@ from nkdna_kg.exchange.files import read_text, reading
 from nkdna_kg.exchange.package import read_package
 from nkdna_kg.exchange.rdf_files import FORMATS, bundle_of_triples, read_rdf
 from nkdna_kg.model import limits
+from nkdna_kg.model.adoption import Adoption
 from nkdna_kg.model.errors import ConflictError, InputError, StoreError, listed, located
 from nkdna_kg.model.experience import Experience
 from nkdna_kg.model.names import check_domain_name
@@ -39,10 +40,24 @@ _TABLES = (".csv", ".tsv", ".parquet", ".xlsx", ".jsonl")
 
 
 def planned(
-    repository: Repository, path: Path, name: str | None, target: str | None, *, overwrite: bool
+    repository: Repository,
+    path: Path,
+    name: str | None,
+    target: str | None,
+    *,
+    overwrite: bool,
+    data: Any = None,
+    adoption: Adoption | None = None,
 ) -> Callable[[Snapshot], Changes]:
     """Read a file once, and give what works out its changes to any snapshot."""
     suffix = path.suffix.lower()
+    if suffix == ".onnx":
+        from nkdna_kg.api import adopting
+
+        name = path.stem if name is None else name
+        return adopting.planned(name, path, data, target, adoption or {}, overwrite=overwrite)
+    if given := [*(["data"] if data is not None else []), *(adoption or ())]:
+        raise InputError(f"{path}: --{given[0].replace('_', '-')} is for an ONNX model")
     if suffix == ".xml":
         from nkdna_kg.api.soeks import soeks_changes
         from nkdna_kg.exchange.soeks_xml import is_soeks
@@ -50,7 +65,9 @@ def planned(
         if is_soeks(path):
             return lambda base: list(soeks_changes(base, path, name, target))
     if target is not None:
-        raise InputError(f"{path}: --target is for SOEKS XML; this file names its own outcome")
+        raise InputError(
+            f"{path}: --target is for SOEKS XML and ONNX; this file names its own outcome"
+        )
     if suffix == ".rules":
         text = read_text(path)
         return lambda base: [
@@ -64,7 +81,8 @@ def planned(
 
 def review_of(path: Path) -> Review | None:
     """How to take back a file that was exported for an OWL editor; None for any other file."""
-    if not _may_hold(path, b"/nkdna/review/", b"reviewOf"):
+    datasets = (".trig", ".nq", ".jsonld")
+    if path.suffix.lower() in datasets or not _may_hold(path, b"/nkdna/review/", b"reviewOf"):
         return None
     from nkdna_kg.api.reviewing import review_changes
     from nkdna_kg.exchange.ontologies import read_triples
@@ -83,24 +101,28 @@ def read_bundle(path: Path) -> Bundle:
         with reading(path):
             path.stat()
         hint = "; `nkdna record` takes tables" if suffix in _TABLES else ""
-        raise InputError(f"{path}: the extension must be one of {listed(IMPORTED)}{hint}")
+        raise InputError(
+            f"{path}: the extension must be one of {listed(('.onnx', '.zip', *IMPORTED))}{hint}"
+        )
     if suffix == ".nkdna":
         return read_package(path)
     if not _may_hold(path, b"/nkdna/ontology"):
         return read_rdf(path)
-    from nkdna_kg.exchange.ontologies import read_triples
+    from nkdna_kg.exchange.ontologies import has_named_graphs, read_triples
     from nkdna_kg.exchange.owl.core import without_core
 
     triples = read_triples(path)
     with located(str(path)):
         own = without_core(triples)
+    if own is triples and has_named_graphs(path):
+        return read_rdf(path)
     return bundle_of_triples(path, own) if own else Bundle([])
 
 
 def _may_hold(path: Path, *marks: bytes) -> bool:
     """Whether an editor could have saved the file, with one of `marks`. Saves parsing twice."""
     with reading(path):
-        if path.suffix.lower() not in (*_OWL, ".ttl", ".nt"):
+        if path.suffix.lower() not in (*_OWL, *FORMATS):
             return False
         if path.stat().st_size > limits.RDF_BYTES:
             return False
@@ -192,7 +214,7 @@ def _follows(base: Snapshot, entry: SetDomain | SetGraph) -> bool:
     knowledge = base.knowledge(ours.name)
     return any(
         theirs.has_content_of(
-            pack("domain", theirs.name, encode(replace(knowledge, name=theirs.name)))[0]
+            pack("domain", theirs.name, encode(replace(knowledge, name=theirs.name), apart=True))[0]
         )
         for theirs in entry.lineage
         if theirs.hash in ours.parents

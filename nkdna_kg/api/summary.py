@@ -6,8 +6,8 @@ from typing import Any
 from nkdna_kg.api.domain import Domain
 from nkdna_kg.model.decision import shown
 from nkdna_kg.model.derivation import FIDELITY_AT, Score
-from nkdna_kg.model.layers import layer_sizes
-from nkdna_kg.model.variables import NumberVariable, Variable, type_of, variable_text
+from nkdna_kg.model.layers import layer_sizes, structure_text
+from nkdna_kg.model.variables import ArrayVariable, NumberVariable, Variable, type_of, variable_text
 
 
 def summary(domain: Domain) -> dict[str, Any]:
@@ -27,6 +27,7 @@ def summary(domain: Domain) -> dict[str, Any]:
         "network": network
         and {
             "layers": layer_sizes(network.graph),
+            "structure": structure_text(network.graph),
             "framework": f"{network.framework} {network.framework_version}",
         },
         "expert_rules": len(knowledge.expert_rules),
@@ -41,7 +42,7 @@ def headline(domain: Domain) -> str:
     parts = [f"{facts['experiences']:,} experiences"]
     parts += [f"{facts['withheld']:,} more withheld"] if facts["withheld"] else []
     if facts["network"]:
-        parts.append(f"a network of {'-'.join(map(str, facts['network']['layers']))} neurons")
+        parts.append(f"a network of {facts['network']['structure']}")
     parts.append(f"{len(domain.rules)} rules of {facts['size']} conditions")
     return f"{domain.name}, version {domain.version[:12]}: {', '.join(parts)}"
 
@@ -63,7 +64,8 @@ def scores_text(domain: Domain) -> str:
     trade = [score for score in scores if score.name.startswith(FIDELITY_AT)]
     lines = [_score_line(score) for score in scores if score not in trade]
     if lines:
-        lines.insert(0, "Held-out scores; the baseline always gives one answer:")
+        based = any(score.baseline is not None for score in scores)
+        lines.insert(0, f"Held-out scores{'; the baseline always gives one answer' * based}:")
     if len(trade) > 1:
         lines += [
             f"Size against fidelity ({_rows(trade[0])}); --max-conditions sets the size:",
@@ -80,7 +82,7 @@ def _score_line(score: Score) -> str:
 
 def _rows(score: Score) -> str:
     kind = score.measured_on
-    return f"{score.rows:,} {kind if kind.endswith('rows') else f'rows, {kind}'}"
+    return f"{score.rows:,} {kind if kind.endswith(('rows', 'episodes', 'states')) else f'rows, {kind}'}"
 
 
 def _figure(score: Score, value: float) -> str:
@@ -88,6 +90,9 @@ def _figure(score: Score, value: float) -> str:
 
 
 def _variable(variable: Variable) -> dict[str, Any]:
+    if isinstance(variable, ArrayVariable):
+        kind = "image" if variable.image else "array"
+        return {"name": variable.name, "type": kind, "shape": variable.shape}
     facts: dict[str, Any] = {"name": variable.name, "type": type_of(variable)} | asdict(variable)
     ends = ("low", "high") if isinstance(variable, NumberVariable) else ()
     return facts | {end: variable.python_value(facts[end]) for end in ends}
