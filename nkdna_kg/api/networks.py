@@ -88,7 +88,7 @@ def _lessons(decider: Decider, given: Any, seed: int) -> Floats:
         cases = _matrix(given, knowledge.inputs)
     if not len(cases):
         raise InputError(f"{knowledge.name} has no recorded rows; give `cases` to distil on")
-    from nkdna_kg.extract.synthetic import synthetic_rows
+    from nkdna_kg.learn.synthetic import synthetic_rows
 
     invented = synthetic_rows(knowledge.inputs, cases, _SYNTHETIC_ROWS, np.random.default_rng(seed))
     return np.concatenate([cases, invented])

@@ -190,4 +190,3 @@ def _conditional(knowledge: Knowledge) -> list[Rule | Concept | Constraint]:
     return [*knowledge.expert_rules, *knowledge.concepts, *knowledge.constraints]
 
 
-from nkdna_kg.extract.extracted import without_extracted  # TEMP

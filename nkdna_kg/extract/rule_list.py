@@ -135,7 +135,7 @@ class ListExtractor:
 
 
 def _effort(budget: int) -> float:
-    return _EFFORT * min(max(budget, BUDGET // 2), 2 * BUDGET)
+    return _EFFORT * min(max(budget, BUDGET // 8), 2 * BUDGET)
 
 
 def _favouring(rows: Labelled, turn: int) -> Labelled:

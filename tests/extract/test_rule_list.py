@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from nkdna_kg.extract.exactness import believable_size
 from nkdna_kg.extract.rule_list import ListExtractor
 from nkdna_kg.model.conditions import AtLeast
 from nkdna_kg.model.integrity import check_knowledge
@@ -113,3 +114,10 @@ def test_a_column_of_many_categories():
     found = extract(knowledge, lambda cases: (~np.isin(cases[:, 0], [1, 2, 5])) * 1.0, rows, 8)
     assert found.size(knowledge) == 3
     assert found.answers(knowledge, np.array([[2.0], [299]])).tolist() == [0, 1]
+
+
+def test_a_list_is_not_believed_exact_for_naming_a_few_odd_rows():
+    balanced, lopsided = np.arange(600) % 2, np.arange(600) < 20
+    assert believable_size(balanced) == 50
+    assert believable_size(lopsided) < 12
+    assert believable_size(np.zeros(600)) == 0

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from nkdna_kg import InputError
 from nkdna_kg.api.training import trained
 from nkdna_kg.exchange.tables import read_table
-from nkdna_kg.learn import rare_classes
+from nkdna_kg.learn import committee, rare_classes
 from nkdna_kg.learn.examples import Examples
 from nkdna_kg.learn.features import Features
 from nkdna_kg.learn.settings import Training
@@ -116,6 +116,55 @@ def test_a_rare_class_is_chosen_and_its_confidence_stays_true(empty):
     assert named[faulty].mean() > 0.1
     assert decided.confidences[named].mean() == pytest.approx(faulty[named].mean(), abs=0.15)
     assert np.mean(named == faulty) > 1 - faulty.mean() - 2 * rare_classes.ALLOWED_COST
+
+
+def test_few_noisy_validation_rows_do_not_leave_a_network_untrained(empty):
+    random = np.random.default_rng(3)
+
+    def sample(count):
+        x = random.normal(size=(count, 12))
+        truth = x[:, :3].sum(axis=1) > 0.8
+        noisy = x[:, :3].sum(axis=1) + random.logistic(size=count) > 0.8
+        return x, truth, np.where(noisy, "yes", "no")
+
+    x, _, label = sample(600)
+    table = pl.DataFrame({f"x{at}": column for at, column in enumerate(x.T)} | {"y": label})
+    knowledge = trained(*recorded(empty, table, "y"), Training(layers=(32,)), False)
+    fresh, truth, _ = sample(4000)
+    said = np.array(Decider(knowledge, None).decide(fresh).values) == "yes"
+    assert np.mean(said == truth) > 0.85
+
+
+def test_trees_that_miss_a_concept_are_turned_down():
+    random = np.random.default_rng(0)
+    variables = [NumberVariable(f"x{at}", -9, 9) for at in range(8)]
+    known, fresh = random.normal(size=(2, 400, 8))
+
+    def oblique(cases):
+        return np.eye(2)[(cases.sum(axis=1) > 0).astype(int)]
+
+    def clueless(cases):
+        return np.full((len(cases), 2), 0.5)
+
+    trees = committee.tree_members(variables, known, oblique(known), 0)
+    assert committee.helpful(oblique, trees, fresh, oblique(fresh)) == []
+    assert committee.helpful(clueless, trees, fresh, oblique(fresh))
+
+
+@pytest.mark.parametrize("outputs", [1, 2, 5])
+def test_trees_take_any_column_and_absent_classes(outputs):
+    random = np.random.default_rng(0)
+    many = CategoryVariable("many", tuple(map(str, range(400))))
+    few = CategoryVariable("few", ("a", "b", "c"))
+    variables = [*(NumberVariable(name, 0, 1) for name in ("x", "huge", "gone", "same")), many, few]
+    x = random.random(300)
+    codes = random.integers(400, size=300), random.integers(2, size=300)
+    inputs = np.column_stack([x, 1e200 * random.random(300), x * np.nan, x * 0, *codes])
+    targets = x[:, None] if outputs == 1 else np.eye(outputs)[(x > 0.5) * (outputs - 1)]
+    trees = committee.tree_members(variables, inputs, targets, 0)
+    inputs[:, 2], inputs[:, -1] = 1, 2
+    for member in trees:
+        assert np.mean((member(inputs) - targets) ** 2) < 0.05
 
 
 def test_common_classes_get_no_emphasis():
