@@ -6,6 +6,7 @@ The better ones go on, colder and with wider windows.
 """
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -38,9 +39,9 @@ class Found:
     conclusions: Floats
     loss: float = 0.0
 
-    @property
+    @cached_property
     def size(self) -> int:
-        return sum(int(rule[:, SIZE].sum()) for rule in self.conditions)
+        return int(np.concatenate(self.conditions)[:, SIZE].sum())
 
 
 class Annealer:

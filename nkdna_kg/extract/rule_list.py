@@ -30,6 +30,7 @@ _EFFORT = 1.5e7
 # The share of the bare default's loss that a condition has to save.
 _LEAST_PRICE = 3e-4
 _SKETCHED = (4, 8, 16, 32, 64, 128)
+_SKETCH_ROWS = 20_000
 _EXACT_TRIES = 6
 _EXACT_EFFORT = 5e7
 
@@ -81,7 +82,11 @@ class ListExtractor:
         # A list that leaves its budget unused has nothing to gain from a larger one.
         if size > 0.8 * budget and not (found.functions or found.concepts):
             others += [other for other in _SKETCHED if other > 1.2 * budget][:1]
-        return [self._search([], other).run(_effort(other) / 12).extraction() for other in others]
+        searches = (self._search([], other, _SKETCH_ROWS) for other in others)
+        return [
+            search.run(_effort(other) / 16).extraction()
+            for search, other in zip(searches, others, strict=True)
+        ]
 
     def _exact(self, budget: int, validation: Floats) -> Extraction | None:
         """A short list that fits the real rows without a miss, if there is one.
@@ -121,11 +126,14 @@ class ListExtractor:
     def _misses(self, extraction: Extraction, cases: Floats) -> int:
         return int(np.sum(extraction.answers(self._knowledge, cases) != self._predict(cases)))
 
-    def _search(self, functions: list[Function], budget: int) -> "ListSearch":
-        bins, cells, rows = self._bins, self._cells, self._searched
+    def _search(
+        self, functions: list[Function], budget: int, most_rows: int | None = None
+    ) -> ListSearch:
+        some = slice(most_rows)
+        bins, cells, rows = self._bins, self._cells[:, some], self._searched.take(some)
         if functions:
             evaluator = Evaluator(replace(bare(self._knowledge), functions=tuple(functions)))
-            slots = evaluator.bind(self._rows.cases)
+            slots = evaluator.bind(self._rows.cases[some])
             values = np.array([evaluator.value_of(f.name, slots) for f in functions]).T
             more: list[Bins] = [NumberBins.of(column) for column in values.T]
             bins, cells = bins + more, np.concatenate([cells, binned(more, values)])

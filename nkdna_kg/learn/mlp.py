@@ -39,10 +39,12 @@ _BINS = 24
 _DROPPED = 0.25
 _MOST_VALIDATION_ROWS = 20_000
 # Steps times features, for two classes.
-_WORK = 250_000
+_WORK = 400_000
 _CURVE_ROWS = 1000
 # On more rows than this the network does as well alone.
 _MOST_COMMITTEE_ROWS = 60_000
+_COMMITTEE_SHARE = 0.375
+_COMMITTEE_BATCH_ROWS = 128
 _SYNTHETIC_ROWS = 20_000
 
 
@@ -54,7 +56,7 @@ def train_mlp(
     with reproducibly():
         trainer = _Trainer(knowledge, training, validation, settings)
         best = trainer.from_rows()
-        if len(validation) and len(training) <= _MOST_COMMITTEE_ROWS:
+        if trainer.has_committee:
             best = trainer.from_committee(best)
         answers = trainer.answers(best, trainer.held_features)
     data = trainer.data
@@ -91,6 +93,7 @@ class _Trainer:
         self._variables, self._settings, self._rows = knowledge.inputs, settings, training
         self._random = random = np.random.default_rng(settings.seed)
         self._validated = bool(len(validation))
+        self.has_committee = self._validated and len(training) <= _MOST_COMMITTEE_ROWS
         labels, device = labels_of(knowledge.outcome), choose_device(settings.device)
         self._numeric = labels is None
         self._loss: Loss = cross_entropy if labels else mse_loss
@@ -112,9 +115,11 @@ class _Trainer:
         self._batch_rows = int(np.clip(len(self._shown) // 32, 32, 256))
         per_epoch = math.ceil(len(self._shown) / self._batch_rows)
         # Steps on few features are cheap, and a number or many classes need more of them.
-        most_steps = np.clip(_WORK * (classes or 4) / 2 // self.features.count, 1000, 2500)
-        usual = max(min(50 * per_epoch, int(most_steps)), 600, 3 * per_epoch)
-        self._steps = per_epoch * settings.epochs if settings.epochs else usual
+        most_steps = np.clip(_WORK * (classes or 4) / 2 // self.features.count, 1600, 4000)
+        usual = max(min(80 * per_epoch, int(most_steps)), 1000, 3 * per_epoch)
+        steps = per_epoch * settings.epochs if settings.epochs else usual
+        self._committee_steps = math.ceil(steps * _COMMITTEE_SHARE) * self.has_committee
+        self._steps = steps if settings.epochs else steps - self._committee_steps
         # (curve, step, loss)
         self.points: list[tuple[str, int, float]] = []
 
@@ -156,8 +161,8 @@ class _Trainer:
         self._dense.restart(own)
         course = Course(
             "Learning from tree ensembles as well",
-            math.ceil(self._steps * 0.6),
-            128,
+            self._committee_steps,
+            _COMMITTEE_BATCH_ROWS,
             0.0,
             self._shrinkage(len(cases)) / 3,
         )

@@ -68,7 +68,8 @@ def _neighbours(points: NDArray[np.float32]) -> Indices:
     found = []
     for block in np.array_split(np.arange(len(points)), math.ceil(len(points) / _BLOCK)):
         near = points[block]
-        distances = (near * near).sum(axis=1) - 2 * near @ near.T
+        distances = (-2 * near) @ near.T
+        distances += (near * near).sum(axis=1)
         np.fill_diagonal(distances, np.inf)
         found.append(block[np.sort(np.argpartition(distances, count - 1)[:, :count])])
     return np.concatenate(found)
