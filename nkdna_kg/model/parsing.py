@@ -28,7 +28,7 @@ from nkdna_kg.model.errors import InputError, unknown_name
 from nkdna_kg.model.formula_parsing import FormulaParser
 from nkdna_kg.model.graph_source import class_concept_name, class_concept_parts
 from nkdna_kg.model.knowledge import Knowledge
-from nkdna_kg.model.names import find_name, is_number
+from nkdna_kg.model.names import NUMBER, find_name, is_number
 from nkdna_kg.model.objectives import has_numeric_labels
 from nkdna_kg.model.printing import WORD, Statement, name_text
 from nkdna_kg.model.rules import DEFAULT_ID, Concept, Constraint, Function, Goal, Rule
@@ -36,6 +36,9 @@ from nkdna_kg.model.scanner import Scanner
 from nkdna_kg.model.variables import CategoryVariable, DateVariable, NumberVariable, Value, Variable
 
 # An unquoted value runs up to a keyword or a delimiter, so `used car` and `>50K` need no quotes.
+_BELOW = "<=|\u2264|<(?!>)"
+# A number follows the sign where it is a variable that is named by digits.
+_INTERVAL_START = rf"{NUMBER}(?=\s*(?:{_BELOW})\s*[^-+=.0-9\s])"
 _BARE_VALUE = rf"(?:(?!\s(?:(?:AND|OR|THEN|WHEN|ELSE)(?![\w.])|{CONFIDENCE}))[^,(){{}}#\]])+"
 _GOAL = r"M(?:IN|AX)IMI[SZ]E(?=\s)"
 _NAME_AND_MORE = re.compile(
@@ -198,6 +201,8 @@ class Parser:
                 inner = self._any()
                 scanner.expect(r"\)", "a closing bracket")
                 return inner
+        if low := scanner.take(_INTERVAL_START):
+            return self._interval(float(low) + 0.0)
         name = self._known_name()
         if test := scanner.take(r"IS\s+(?:NOT\s+)?AN?(?=\s)"):
             use = self._class_use(name)
@@ -205,6 +210,16 @@ class Parser:
         if name in self._variables:
             return self._comparison(self._variables[name])
         return ConceptUse(name)
+
+    def _interval(self, low: float) -> Condition:
+        strict = self._scanner.expect(_BELOW, "<") == "<"
+        name = self._known_name()
+        if not isinstance(self._variables.get(name), NumberVariable) or not math.isfinite(low):
+            raise InputError(f"an interval is a number variable between two numbers, unlike {name}")
+        lower = Comparison(name, ">" if strict else ">=", low)
+        if self._scanner.take(f"(?={_BELOW})") is None:
+            return lower
+        return all_of([lower, self._comparison(self._variables[name])])
 
     def _class_use(self, variable: str) -> ConceptUse:
         typed = self._scanner.quoted() or self._scanner.expect(WORD, "a class")

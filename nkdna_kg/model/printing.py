@@ -14,6 +14,7 @@ from nkdna_kg.model.conditions import (
     Condition,
     Not,
 )
+from nkdna_kg.model.dates import Date
 from nkdna_kg.model.descriptions import Profile, Topic
 from nkdna_kg.model.formulas import CALLS, Formula, Operation
 from nkdna_kg.model.graph_source import class_concept_parts
@@ -97,7 +98,7 @@ def condition_text(condition: Condition) -> str:
             text = condition_text(part)
             return f"NOT {text}" if isinstance(part, ConceptUse) else f"NOT ({text})"
         case AllOf(parts):
-            return " AND ".join(_bracketed(part, AnyOf) for part in parts)
+            return " AND ".join(_conjunct_texts(parts))
         case AnyOf(parts):
             return " OR ".join(_bracketed(part, AllOf) for part in parts)
         case AtLeast(count, parts):
@@ -157,6 +158,22 @@ def _comparison_text(test: Comparison, spell: Callable[[Value], str] = value_tex
     if test.op in ("in", "not in"):
         return f"{name} {test.op.upper()} {{{values}}}"
     return f"{name} {test.op} {values}"
+
+
+def _conjunct_texts(parts: Sequence[Condition]) -> Iterator[str]:
+    """A number's lower bound and the upper one after it read as one interval."""
+    waiting = list(parts)
+    while waiting:
+        match waiting:
+            case [
+                Comparison(name, ">" | ">=" as op, float(low)),
+                Comparison(other, "<" | "<=", float()) as upper,
+                *rest,
+            ] if name == other and not isinstance(low, Date):
+                waiting = rest
+                yield f"{number_text(low)} {op.replace('>', '<')} {_comparison_text(upper)}"
+            case _:
+                yield _bracketed(waiting.pop(0), AnyOf)
 
 
 def _bracketed(condition: Condition, kind: type) -> str:

@@ -122,6 +122,8 @@ def parsed(line):
     [
         ("AGE>=30", OLD),
         ("( age \u2265 3e1 )", OLD),
+        ("30 <= Age < 4e1", AllOf((OLD, Comparison("age", "<", 40.0)))),
+        ("30 <= age", OLD),
         ("loan amount <> 5", Comparison("loan amount", "!=", 5.0)),
         ("Loan_Amount == 5", Comparison("loan amount", "=", 5.0)),
         ("purpose = Used Car and age >= 30", AllOf((Comparison("purpose", "=", "used car"), OLD))),
@@ -142,6 +144,19 @@ def test_hand_typed_conditions(text, condition):
 )
 def test_a_conclusion_may_name_the_outcome(text, label):
     assert parsed(f"ELSE {text}").conclusion == label
+
+
+@given(NUMBERS, NUMBERS, st.sampled_from([">", ">="]), st.sampled_from(["<", "<="]))
+def test_an_interval_is_printed_as_one(low, high, above, below):
+    bounds = Comparison("loan amount", above, low), Comparison("loan amount", below, high)
+    rule = Rule("R1", Not(AllOf((OLD, *bounds, OLD))), "good")
+    assert statement_text(rule).count("loan amount") == 1
+    assert parsed(statement_text(rule)) == rule
+
+
+def test_an_interval_of_dates_parses_back():
+    rule = Rule("R1", AllOf(tuple(Comparison("signup", op, MARCH) for op in "><")), "good")
+    assert parsed(statement_text(rule)) == rule
 
 
 def test_arithmetic_is_not_taken_for_a_name_nor_a_date_for_arithmetic():
