@@ -206,7 +206,9 @@ def test_the_query_editor_highlights_runs_and_downloads(page, visit, served):
 def test_browsing_goes_both_ways_and_through_blank_nodes(page, visit):
     visit("browse")
     follow(page, "shop")
+    expect(page.get_by_role("region", name="Linked from")).to_be_visible()
     page.locator("svg").get_by_role("link", name="buy").first.click()
+    expect(page.get_by_role("heading", name="buy")).to_be_visible()
     expect(page.get_by_role("region", name="Linked from")).to_contain_text("shop")
     page.get_by_role("searchbox").fill(f"{SHOP}/rule/R1")
     press(page, "Find")

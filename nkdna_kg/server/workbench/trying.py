@@ -17,7 +17,6 @@ from nkdna_kg.model.variables import (
     label_text,
     variable_text,
 )
-from nkdna_kg.runtime.arrays import without_files
 from nkdna_kg.server.workbench.links import Fields, link, source
 from nkdna_kg.server.workbench.pages import framed, snapshot_of, whole_number
 from nkdna_kg.views.markup import Child, row, table, tag
@@ -68,8 +67,7 @@ def form(kb: KnowledgeBase, name: str, fields: Fields) -> Element:
 def why(kb: KnowledgeBase, name: str, fields: Fields) -> Element:
     domain = kb[name]
     case = _case(domain.knowledge, fields)
-    with without_files():
-        explanation = domain.explain(case)
+    explanation = domain.explain(case)
     return tag(
         "section.card",
         tag("h2", domain.knowledge.outcome.name),

@@ -1,12 +1,10 @@
 // From any node to its neighbours.
 
 import { clipped, fromTemplate, part, row, table, tag } from "./dom.js";
-import { failure, fill } from "./feedback.js";
+import { fill } from "./feedback.js";
 import { isIri, MOST_PROPERTIES, neighbours, search } from "./neighbours.js";
 import { star } from "./star.js";
 import { browseLink, expanded, shortened, termCell, termText } from "./terms.js";
-
-const SIDES = [[">", "Properties"], ["<", "Linked from"]];
 
 export async function browsePage(fields) {
   const page = fromTemplate("browse");
@@ -32,22 +30,27 @@ async function matches(text) {
 }
 
 async function nodeView(iri, steps) {
-  const sides = await Promise.allSettled(SIDES.map(([way]) => neighbours(iri, steps, way)));
-  const groups = sides.map(({ value = [] }) => value.map((group) => linked(group, iri, steps)));
-  const own = groups[0].find(({ name }) => name === "rdfs:label")?.values[0]?.text;
+  const side = async (way) => (await neighbours(iri, steps, way)).map((x) => linked(x, iri, steps));
+  const card = (heading, content) => tag("section.card.neighbours", {}, tag("h2", {}, heading), content);
+  const outgoing = await side(">");
+  const own = outgoing.find(({ name }) => name === "rdfs:label")?.values[0]?.text;
   const title = own ?? (steps.length ? "Blank node" : shortened(iri));
-  const cards = SIDES.map(([, heading], at) =>
-    tag("section.card.neighbours", {}, tag("h2", {}, heading),
-      sides[at].reason ? failure(sides[at].reason) : listing(heading, groups[at])),
-  );
+  const [drawing, later] = [star(title, outgoing, []), tag("div")];
+  // These come second, since any recorded row might link here and all have to be loaded.
+  fill(later, async () => {
+    const incoming = await side("<");
+    drawing.replaceWith(star(title, outgoing, incoming));
+    return listing("Linked from", incoming);
+  });
   const where = tag("p.quiet", {}, steps.length > 0 && "Reached from ", tag("code", {}, iri));
-  const picture = tag("figure.card", {}, tag("h2", {}, title), where, star(title, ...groups));
-  return tag("div.stack", {}, picture, cards);
+  const picture = tag("figure.card", {}, tag("h2", {}, title), where, drawing);
+  const properties = card("Properties", listing("Properties", outgoing));
+  return tag("div.stack", {}, picture, properties, card("Linked from", later));
 }
 
 /** Each value with its text and, unless it is a literal, its address. */
 function linked(group, iri, steps) {
-  const values = group.found.map(({ other, label }, place) => {
+  const values = group.found.map(({ shown: other, label }, place) => {
     if (other.type === "bnode") {
       const href = browseLink(iri, [...steps, `${group.way}${place} ${group.property}`]);
       return { text: label?.value ?? "blank node", href };

@@ -26,7 +26,8 @@ export async function upload(address, file, listen, signal) {
   const response = await request(address, { method: "POST", body: file, signal });
   const reader = response.body.pipeThrough(new TextDecoderStream()).getReader();
   let rest = "";
-  for (let chunk; !(chunk = await reader.read()).done; ) {
+  const next = () => reader.read().catch(() => ({ done: true }));
+  for (let chunk; !(chunk = await next()).done; ) {
     const lines = (rest + chunk.value).split("\n");
     rest = lines.pop();
     for (const event of lines.map((line) => JSON.parse(line))) {

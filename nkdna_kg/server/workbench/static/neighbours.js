@@ -50,12 +50,16 @@ export async function neighbours(iri, steps, way) {
     `${pattern} ${way === ">" ? `${node} ${property} ?other` : `?other ${property} ${node}`}`;
   const counts = await select(`SELECT ?property (COUNT(*) AS ?count) { ${link("?property")} }
     GROUP BY ?property ORDER BY ?property LIMIT ${MOST_PROPERTIES}`);
-  const values = async ({ property, count }) => {
+  const groups = [];
+  // In turn, so that one warm worker answers them all.
+  for (const { property, count } of counts) {
     const all = `SELECT ?other { ${link(written(property.value))} }`;
-    const found = await select(`SELECT ?other (SAMPLE(?name) AS ?label) {
+    // A literal can be a whole tensor.
+    const shown = "IF(isLiteral(?other), SUBSTR(STR(?other), 1, 301), ?other)";
+    const found = await select(`SELECT (${shown} AS ?shown) (SAMPLE(?name) AS ?label) {
       { ${all} ORDER BY ?other LIMIT ${MOST_VALUES} } OPTIONAL { ?other rdfs:label ?name }
     } GROUP BY ?other ORDER BY ?other`);
-    return { way, property: property.value, count: Number(count.value), found, all };
-  };
-  return Promise.all(counts.map(values));
+    groups.push({ way, property: property.value, count: Number(count.value), found, all });
+  }
+  return groups;
 }
