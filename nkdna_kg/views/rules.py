@@ -106,8 +106,10 @@ def _share(value: float | None) -> Element:
 def _legend(knowledge: Knowledge) -> Iterator[str]:
     derivation = knowledge.extracted.derivation if knowledge.extracted else None
     learned = derivation and derivation.setting("rows") == "all"
+    cases = "the rows learned from" if learned else "held-out rows"
+    cases = "the agent's situations" if knowledge.sequential else cases
     yield (
-        f"Coverage is the share of {'the rows learned from' if learned else 'held-out rows'} "
+        f"Coverage is the share of {cases} "
         "that reach a rule, and precision the share of those that it gets right. "
     )
     if knowledge.network:

@@ -98,7 +98,7 @@ def commit(kb: KnowledgeBase, name: str, fields: Fields) -> Element:
             f"{name} has changed since this preview, so nothing was committed; preview again"
         )
     change = _change(kb, base, name, fields)
-    made = kb._repository.commit(base, f"edit the rules of {name}", [change])
+    made = kb.session.repository.commit(base, f"edit the rules of {name}", [change])
     return tag("p", f"Commit {made.number}: {made.message}." if made else "Nothing changed.")
 
 
@@ -107,7 +107,7 @@ def _change(kb: KnowledgeBase, base: Snapshot, name: str, fields: Fields) -> Set
     if old:
         text = _with_line(base.knowledge(name), old, text)
     try:
-        change = rules_change(kb._repository, base, text, _SOURCE, name)
+        change = rules_change(kb.session.repository, base, text, _SOURCE, name)
     except InputError as error:
         # With one line on the screen, its number in the whole text would only mislead.
         place = rf"^{_SOURCE}(, line \d+)?: " if old else f"^{_SOURCE}[,:] "

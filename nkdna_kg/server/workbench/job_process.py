@@ -40,7 +40,7 @@ def learn(kb: KnowledgeBase, domain: str, file: str, **options: Any) -> str:
 def prove(kb: KnowledgeBase, domain: str, at: int) -> list[dict[str, Any]]:
     from nkdna_kg.extract.checking import proving
 
-    decider = kb._snapshot(at).decider(domain)
+    decider = kb.session.repository.at(at).decider(domain)
     return list(
         map(asdict, proving.prove(decider, decider.memory.rows.inputs, limits.PROOF_SECONDS))
     )

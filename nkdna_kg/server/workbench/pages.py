@@ -19,7 +19,7 @@ _TABS = {"overview": "Overview", "rules": "Rules", "try": "Try a case", "history
 
 
 def snapshot_of(kb: KnowledgeBase) -> Snapshot:
-    return kb._repository.current()
+    return kb.session.repository.current()
 
 
 def framed(snapshot: Snapshot, name: str, current: str, *content: Child) -> Element:
