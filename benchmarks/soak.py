@@ -17,7 +17,8 @@ from nkdna_kg import KnowledgeBase
 
 CLIENTS, SECONDS, ITEMS = 64, 60, 5_000
 _COUNTERS = "GRAPH <urn:a> { <urn:count> <urn:is> ?a } GRAPH <urn:b> { <urn:count> <urn:is> ?b }"
-_STEP = f"""DELETE {{ {_COUNTERS} }} INSERT {{ {_COUNTERS.replace("?a", "?n").replace("?b", "?n")} }}
+_MOVED = _COUNTERS.replace("?a", "?n").replace("?b", "?n")
+_STEP = f"""DELETE {{ {_COUNTERS} }} INSERT {{ {_MOVED} }}
     WHERE {{ {_COUNTERS} BIND(?a + 1 AS ?n) }}"""
 _SLOW = "SELECT (COUNT(*) AS ?n) { ?a <urn:square> ?x . ?b <urn:square> ?y . ?c <urn:square> ?z }"
 

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from pyoxigraph import DefaultGraph, NamedNode, Quad, RdfFormat, Triple, parse
+from pyoxigraph import NamedNode, Quad, RdfFormat, Triple, parse
 
 from nkdna_kg.api.knowledge_base import KnowledgeBase
 from nkdna_kg.exchange.rdf_bodies import syntax_for, triples_of
@@ -11,10 +11,11 @@ from nkdna_kg.graph.datasets import graph_name
 from nkdna_kg.graph.draft import Draft
 from nkdna_kg.graph.users_graphs import DEFAULT_GRAPH
 from nkdna_kg.model.errors import located
+from nkdna_kg.rdf.users_triples import is_reserved
 from nkdna_kg.sparql.errors import NotFoundError
 from nkdna_kg.sparql.query import Dataset, Query
 from nkdna_kg.sparql.serialising import serialised, serialised_graph
-from nkdna_kg.sparql.updates import is_reserved, own
+from nkdna_kg.sparql.updates import own
 
 
 class Document(NamedTuple):
@@ -43,9 +44,9 @@ def read_all(kb: KnowledgeBase, accept: str) -> tuple[str, bytes]:
     """The user's graphs."""
     snapshot = kb.session.repository.current()
     quads = (
-        Quad(*triple, DefaultGraph() if iri == DEFAULT_GRAPH else NamedNode(iri))
+        Quad(t.subject, t.predicate, t.object, None if iri == DEFAULT_GRAPH else NamedNode(iri))
         for iri in snapshot.names("graph")
-        for triple in snapshot.user_graph(iri)
+        for t in snapshot.user_graph(iri)
     )
     return serialised_graph(quads, accept, named=True)
 

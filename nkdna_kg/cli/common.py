@@ -8,11 +8,11 @@ from typing import Any
 import click
 
 from nkdna_kg.api.knowledge_base import KnowledgeBase
+from nkdna_kg.api.records import spelled as spelled
 from nkdna_kg.exchange.spreadsheets import csv_text
 from nkdna_kg.model.dates import DATE_ORDERS
 from nkdna_kg.model.decision import shown
 from nkdna_kg.model.errors import InputError
-from nkdna_kg.model.variables import CategoryVariable, Variable, label_text
 
 Command = Callable[..., Any]
 
@@ -58,13 +58,6 @@ def pairs_of(arguments: Iterable[str]) -> dict[str, str]:
             raise InputError(f"{name} is given twice")
         pairs[name] = value
     return pairs
-
-
-def spelled(variable: Variable, value: str | float | None) -> str | float | None:
-    """A category as its label, and not as the number or truth value that Python gets."""
-    if value is None or isinstance(value, str) or not isinstance(variable, CategoryVariable):
-        return value
-    return variable.categories[variable.code_of(label_text(value))]
 
 
 def print_json(value: Any) -> None:

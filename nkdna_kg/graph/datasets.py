@@ -21,7 +21,8 @@ def with_graphs(
 ) -> tuple[Store, dict[str, Any]]:
     """The store to query and the options for it. With None, every named graph stays."""
     merged = [*map(graph_name, dict.fromkeys(default))]
-    kept = list(store.named_graphs() if named is None else map(graph_name, dict.fromkeys(named)))
+    names = [graph.value for graph in store.named_graphs()] if named is None else named
+    kept = [*map(graph_name, dict.fromkeys(names))]
     if len(merged) < 2:
         return store, {"default_graph": merged, "named_graphs": kept}
     # pyoxigraph's own union would count a triple once for each graph that has it.

@@ -26,8 +26,12 @@ def check_terms(triples: Iterable[Triple]) -> None:
             raise ValidationError(str(unknown_name("term", shortened(used), known, place)))
 
 
+def is_reserved(iri: str) -> bool:
+    return iri.startswith((DOMAINS, NK)) or iri == NK.removesuffix("#")
+
+
 def check_users_graph(iri: str, triples: Iterable[Triple]) -> None:
-    if iri.startswith((DOMAINS, NK)) or iri == NK.removesuffix("#"):
+    if is_reserved(iri):
         raise ValidationError("this name is kept for a domain or the ontology")
     for triple in triples:
         subject, used = triple.subject, _term_used(triple)

@@ -18,13 +18,13 @@ _OWL_RL = (
 
 def description(request: Request) -> Response:
     settings = request.app.settings
-    formats = [f"<{form.iri}>" for form in (*FOR_SOLUTIONS.values(), *FOR_GRAPHS.values())]
+    formats = [form.iri for form in FOR_SOLUTIONS.values()] + [f.iri for f in FOR_GRAPHS.values()]
     facts = [
         "a sd:Service",
         "sd:endpoint <>",
         "sd:supportedLanguage sd:SPARQL11Query",
         "sd:feature sd:EmptyGraphs",
-        *(f"sd:resultFormat {form}" for form in dict.fromkeys(formats)),
+        *(f"sd:resultFormat <{form}>" for form in dict.fromkeys(formats)),
         *(f"sd:extensionFunction <{NK}{name}>" for name in NAMES),
     ]
     if access_of(request).writable:

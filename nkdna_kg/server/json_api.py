@@ -128,6 +128,7 @@ def _content(model: type[pydantic.BaseModel]) -> dict[str, Any]:
 
 @cache
 def _document() -> dict[str, Any]:
+    used: list[type[pydantic.BaseModel]]
     used = [models.Failure, *(m for each in _OPERATIONS for m in (each.body, each.reply) if m)]
     _, schemas = models_json_schema([(m, "validation") for m in used], ref_template=_SCHEMAS)
     return {

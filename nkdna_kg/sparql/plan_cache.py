@@ -114,7 +114,7 @@ def _freedom(reading: Reading, parts: Parts) -> _Freedom:
             by_iri[key].append(at if is_step else None)
         elif at and (token.kind, group) in (("string", _STRING), ("number", _NUMBER)):
             free += [at] if token.text == parts[at] else []
-    needs, ties = reading.needs, []
+    needs, ties = reading.needs, list[tuple[int, int]]()
     keys = {"", *needs.nodes, *(key for p in needs.patterns for key in (p.key, *p.beside))}
     for iri, uses in by_iri.items():
         places = [at for at in uses if at]

@@ -11,7 +11,7 @@ from nkdna_kg.graph.draft import Draft
 from nkdna_kg.graph.users_graphs import DEFAULT_GRAPH
 from nkdna_kg.model.errors import ConflictError, InputError, NkdnaError, QueryError
 from nkdna_kg.model.notes import note
-from nkdna_kg.rdf.vocabulary import DOMAINS, NK
+from nkdna_kg.rdf.users_triples import is_reserved
 from nkdna_kg.sparql.engine import Engine
 from nkdna_kg.sparql.errors import PlacedError, RefusedError, RemoteError
 from nkdna_kg.sparql.evaluation import Raw
@@ -30,10 +30,6 @@ class Update:
     text: str
     dataset: Dataset | None = None
     base: str | None = None
-
-
-def is_reserved(iri: str) -> bool:
-    return iri.startswith((DOMAINS, NK)) or iri == NK.removesuffix("#")
 
 
 def own(iri: str) -> str:

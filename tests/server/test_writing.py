@@ -5,6 +5,7 @@ import shutil
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
 
+import numpy as np
 import pytest
 import rdflib
 import SPARQLWrapper as wrapper
@@ -13,6 +14,7 @@ from rdflib.plugins.stores.sparqlstore import SPARQLUpdateStore
 
 from nkdna_kg import KnowledgeBase
 from nkdna_kg.server import json_models as models
+from tests.networks.test_arrays import mean_over
 from tests.server.running import FORM, serving
 from tests.support import files_of, loan_rows, nkdna
 
@@ -170,6 +172,18 @@ def test_recording_by_json(server):
 def test_bad_json(server, path, body, status, message):
     found, reply = server.post(f"/api/domains/{path}", body)
     assert (found, message in reply["error"]) == (status, True), reply
+
+
+def test_a_case_takes_an_array_and_never_a_file(server, tmp_path):
+    server.kb.adopt("channel", mean_over([1], ["steps", 2], [2]), labels=["left", "right"])
+    [name] = server.kb["channel"].knowledge.variables
+    np.save(file := tmp_path / "case.npy", [[0.0, 1.0]])
+    cases = [{name: [[1, 0]]}, {name: [[0, 1]]}, {name: str(file)}]
+    found = server.post("/api/domains/channel/decide", {"cases": cases})[1]["decisions"]
+    assert [each["decision"] for each in found] == ["left", "right", None]
+    assert "reads no files" in found[2]["error"]
+    query = f'SELECT (nk:decide("channel", nk:case("{name}", "{file.as_posix()}")) AS ?d) {{}}'
+    assert "reads no files" in server.get(query).text
 
 
 def test_openapi(server):
