@@ -174,16 +174,17 @@ def moved_wall(folder, seed):
     rows = list(taker._repository.current().present_rows("maze").values())
     needs = [
         steps_needed(replace(received, states=()), moved, seed, *given)
-        for given in ((rows, network), ([], None))
+        for given in ((rows, network, 4), ([], None, 4), ([], None, 64))
     ]
     return donor.experience_count, *needs
 
 
-def steps_needed(knowledge, walls, seed, batches, network):
+def steps_needed(knowledge, walls, seed, batches, network, updates):
     """Until the greedy policy takes a shortest route, as looked at after every run of updates."""
     world, judge, best = maze_world(drawing(walls)), parse_maze(drawing(walls)), shortest(walls)
     most = default_steps(knowledge)
-    agent = Agent(knowledge, batches, default_recipe(knowledge), seed, most, network)
+    recipe = replace(default_recipe(knowledge), updates=updates)
+    agent = Agent(knowledge, batches, recipe, seed, most, network)
 
     def is_solved():
         moves = agent.policy(np.arange(SIDE**2, dtype=float)[:, None], None).astype(int)
@@ -198,7 +199,9 @@ def steps_needed(knowledge, walls, seed, batches, network):
 
 
 def reuse(folder):
-    donor, received, fresh = np.median([moved_wall(folder, seed) for seed in range(20)], axis=0)
+    donor, received, *afresh = np.median([moved_wall(folder, seed) for seed in range(20)], axis=0)
+    # The receiver rehearses, so the fresh agent also gets a try with 16 times the updates.
+    fresh = min(afresh)
     name = f"Moved wall, steps: after a donor's {donor:,.0f}, or afresh"
     return [(name, f"{received:,.0f}", f"{fresh:,.0f}", _ratio(received, fresh))]
 

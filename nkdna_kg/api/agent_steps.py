@@ -60,6 +60,7 @@ def joined(draft: Draft | None, name: str, environment: Environment, acting: Act
             raise InputError(f"{name} keeps its names, {listed(own)}; new ones need a new domain")
     if known.environment:
         fits = known.environment.has_spaces_of(environment)
+        fits &= not environment.maze or labels_of(known.inputs[0]) == labels_of(new.inputs[0])
     else:
         # Only their labels can tell which of a table's categories is which of the environment's.
         labels = [[labels_of(v) for v in (*k.inputs, k.outcome)] for k in (known, new)]

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from threadpoolctl import threadpool_limits
 
+from nkdna_kg.api.agent_steps import with_ranges
 from nkdna_kg.api.extracting import budget_of
 from nkdna_kg.extract import policy_search
 from nkdna_kg.extract.extracted import DEFINITIONS_SETTING, without_extracted
@@ -58,7 +59,7 @@ def with_policy_rules(
     ]
     derivation = Derivation(policy_search.METHOD, seed, now(), frozenset(), tuple(settings), scores)
     ruled = replace(ruled, extracted=RuleList(ruled.extracted_rules, derivation))
-    return with_return(ruled, achieved)
+    return with_return(with_ranges(ruled, search.cases), achieved)
 
 
 def with_return(knowledge: Knowledge, achieved: Score) -> Knowledge:

@@ -17,6 +17,7 @@ from nkdna_kg.store.repository import Repository
 
 # Bounds the memory that uncommitted steps take.
 _MOST_VALUES = 4_000_000
+_STARTED = -1
 
 
 class Recorder(gymnasium.Wrapper[Any, Any, Any, Any]):
@@ -36,12 +37,15 @@ class Recorder(gymnasium.Wrapper[Any, Any, Any, Any]):
         self._flattened, self._masks = environment.flattened, masks_of(self.env)
         self._has_states = all(environment.categories)
         self._single = environment.acted.kind == "Discrete"
-        self._seen: list[float] | None = None
+        # One flat list of plain numbers is the quickest to fill, and to turn into an array. Each
+        # observation is followed by the reward, the ending and the action that led to it.
         self._values: list[Any] = []
+        self._start = [0, _STARTED, *[0] * len(environment.acted.lows)]
+        self._width = len(environment.starts) + len(self._start)
         self._offers: set[tuple[tuple[float, ...], tuple[bool, ...]]] = set()
 
     @property
-    def spec(self) -> Any:
+    def spec(self) -> Any:  # type: ignore[override]
         """The environment's own, since Gymnasium could not make this wrapper from a spec."""
         return self.env.spec
 
@@ -49,37 +53,37 @@ class Recorder(gymnasium.Wrapper[Any, Any, Any, Any]):
         if len(self._values) > _MOST_VALUES:
             self.flush()
         observation, info = self.env.reset(seed=seed, options=options)
-        self._seen = self._flattened(observation)
+        self._values += self._flattened(observation) + self._start
         if self._has_states:
-            self._note_mask(self._seen, info)
+            self._note_mask(observation, info)
         return observation, info
 
     def step(self, action: Any) -> tuple[Any, SupportsFloat, bool, bool, dict[str, Any]]:
-        before, values = self._seen, self._values
-        if before is None:
+        values = self._values
+        if not values:
             raise InputError("call reset on the recorder before step")
         result = self.env.step(action)
-        self._seen = after = self._flattened(result[0])
-        # One flat list of plain numbers is the quickest to fill, and to turn into an array.
-        values += before
-        values += after
+        values += self._flattened(result[0])
         if self._single:
             values += (float(result[1]), result[2], int(action))
         else:
             values += (float(result[1]), result[2], *np.ravel(action).tolist())
         if self._has_states and not result[2]:
-            self._note_mask(after, result[4])
+            self._note_mask(result[0], result[4])
         return result
 
     def flush(self) -> int:
         """Commit the steps taken since the last commit, and return how many."""
-        if not self._values:
-            return 0
         environment, width = self._environment, len(self._environment.starts)
-        table = np.fromiter(self._values, float, len(self._values))
-        table = table.reshape(-1, 2 * width + 2 + len(environment.acted.lows))
-        seen, after, feedback, actions = np.split(table, [width, 2 * width, 2 * width + 2], axis=1)
-        steps = steps_of(environment, seen, actions, feedback[:, 0], after, feedback[:, 1] != 0)
+        if len(self._values) % self._width:
+            raise InputError("an observation or an action had another size than its space")
+        table = np.fromiter(self._values, float, len(self._values)).reshape(-1, self._width)
+        rows = np.flatnonzero(table[:, width + 1] != _STARTED)
+        if not len(rows):
+            return 0
+        after, rewards, ends, actions = np.split(table[rows], [width, width + 1, width + 2], axis=1)
+        seen = table[rows - 1, :width]
+        steps = steps_of(environment, seen, actions, rewards[:, 0], after, ends[:, 0] != 0)
         masks = masks_by_state(environment, self._offers)
 
         def write() -> None:
@@ -89,7 +93,7 @@ class Recorder(gymnasium.Wrapper[Any, Any, Any, Any]):
             self._repository.commit(base, message, [SetDomain(draft.knowledge, draft.rows)])
 
         self._repository.retrying(write)
-        self._values.clear()
+        self._values = table[-1, :width].tolist() + self._start
         return len(steps)
 
     def close(self) -> None:
@@ -103,7 +107,8 @@ class Recorder(gymnasium.Wrapper[Any, Any, Any, Any]):
             joined(draft, self._name, self._environment, self._acting), self._keep_latest
         )
 
-    def _note_mask(self, seen: list[float], info: dict[str, Any]) -> None:
+    def _note_mask(self, observation: Any, info: dict[str, Any]) -> None:
         mask = self._masks() if self._masks else info.get(MASK)
         if mask is not None:
-            self._offers.add((tuple(seen), tuple(np.asarray(mask).tolist())))
+            seen = tuple(self._flattened(observation))
+            self._offers.add((seen, tuple(np.asarray(mask).tolist())))

@@ -17,7 +17,7 @@ from nkdna_kg.learn.worlds import Played, World
 from nkdna_kg.model.decision import Using
 from nkdna_kg.model.derivation import Score
 from nkdna_kg.model.errors import InputError
-from nkdna_kg.model.experience import Floats, Mask
+from nkdna_kg.model.experience import Floats, Indices, Mask
 from nkdna_kg.model.knowledge import Knowledge
 from nkdna_kg.model.rules import Evidence, RuleList
 from nkdna_kg.runtime.acting import decider_of
@@ -52,13 +52,20 @@ class PolicySearch:
         self._random = np.random.default_rng([seed, 3])
         self._teacher = decider_of(knowledge)
         self._discrete = world.environment.action_count is not None
+        self._repeats = 1
+        self._repeats = self._play(knowledge, "all", self._seeds(3)).repeats
         self._trial_seeds = self._seeds(_TRIAL_EPISODES)
         self._trials: dict[object, Played] = {}
         self._reference = self._play(knowledge, "all", self._trial_seeds)
-        live = [row for row, state in knowledge.states_by_row.items() if state.available]
+        live = [row for row, state in knowledge.states_by_row.items() if not state.terminal]
         self._states = self._labelled(np.reshape(live, (-1, len(knowledge.inputs))), None)
         self._lessons: list[Floats] = []
         self._learn_from(self._reference)
+
+    @property
+    def cases(self) -> Floats:
+        """Those that the rules are fitted on."""
+        return np.concatenate(self._lessons)[:, :-2]
 
     def extract(self, most_rules: int, most_conditions: int | None) -> Knowledge:
         """The shortest list found that keeps the network's return, or else the best."""
@@ -100,7 +107,9 @@ class PolicySearch:
             raise InputError("the environment's observations all have missing values")
         knowledge = self._knowledge
         while True:
-            found = fit_rules(knowledge, rows[:, :-2], *rows.T[-2:], size, paired=paired)
+            found = fit_rules(
+                knowledge, rows[:, :-2], rows[:, -2], rows[:, -1], size, paired=paired
+            )
             if most_conditions is None or found.size(knowledge) <= most_conditions:
                 return _named(found, knowledge)
             size = min(size - 1, size * most_conditions // found.size(knowledge) + 1)
@@ -149,14 +158,14 @@ class PolicySearch:
     def _agrees_in_states(self, ruled: Knowledge) -> bool:
         return bool(self._matches(ruled, self._states[:, :-2], None)[1].all())
 
-    def _matches(self, ruled: Knowledge, cases: Floats, masks: Mask | None) -> tuple[Floats, Mask]:
+    def _matches(self, ruled: Knowledge, cases: Floats, masks: Mask | None) -> tuple[Indices, Mask]:
         """Each case's place among the extracted rules, and whether they act as the network does."""
         if not len(cases):
-            return np.empty(0), np.empty(0, bool)
+            return np.empty(0, np.intp), np.empty(0, bool)
         decided = decider_of(ruled).decide(cases, "rules", masks)
         gaps = np.abs(decided.outcomes - self._teacher.decide(cases, "all", masks).outcomes)
         tolerance = (ruled.network and ruled.network.tolerance) or 0
-        return decided.rule_places - float(len(ruled.expert_rules)), gaps <= tolerance
+        return decided.rule_places - len(ruled.expert_rules), gaps <= tolerance
 
     def _trial(self, ruled: Knowledge, using: Using) -> Played:
         """On the trial's own episodes, so each list needs playing only once."""
@@ -201,7 +210,7 @@ class PolicySearch:
 
     def _seeds(self, count: int) -> list[int]:
         # Every episode in a maze is the same.
-        count = 1 if self._world.environment.maze else count
+        count = 1 if self._world.environment.maze else count * self._repeats
         return list(self._random.integers(2**31, size=count).tolist())
 
 

@@ -1,7 +1,7 @@
 """A decision tree that imitates a policy, written as an ordered list of rules."""
 
 import itertools
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import TypeAlias
 
@@ -33,6 +33,16 @@ class _Split:
 
 _Node: TypeAlias = _Split | Value
 _Pair: TypeAlias = tuple[int, int, float]
+_Tests: TypeAlias = tuple[Comparison, ...]
+
+
+@dataclass(frozen=True)
+class _Leaf:
+    """`implied` are the tests on its path that hold because no earlier rule has matched."""
+
+    tests: _Tests
+    implied: _Tests
+    action: Value
 
 
 def fit_rules(
@@ -84,13 +94,13 @@ class _Tree:
 
     def extraction(self) -> Extraction:
         root = self._node(0, np.arange(self._columns.shape[1]))
-        *leaves, (_, default) = _leaves(root, ())
-        while leaves and leaves[-1][1] == default:
+        *leaves, last = _leaves(root, (), ())
+        while leaves and leaves[-1].action == last.action:
             leaves.pop()
-        rules = [Rule("", all_of(self._merged(tests)), action) for tests, action in leaves]
-        used = {test.variable for tests, _ in leaves for test in tests}
+        rules = [Rule("", all_of(self._merged(leaf)), leaf.action) for leaf in leaves]
+        used = {test.variable for leaf in leaves for test in leaf.tests}
         functions = tuple(f for f in self._functions.values() if f.name in used)
-        return Extraction((*rules, Rule(DEFAULT_ID, ALWAYS, default)), functions)
+        return Extraction((*rules, Rule(DEFAULT_ID, ALWAYS, last.action)), functions)
 
     def _node(self, at: int, rows: Indices) -> _Node:
         tree, outcome = self._fitted.tree_, self._knowledge.outcome
@@ -134,16 +144,23 @@ class _Tree:
             self._functions[column] = Function(next(self._names), formula)
         return self._functions[column]
 
-    def _merged(self, tests: tuple[Comparison, ...]) -> Iterator[Comparison]:
+    def _merged(self, leaf: _Leaf) -> Iterator[Comparison]:
         """One bound on each side of a number, and one set of a category: its shorter side."""
-        latest = {(test.variable, test.op): test for test in tests}
+        latest = {(test.variable, test.op): test for test in leaf.tests}
         yield from (test for test in latest.values() if test.op in ("<=", ">"))
-        sets = [test for test in tests if test.op in ("=", "in")]
-        for name in dict.fromkeys(test.variable for test in sets):
+        for name in dict.fromkeys(test.variable for test in leaf.tests if test.op in ("=", "in")):
             labels = labels_of(self._knowledge.variables[name]) or ()
-            inside = set.intersection(*(set(t.values) for t in sets if t.variable == name))
-            negated = 2 * len(inside) > len(labels)
-            yield membership(name, (x for x in labels if (x in inside) != negated), negated=negated)
+            inside = _passing(name, labels, leaf.tests)
+            left = _passing(name, inside, leaf.implied)
+            if len(left) <= len(labels) - len(inside):
+                yield membership(name, left)
+            else:
+                yield membership(name, (x for x in labels if x not in inside), negated=True)
+
+
+def _passing(name: str, labels: Sequence[str], tests: _Tests) -> list[str]:
+    sets = [set(test.values) for test in tests if test.variable == name]
+    return [label for label in labels if all(label in each for each in sets)]
 
 
 def _pairs(cases: Floats, categories: set[int]) -> Iterator[_Pair]:
@@ -155,15 +172,13 @@ def _pairs(cases: Floats, categories: set[int]) -> Iterator[_Pair]:
         yield from ((first, second, factor), (first, second, -factor))
 
 
-def _leaves(
-    node: _Node, tests: tuple[Comparison, ...]
-) -> list[tuple[tuple[Comparison, ...], Value]]:
+def _leaves(node: _Node, tests: _Tests, implied: _Tests) -> list[_Leaf]:
     """The side that is listed second needs no test, so it is the one with more leaves."""
     if not isinstance(node, _Split):
-        return [(tests, node)]
+        return [_Leaf(tests, implied, node)]
     first = min((0, 1), key=lambda side: (_size(node.sides[side]), len(node.tests[side].values)))
-    leading = _leaves(node.sides[first], (*tests, node.tests[first]))
-    return leading + _leaves(node.sides[1 - first], tests)
+    leading = _leaves(node.sides[first], (*tests, node.tests[first]), implied)
+    return leading + _leaves(node.sides[1 - first], tests, (*implied, node.tests[1 - first]))
 
 
 def _size(node: _Node) -> int:

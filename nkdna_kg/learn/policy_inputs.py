@@ -31,7 +31,8 @@ class PolicyInputs:
     @classmethod
     def fitted(cls, variables: Sequence[Variable], cases: Floats) -> "PolicyInputs":
         with warnings.catch_warnings(action="ignore"):
-            centres, spreads = np.nan_to_num([np.nanmean(cases, 0), np.nanstd(cases, 0)])
+            centres = np.nan_to_num(np.nanmean(cases, axis=0))
+            spreads = np.nan_to_num(np.nanstd(cases, axis=0))
         varies = spreads > 1e-9 * np.abs(centres)
         scales = 1 / np.where(varies, spreads, np.maximum(np.abs(centres), 1))
         return cls(variables, centres, scales * [labels_of(v) is None for v in variables])

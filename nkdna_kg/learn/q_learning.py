@@ -15,7 +15,7 @@ from nkdna_kg.learn.q_network import QNetwork
 from nkdna_kg.learn.recipes import Recipe, state_count
 from nkdna_kg.learn.replay import Replay
 from nkdna_kg.learn.states import Masks
-from nkdna_kg.learn.worlds import StrandedError, Walker, World
+from nkdna_kg.learn.worlds import Played, StrandedError, Walker, World
 from nkdna_kg.model.curves import curves_of
 from nkdna_kg.model.experience import Experience, Floats, Mask
 from nkdna_kg.model.integrity import labels_of
@@ -53,7 +53,7 @@ class Agent:
         self.masks: Masks = {}
         self._knowledge, self._resumed = knowledge, network is not None
         self._random = np.random.default_rng([seed, sum(map(len, batches))])
-        self._trial_seeds = self._random.integers(2**31, size=_CONFIRMING_EPISODES)
+        self._trial_seed = int(self._random.integers(2**31))
         self._actions = labels_of(knowledge.outcome) or ()
         self._every = np.ones(len(self._actions), bool)
         self._tabular, self._has_unit = state_count(knowledge) is not None, False
@@ -169,8 +169,14 @@ class Agent:
         return goal
 
     def _merit(self, world: World, episodes: int) -> tuple[float, float]:
-        seeds = self._trial_seeds[: 1 if world.environment.maze else episodes]
-        return world.play(self.policy, seeds, self.recipe.discount).merit
+        def played(count: int) -> Played:
+            seeds = range(self._trial_seed, self._trial_seed + count)
+            return world.play(self.policy, seeds, self.recipe.discount)
+
+        if world.environment.maze:
+            return played(1).merit
+        trial = played(episodes)
+        return (played(episodes * trial.repeats) if trial.repeats > 1 else trial).merit
 
     def _allowed(self, walker: Walker) -> Mask:
         allowed = self._every

@@ -39,7 +39,7 @@ class QNetwork:
         cls, inputs: PolicyInputs, sizes: Sequence[int], random: np.random.Generator, hope: float
     ) -> "QNetwork":
         """`sizes` are the layers' after the features. Every action starts out worth `hope`."""
-        layers = []
+        layers: list[Layer] = []
         for rows, columns in pairwise([len(inputs.owners), *sizes]):
             # Of a category's features, only one is ever on.
             spread = (3 * (rows if layers else len(inputs.variables))) ** -0.5

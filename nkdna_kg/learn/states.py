@@ -52,11 +52,14 @@ def states_after(knowledge: Knowledge, steps: Experience, table: Table | None) -
 
 
 def with_masks(knowledge: Knowledge, masks: Masks) -> Knowledge:
+    """Outside a maze, what has only been seen to end an episode may yet be seen within one."""
     actions = np.array(labels_of(knowledge.outcome))
+    in_maze = knowledge.environment and knowledge.environment.maze
+    endings = frozenset(() if in_maze else actions.tolist())
     states = (
         replace(state, available=frozenset(actions[masks[row]].tolist()), terminal=False)
         if row in masks
-        else state
+        else replace(state, available=state.available or endings)
         for row, state in knowledge.states_by_row.items()
     )
     return replace(knowledge, states=tuple(states))

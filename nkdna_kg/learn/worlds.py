@@ -1,5 +1,6 @@
 """Gymnasium environments, seen as rows of a domain's variables and codes of its actions."""
 
+import math
 import os
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
@@ -22,6 +23,7 @@ Env: TypeAlias = gymnasium.Env[Any, Any]
 Policy: TypeAlias = Callable[[Floats, Mask | None], Any]
 
 _SIDE_BY_SIDE = 20
+_SHORT_EPISODE = 10
 
 
 class Walker:
@@ -78,6 +80,11 @@ class Played:
     masks: Mask | None
 
     @property
+    def repeats(self) -> int:
+        """Very short episodes say little each, so this many times as many should be played."""
+        return math.ceil(_SHORT_EPISODE * len(self.returns) / len(self.cases))
+
+    @property
     def merit(self) -> tuple[float, float]:
         """Of two policies with one return, the better is the one that gets it sooner."""
         return float(self.returns.mean()), float(self.discounted.mean())
@@ -89,7 +96,7 @@ class World:
     def __init__(self, env: Env, make: Callable[[], Env] | None = None) -> None:
         self.environment = described(env)
         self.walker = Walker(env, self.environment)
-        self.threshold: float | None = env.spec and env.spec.reward_threshold
+        self.threshold = env.spec.reward_threshold if env.spec else None
         self._make = make
         self._walkers = [self.walker]
 
@@ -152,7 +159,7 @@ def described(env: Env) -> Environment:
     environment = environment_of(env.observation_space, env.action_space)
     if isinstance(env, MazeEnv):
         return replace(environment, maze=env.text)
-    return replace(environment, id=env.spec and registered_id(env.spec))
+    return replace(environment, id=registered_id(env.spec) if env.spec else None)
 
 
 def registered_id(spec: EnvSpec) -> str | None:

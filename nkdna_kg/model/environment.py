@@ -126,7 +126,8 @@ def space_text(parts: list[Part]) -> str:
 
 
 def _elements(array: Any) -> list[float]:
-    elements: list[float] = np.asarray(array).ravel().tolist()
+    flat = array if type(array) is np.ndarray and array.ndim == 1 else np.ravel(array)
+    elements: list[float] = flat.tolist()
     return elements
 
 

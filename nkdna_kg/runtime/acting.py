@@ -22,7 +22,7 @@ def act(decider: Decider, observation: Any, mask: Any, using: Using) -> Any:
     count = len(labels_of(knowledge.outcome) or ())
     if available is not None and available.size != count:
         raise InputError(f"{knowledge.name} has {count} actions, not the mask's {available.size}")
-    case = environment and _observed(environment, observation)
+    case = _observed(environment, observation) if environment else None
     decisions = decider.decide(
         _read(decider, observation) if case is None else case, using, available
     )
@@ -36,7 +36,8 @@ def act(decider: Decider, observation: Any, mask: Any, using: Using) -> Any:
     # An expert's rule may conclude more than the environment takes.
     lows = [-np.inf if end is None else end for end in part.lows]
     highs = [np.inf if end is None else end for end in part.highs]
-    return environment.continuous_action(np.clip(np.ravel(decisions[0].value), lows, highs))
+    values = np.array(decisions[0].value, float).ravel()
+    return environment.continuous_action(values.clip(lows, highs))
 
 
 def decider_of(knowledge: Knowledge) -> Decider:

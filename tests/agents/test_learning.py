@@ -60,10 +60,9 @@ def test_cartpole_from_the_command_line_to_a_plain_loop(tmp_path):
 def test_masks_become_the_actions_available_in_a_state(empty):
     """The corridor itself fails on a masked action, in training or afterwards."""
     agent = empty.learn("walk", env=TimeLimit(Corridor(), 30), steps=600, actions="back,on,jump")
-    available = {state.name: state.available for state in agent.knowledge.states}
-    assert available == dict.fromkeys("012", {"back", "on"}) | {
-        "3": {"back", "on", "jump"},
-        "4": set(),
+    states = agent.knowledge.states
+    assert {s.name: s.available for s in states if not s.terminal} == {
+        room: {"back", "on", "jump"} if room == "3" else {"back", "on"} for room in "0123"
     }
     assert [agent.act(room) for room in range(4)] == [1, 1, 1, 2]
     assert agent.act(1, mask=[1, 0, 1]) == 0

@@ -59,6 +59,15 @@ def test_the_wrapper_records_what_happened_and_changes_nothing(empty):
         assert np.array_equal(column, wanted)
 
 
+def test_an_episode_goes_on_across_a_commit(empty):
+    with empty.recorder("walk", Corridor()) as env:
+        env.reset()
+        env.step(1)
+        assert (env.flush(), env.flush()) == (1, 0)
+        env.step(1)
+    assert steps_in(empty, "walk").inputs.tolist() == [[0], [1]]
+
+
 def test_only_the_latest_steps_are_kept(empty):
     taken = []
     for seed, limit in enumerate([50, None, None]):
