@@ -1,5 +1,6 @@
 """Deep Q-learning against Stable-Baselines3's, recording, reuse in a changed maze, and rules."""
 
+import copy
 import tempfile
 import time
 from dataclasses import replace
@@ -24,6 +25,7 @@ SEEDS = 5
 ZOO = Recipe((256, 256), 0.99, 2.3e-3, 1.0, 64, 1000, 256, 128, 128, 0.16, 0.04)
 PAPER = Recipe((16,), 0.9, 0.01, 1.0, 32, 1000, 1, 1, 25, 0.5, 0.05)
 SIDE = 6
+PERFECT = 500
 
 
 def paper_maze():
@@ -37,7 +39,7 @@ def cartpole():
 
 
 def ours(make, recipe, steps, seed):
-    """CPU seconds, with every checkpoint's evaluation, and the kept policy."""
+    """Steps per CPU second, with every checkpoint's evaluation, and the kept policy."""
     world = World(make(), make)
     knowledge = new_agent("agent", world.environment, None, None)
     started = time.process_time()
@@ -45,11 +47,11 @@ def ours(make, recipe, steps, seed):
     seconds = time.process_time() - started
     kept = QNetwork.resumed(replace(knowledge, network=network))
     every = np.ones((100, len(network.labels)), bool)
-    return seconds, lambda cases, _: kept.best_actions(cases, every)
+    return steps / seconds, lambda cases, _: kept.best_actions(cases, every)
 
 
 def theirs(make, recipe, steps, seed):
-    """CPU seconds without any evaluation, and the best of as many checkpoints, chosen alike."""
+    """The same without the time of evaluating. It stops once its return cannot be bettered."""
     model = DQN(
         "MlpPolicy",
         make(),
@@ -67,26 +69,27 @@ def theirs(make, recipe, steps, seed):
         seed=seed,
         device="cpu",
     )
-    checkpoints = []
-
-    def keep(*_):
-        if model.num_timesteps % (steps // 20) == 0:
-            checkpoints.append({k: v.clone() for k, v in model.q_net.state_dict().items()})
-        return True
+    world, checkpoints, judging = World(make(), make), [], 0.0
 
     def policy(cases, _):
         shaped = cases.reshape(-1, *model.observation_space.shape)
         return model.predict(shaped.astype(model.observation_space.dtype), deterministic=True)[0]
 
-    def merit(weights):
-        model.q_net.load_state_dict(weights)
-        return world.play(policy, range(30), recipe.discount).merit
+    def keep(*_):
+        nonlocal judging
+        if model.num_timesteps % (steps // 20):
+            return True
+        paused = time.process_time()
+        merit = world.play(policy, range(30), recipe.discount).merit
+        checkpoints.append((merit, copy.deepcopy(model.q_net.state_dict())))
+        judging += time.process_time() - paused
+        return merit[0] < PERFECT
 
     started = time.process_time()
     model.learn(steps, callback=keep)
-    seconds, world = time.process_time() - started, World(make(), make)
-    model.q_net.load_state_dict(max(checkpoints, key=merit))
-    return seconds, policy
+    seconds = time.process_time() - started - judging
+    model.q_net.load_state_dict(max(checkpoints, key=lambda checkpoint: checkpoint[0])[1])
+    return model.num_timesteps / seconds, policy
 
 
 def training(name, make, recipe, steps):
@@ -94,13 +97,13 @@ def training(name, make, recipe, steps):
     speeds, returns = [], []
     for learner in (ours, theirs):
         runs = [learner(make, recipe, steps, seed) for seed in range(SEEDS)]
-        speeds.append(steps * SEEDS / sum(seconds for seconds, _ in runs))
+        speeds.append(np.mean([speed for speed, _ in runs]))
         fresh = range(1000, 1050)
         returns.append([World(make(), make).play(policy, fresh).merit[0] for _, policy in runs])
     shown = [f"{np.mean(each):.0f} ({', '.join(f'{x:.0f}' for x in each)})" for each in returns]
     return [
         (f"{name}: steps per CPU second", *(f"{x:,.0f}" for x in speeds), _ratio(*speeds)),
-        (f"{name}: return after {steps:,} steps", *shown, _ratio(*map(np.mean, returns))),
+        (f"{name}: best return within {steps:,} steps", *shown, _ratio(*map(np.mean, returns))),
     ]
 
 
