@@ -82,6 +82,8 @@ def _score_line(score: Score) -> str:
 
 def _rows(score: Score) -> str:
     kind = score.measured_on
+    if (score.rows, kind) == (1, "episodes"):
+        return "1 episode"
     counted = kind.endswith(("rows", "episodes", "states"))
     return f"{score.rows:,} {kind if counted else f'rows, {kind}'}"
 

@@ -1,9 +1,11 @@
 """What a package or an RDF file carries."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import TypeVar
 
+from nkdna_kg.model.experience import Experience
+from nkdna_kg.model.knowledge import Knowledge
 from nkdna_kg.rdf.tensors import large_tensors
 from nkdna_kg.store.changes import SetDomain, SetGraph
 from nkdna_kg.store.objects import Objects
@@ -40,6 +42,23 @@ class _Stored(SetDomain):
 def following(entry: Entry, history: Sequence[Version]) -> Entry:
     """The entry, checked, as the newest of `history`, or as its child if it has been edited."""
     return replace(entry, lineage=continued(entry.packed()[0], history))
+
+
+@dataclass(frozen=True, kw_only=True)
+class _Arrived(SetDomain):
+    """A domain that has been packed once, and is not packed again unless it is changed."""
+
+    content: tuple[Knowledge, tuple[Version, dict[str, bytes]]]
+
+    def packed(self) -> tuple[Version, dict[str, bytes]]:
+        return self.content[1] if self.content[0] is self.knowledge else super().packed()
+
+
+def arrived(
+    knowledge: Knowledge, rows: Mapping[str, Experience], history: Sequence[Version]
+) -> SetDomain:
+    content = knowledge, SetDomain(knowledge, rows).packed()
+    return following(_Arrived(knowledge, rows, content=content), history)
 
 
 def bundle_of(snapshot: Snapshot, domain: str | None, *, with_experience: bool) -> Bundle:

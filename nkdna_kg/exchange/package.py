@@ -10,7 +10,7 @@ from typing import Any
 
 from pyoxigraph import NamedNode, Triple
 
-from nkdna_kg.exchange.bundle import Bundle, following
+from nkdna_kg.exchange.bundle import Bundle, arrived, following
 from nkdna_kg.exchange.files import reading, replacing
 from nkdna_kg.exchange.rdf_syntax import check_triple_nesting
 from nkdna_kg.model import limits
@@ -110,7 +110,7 @@ class _Reader:
         with located(f"domain {newest.name}"):
             knowledge = _knowledge(newest.name, triples, tensors)
             batches = {key: self._rows(knowledge, key, name) for key, name in rows.items()}
-        return following(SetDomain(knowledge, batches), lineage)
+        return arrived(knowledge, batches, lineage)
 
     def _rows(self, knowledge: Knowledge, batch_id: str, name: str) -> Experience:
         from nkdna_kg.store.rows import from_table, parquet_width, table_of

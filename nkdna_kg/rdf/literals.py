@@ -113,7 +113,7 @@ TIME = LiteralType(
 BYTES = LiteralType(
     "base64 data",
     lambda v: Literal(base64.b64encode(v).decode(), datatype=term("xsd:base64Binary")),
-    lambda x: base64.b64decode("".join(x.value.split()), validate=True),
+    lambda x: base64.b64decode(x.value.encode().translate(None, b" \t\r\n"), validate=True),
 )
 # Short sequences are one literal, since the OWL API drops an rdf:List that is used as data.
 INTEGERS = LiteralType(

@@ -5,6 +5,7 @@ import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import groupby
 from typing import Literal as Exactly
 from typing import TypeAlias
 
@@ -72,8 +73,8 @@ def pack(
 
     `tensors` are those that the triples name by their hashes.
     """
-    lines = set((serialize(triples, format=RdfFormat.N_TRIPLES) or b"").split(b"\n"))
-    text = b"\n".join([*sorted(lines - {b""}), b""])
+    lines = sorted((serialize(triples, format=RdfFormat.N_TRIPLES) or b"").split(b"\n"))
+    text = b"\n".join([*(line for line, _ in groupby(lines) if line), b""])
     version = Version(kind, name, digest(text), tuple(sorted(tensors or ())))
     return version, {version.triples: text, **(tensors or {})}
 
