@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from nkdna_kg.exchange.frames import name_text
 from nkdna_kg.exchange.tables import read_table
 from nkdna_kg.learn.recording import new_domain, read_experience, variables_of, widened
+from nkdna_kg.learn.repeats import is_recorded
 from nkdna_kg.learn.restating import renewed, restated, spelled_for
 from nkdna_kg.learn.roles import Roles
 from nkdna_kg.learn.screening import warnings
@@ -99,7 +100,7 @@ def draft_of(
             raise
         advice = "To take in a new category, give the file to `learn`."
         raise UnknownNameError(f"{error}\n{advice}") from None
-    if any(same_rows(knowledge, new, old) for old in draft.rows.values()):
+    if is_recorded(knowledge, new, draft.rows):
         note(f"The rows of {table.source} are already recorded in {name}; none were added.")
         return draft
     if draft.rows and not knowledge.sequential:
