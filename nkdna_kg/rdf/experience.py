@@ -11,7 +11,7 @@ from nkdna_kg.model.errors import ValidationError, located, unknown_name
 from nkdna_kg.model.experience import SPLITS, Batch, Experience, Feedback, Floats
 from nkdna_kg.model.integrity import labels_of
 from nkdna_kg.model.knowledge import Knowledge
-from nkdna_kg.model.variables import DateVariable, Variable, code_of
+from nkdna_kg.model.variables import DateVariable, TextVariable, Variable, code_of
 from nkdna_kg.rdf.literals import BOOLEAN, DATE, INTEGER, NUMBER, TEXT, literal_type
 from nkdna_kg.rdf.triples import Source, Term
 from nkdna_kg.rdf.vocabulary import (
@@ -246,6 +246,9 @@ def _cells(variable: Variable, codes: Floats) -> Cells:
         days = np.unique(codes[~np.isnan(codes)])
         places = np.where(np.isnan(codes), np.nan, np.searchsorted(days, codes))
         return _picked(map(DATE.write, days.tolist()), places)
+    if isinstance(variable, TextVariable):
+        texts = map(variable.value_of, codes.tolist())
+        return [None if text is None else str(Literal(text)) for text in texts]
     labels = labels_of(variable)
     return _numbers(codes) if labels is None else _picked(map(Literal, labels), codes)
 

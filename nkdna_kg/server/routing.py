@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable, Sequence
+from functools import cache
 from pathlib import Path
 from typing import Any, Concatenate, ParamSpec, TypeVar
 
@@ -99,8 +100,22 @@ def accepted(request: Request) -> str:
     return accept.decode("latin-1")
 
 
+class _Negotiated(Response):
+    """Its headers are worked out once for each media type, since point queries would feel it."""
+
+    def __init__(self, media_type: str, content: bytes) -> None:
+        self.status_code, self.body, self.background = 200, content, None
+        self.raw_headers = [(b"content-length", b"%d" % len(content)), *_headers_for(media_type)]
+
+
+@cache
+def _headers_for(media_type: str) -> list[tuple[bytes, bytes]]:
+    headers = Response(media_type=media_type, headers={"vary": "Accept"}).raw_headers
+    return [header for header in headers if header[0] != b"content-length"]
+
+
 def negotiated(media_type: str, content: bytes) -> Response:
-    return Response(content, media_type=media_type, headers={"vary": "Accept"})
+    return _Negotiated(media_type, content)
 
 
 def done(request: Request, status: int | None = None) -> Response:
@@ -135,6 +150,8 @@ def fields_of(encoded: bytes) -> dict[str, tuple[str, ...]]:
 
 def _unquoted(text: bytes) -> str:
     """By way of Python's own escapes, since urllib takes as long as a point query does."""
+    if text.isalpha():
+        return text.decode()
     try:
         escaped = text.replace(b"\\", b"%5C").replace(b"%", b"\\x")
         return text_of(escaped.decode("unicode_escape").encode("latin-1"))

@@ -1,6 +1,7 @@
 """Running the server."""
 
 import asyncio
+import gc
 import ipaddress
 import os
 import signal
@@ -45,6 +46,8 @@ class _Server(uvicorn.Server):
 
     async def startup(self, sockets: list[socket.socket] | None = None) -> None:
         self._app.workers.start()
+        # What is imported stays, so the collector need not visit it again.
+        gc.freeze()
         await super().startup(sockets)
 
     async def on_tick(self, counter: int) -> bool:

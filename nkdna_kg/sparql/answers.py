@@ -13,9 +13,12 @@ from nkdna_kg.model.experience import Floats
 from nkdna_kg.model.integrity import labels_of
 from nkdna_kg.model.parsing import Parser
 from nkdna_kg.model.variables import CategoryVariable
+from nkdna_kg.rdf.automata import state_iri
+from nkdna_kg.rdf.maps import cell_iri
 from nkdna_kg.rdf.triples import Term
 from nkdna_kg.rdf.vocabulary import experience_prefix, part_iri
 from nkdna_kg.runtime import explaining
+from nkdna_kg.runtime.automata import AutomatonRunner
 from nkdna_kg.runtime.decisions import Decisions
 from nkdna_kg.runtime.evaluator import Reading
 from nkdna_kg.sparql.cases import CaseSet
@@ -30,7 +33,7 @@ def decide(cases: CaseSet, *, spelt: Spelling = Literal) -> Answers:
 
 
 def predict(cases: CaseSet, *, spelt: Spelling = Literal) -> Answers:
-    _ = cases.decider.runner
+    _ = cases.decider.stand_in or cases.decider.runner
     return _outcomes(cases, cases.decider.decide(cases.cases, "network"), spelt)
 
 
@@ -96,6 +99,19 @@ def recall(cases: CaseSet, rank: str = "1") -> Answers:
     return answers
 
 
+def cell(cases: CaseSet) -> Answers:
+    runner, name = cases.decider.map, cases.decider.knowledge.name
+    return _picked([cell_iri(name, each) for each in runner.map.cells], runner.cells(cases.cases))
+
+
+def last_state(cases: CaseSet) -> Answers:
+    runner, name = cases.decider.stand_in, cases.decider.knowledge.name
+    if not isinstance(runner, AutomatonRunner):
+        raise InputError(f"{name} has no automaton")
+    states = [state_iri(name, state.name) for state in runner.automaton.states]
+    return _picked(states, runner.states(cases.cases))
+
+
 class Function(NamedTuple):
     """`options` counts the arguments after the domain and the case.
 
@@ -114,6 +130,8 @@ FUNCTIONS = {
     "predict": Function(predict),
     "score": Function(score, (0, 1)),
     "matchingRule": Function(matching_rule),
+    "cell": Function(cell),
+    "lastState": Function(last_state),
     "holds": Function(holds, (1,)),
     "explain": Function(explain, batched=False),
     "recall": Function(recall, (0, 1), batched=False),

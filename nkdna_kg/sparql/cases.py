@@ -22,6 +22,10 @@ from nkdna_kg.sparql.values import text_of, value_of
 
 _CASE_DATATYPE = term("nk:case")
 _ENCODER = json.JSONEncoder(ensure_ascii=False, check_circular=False)
+# What SPARQL and JSON read alike.
+_TEXT = r'"[^"\x27\\\x00-\x1f]*+"'
+_PAIR = rf"[ \t\r\n]*+{_TEXT}, ?(?:{_TEXT}|(?:0|-?[1-9][0-9]{{0,14}})(?:\.[0-9]{{1,15}})?)"
+_PLAIN_CASE = re.compile(rf", ?nk:case\(({_PAIR}(?:,{_PAIR})*+)\)")
 _ROWS_AT_ONCE = 2**15
 _ROW_NUMBER = re.compile(r"(.*/)([1-9][0-9]{0,18})(/next)?")
 
@@ -61,6 +65,21 @@ def case_literal(*arguments: Term) -> Literal:
     if len(values) < len(arguments) // 2:
         raise InputError("a variable is named twice")
     return Literal(_ENCODER.encode(values), datatype=_CASE_DATATYPE)
+
+
+def with_case_packed(query: str) -> str:
+    """For a query that calls nk:case: its one call as its result, if it has plain constants alone.
+
+    pyoxigraph takes longer to parse and pass those than the decision takes.
+    """
+    if query.count("nk:case(") != 1 or not (call := _PLAIN_CASE.search(query)):
+        return query
+    given = json.loads(f"[{call[1]}]")
+    values = dict(zip(given[::2], given[1::2], strict=True))
+    if 2 * len(values) < len(given):
+        return query
+    packed = f"'{_ENCODER.encode(values)}'^^{_CASE_DATATYPE}"
+    return f"{query[: call.start()]},{packed} {query[call.end() :]}"
 
 
 class CaseFinder:

@@ -103,7 +103,14 @@ class Engine:
         domains = [n for n in self._sources.names if n in called or None in called]
         shortcuts = [] if reading.services else shortcuts
         return Plan(
-            reading.needs, domains, reading.functions, shortcuts, reading.dataset, reading.services
+            reading.needs,
+            domains,
+            reading.functions,
+            shortcuts,
+            reading.dataset,
+            reading.services,
+            reading.prefixes,
+            reading.calls_case,
         )
 
     def _started(self) -> Evaluation:

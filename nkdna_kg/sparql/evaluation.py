@@ -15,9 +15,9 @@ from nkdna_kg.graph.matching import Needs
 from nkdna_kg.graph.users_graphs import own_store
 from nkdna_kg.model.errors import QueryError, located
 from nkdna_kg.model.notes import note
-from nkdna_kg.rdf.vocabulary import NK, PREFIXES
+from nkdna_kg.rdf.vocabulary import NK
 from nkdna_kg.sparql.call_sites import checked_shortcuts, unknown_function
-from nkdna_kg.sparql.cases import CaseFinder
+from nkdna_kg.sparql.cases import CaseFinder, with_case_packed
 from nkdna_kg.sparql.entities import Entities, Found, entities_of
 from nkdna_kg.sparql.entity_query import EntityQuery
 from nkdna_kg.sparql.functions import Calls, Memo
@@ -84,8 +84,9 @@ class Evaluation:
     ) -> Result:
         """The index is prepared. The result counts only if `calls` has no failure."""
         store, options = (self.index.store, {}) if of_index else self._view(plan.dataset)
+        options = {**options, "prefixes": plan.prefixes}
         if plan.functions != frozenset():
-            options = {**options, "custom_functions": calls.table(plan.shortcuts, plan.functions)}
+            options["custom_functions"] = calls.table(plan.shortcuts, plan.functions)
 
         def passes(text: str) -> Result:
             result = _evaluate(store, query, text, options, consume)
@@ -93,7 +94,8 @@ class Evaluation:
             return _evaluate(store, query, text, options, consume) if again else result
 
         if not plan.services:
-            return passes(with_shortcuts(query.text, plan.shortcuts))
+            text = with_shortcuts(query.text, plan.shortcuts)
+            return passes(with_case_packed(text) if plan.calls_case else text)
         from nkdna_kg.sparql.relay import relayed
 
         with relayed(query.text, plan.services, hosts or Hosts()) as text:
@@ -144,7 +146,7 @@ def _evaluate(
 ) -> Result:
     """`text` is the query's own, rewritten."""
     try:
-        return consume(store.query(text, base_iri=query.base, prefixes=PREFIXES, **options))
+        return consume(store.query(text, base_iri=query.base, **options))
     except BaseException as error:
         # The frames hold pyoxigraph's iterator, which only this thread may free.
         traceback.clear_frames(error.__traceback__)

@@ -1,10 +1,11 @@
 """What is worked out from a query's text before it runs."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from itertools import pairwise
 
 from nkdna_kg.graph.matching import Needs
+from nkdna_kg.rdf.vocabulary import PREFIXES
 from nkdna_kg.sparql.call_sites import CallSite, call_sites
 from nkdna_kg.sparql.guards import checked
 from nkdna_kg.sparql.needs import needs_of
@@ -27,6 +28,17 @@ class Reading:
     dataset: Dataset | None
 
     @property
+    def prefixes(self) -> dict[str, str]:
+        """Those of ours that it may use, since pyoxigraph checks each for every query."""
+        return {p: iri for p, iri in PREFIXES.items() if f"{p}:" in self.text or "\\" in self.text}
+
+    @property
+    def calls_case(self) -> bool:
+        """Whether `nk:case(` is in the text as a call of our function."""
+        starts = (site.function.offset for site in self.sites if site.name == "case")
+        return any(self.text.startswith("nk:case(", start) for start in starts)
+
+    @property
     def functions(self) -> frozenset[str] | None:
         """The names of those that it calls; None if that is not sure."""
         named = (t for t in self.tokens if t.depth and t.kind in ("iri", "name"))
@@ -45,6 +57,8 @@ class Plan:
     shortcuts: Sequence[Shortcut] = ()
     dataset: Dataset | None = None
     services: Sequence[Service] = ()
+    prefixes: dict[str, str] = field(default_factory=PREFIXES.copy)
+    calls_case: bool = False
 
 
 def reading_of(query: Query) -> Reading:

@@ -7,6 +7,7 @@ import time
 from collections import deque
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
+from functools import cached_property
 from typing import Any, cast
 
 import psutil
@@ -155,8 +156,12 @@ class _Worker(asyncio.SubprocessProtocol):
 
     def size(self) -> int:
         with suppress(psutil.Error):
-            return 0 if self._stopped else psutil.Process(self._process.get_pid()).memory_info().rss
+            return 0 if self._stopped else self._measured.memory_info().rss
         return 0
+
+    @cached_property
+    def _measured(self) -> psutil.Process:
+        return psutil.Process(self._process.get_pid())
 
     def begin(self, message: bytes, reply: "asyncio.Future[Reply]") -> None:
         self._reply, self.since = reply, time.monotonic()

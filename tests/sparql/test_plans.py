@@ -68,6 +68,22 @@ def test_point_queries_are_read_once(empty, monkeypatch):
     assert empty.query("SELECT ?n { <urn:nut> <urn:size> ?n } LIMIT 20")[0].n == 9
 
 
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        '"a", 1',
+        '"é", "x, y)",\n "b",-2.50',
+        '"a", 007',
+        '"a", "it\'s"',
+        '"a", 1, "a", 2',
+        '"a", ""',
+    ],
+)
+def test_a_case_that_is_packed_early_is_the_same(empty, arguments):
+    query = f"SELECT (COALESCE(?none, nk:case({arguments})) AS ?case) {{}}"
+    assert outcome(empty, query) == outcome(empty, query.replace("case(", "case ("))
+
+
 def test_describing_an_experience_loads_that_row(learned):
     kb = KnowledgeBase(learned.path)
     triples = kb.query(f"DESCRIBE <{batch_of(kb)}17>")
