@@ -51,9 +51,8 @@ class Domain:
 
     @property
     def scores(self) -> dict[str, Score]:
-        """The network's and the extracted rules' held-out scores, as they were when made."""
-        models = self.knowledge.network, self.knowledge.extracted
-        derivations = [model.derivation for model in models if model and model.derivation]
+        """The models' and the extracted rules' held-out scores, as they were when made."""
+        derivations = self.knowledge.derivations.values()
         return {score.name: score for derivation in derivations for score in derivation.scores}
 
     @property

@@ -30,6 +30,8 @@ def export(
     decider = snapshot.decider(domain)
     if suffix == ".xml" and has_arrays(decider.knowledge):
         raise InputError(f"{path}: SOEKS XML has no variables for the arrays of {domain}")
+    if suffix in (".rules", ".owl", ".xml", ".pl") and decider.knowledge.automaton:
+        raise InputError(f"{path}: {suffix} cannot hold the automaton of {domain}; .trig can")
     if suffix == ".rules":
         with replacing(path) as partial:
             partial.write_text(rules_text(decider.knowledge), "utf-8")
@@ -95,7 +97,7 @@ def _export_whole(
 def _check_usable_without_rows(snapshot: Snapshot, bundle: Bundle) -> None:
     for each in bundle.domains:
         knowledge = each.knowledge
-        if not (knowledge.network or knowledge.extracted) and snapshot.present_batches(
+        if not (knowledge.models or knowledge.extracted) and snapshot.present_batches(
             knowledge.name
         ):
             raise InputError(

@@ -13,10 +13,11 @@ from typing import TYPE_CHECKING, Any, TypeVar, Unpack
 from nkdna_kg.api import importing
 from nkdna_kg.api.domain import Domain
 from nkdna_kg.api.importing import Imported
+from nkdna_kg.api.lesson import Extracting, Learning, Lesson, separated
 from nkdna_kg.api.report import CheckReport
 from nkdna_kg.api.session import Session
 from nkdna_kg.exchange.minari_folders import is_minari, names_a_data_set
-from nkdna_kg.learn.settings import Acting
+from nkdna_kg.learn.settings import Acting, Training
 from nkdna_kg.model.adoption import Adoption
 from nkdna_kg.model.errors import unknown_name
 from nkdna_kg.model.reading import Recording
@@ -84,6 +85,9 @@ class KnowledgeBase:
         table: Any = None,
         *,
         query: PathLike | None = None,
+        model: str | None = None,
+        theory: Any = None,
+        method: str | None = None,
         seed: int = 0,
         layers: int | Sequence[int] | None = None,
         epochs: int | None = None,
@@ -100,7 +104,7 @@ class KnowledgeBase:
         max_rules: int | None = None,
         tune: Mapping[str, float | str] | None = None,
         keep_latest: int | None = None,
-        **options: Unpack[Recording],
+        **options: Unpack[Learning],
     ) -> Domain:
         """Record `table` as `record` does, train a network, extract its rules, and commit.
 
@@ -109,6 +113,8 @@ class KnowledgeBase:
         cross-validated. An agent's steps are learned by deep Q-learning, with `discount`.
         `max_conditions` and `scores` are as for `extract`. What is not given is as last time.
         With `teach`, expert rules and constraints relabel the training rows.
+
+        `model`, `theory` and `method` choose how to learn and extract: see docs/methods.md.
 
         In place of a table, `query` is a SPARQL SELECT, or its file, with a row for each `?case`
         of the user's graph. It is stored, and learning again follows the graph.
@@ -120,12 +126,14 @@ class KnowledgeBase:
 
         text = None if query is None else querying.query_text(query, {}).text
         sizes = (layers,) if isinstance(layers, int) else None if layers is None else tuple(layers)
-        training = learning.Training(seed, sizes, epochs, discount, device, teach)
+        training = Training(seed, sizes, epochs, discount, device, teach)
         acting = Acting(env, observations, actions, max_rules, steps, tune)
-        learning.learn(
-            self._repository, name, table, options, training, all_rows, max_conditions, scores,
-            text, acting, keep_latest,
+        extracting = Extracting(method, max_conditions, scores)
+        lesson = Lesson(
+            name, table, text, model, theory, *separated(options), training=training,
+            acting=acting, extracting=extracting, all_rows=all_rows, keep_latest=keep_latest,
         )  # fmt: skip
+        learning.learn(self._repository, lesson)
         return self[name]
 
     def record(
@@ -169,6 +177,7 @@ class KnowledgeBase:
         self,
         name: str,
         *,
+        method: str | None = None,
         max_conditions: int | None = None,
         scores: bool = False,
         seed: int = 0,
@@ -180,11 +189,13 @@ class KnowledgeBase:
         They have at most `max_conditions` conditions, 32 by default. With `scores`, they may use
         weighted sums and M-of-N concepts, whose terms count as conditions. A policy gets up to
         `max_rules` rules, 64 by default, by acting in its own environment or in `env`.
+        `method` is by default the last one used: see docs/methods.md.
         """
         from nkdna_kg.api import learning
 
         acting = Acting(env, max_rules=max_rules)
-        learning.extract(self._repository, name, max_conditions, scores, seed, acting)
+        asked = Extracting(method, max_conditions, scores)
+        learning.extract(self._repository, name, asked, seed, acting)
         return self[name]
 
     def assert_decisions(self, name: str, link: str | None) -> None:

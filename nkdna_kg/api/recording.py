@@ -12,7 +12,13 @@ from numpy.typing import NDArray
 
 from nkdna_kg.exchange.frames import name_text
 from nkdna_kg.exchange.tables import read_table
-from nkdna_kg.learn.recording import new_domain, read_experience, variables_of, widened
+from nkdna_kg.learn.recording import (
+    new_domain,
+    read_experience,
+    variables_of,
+    widened,
+    without_outcome,
+)
 from nkdna_kg.learn.repeats import is_recorded
 from nkdna_kg.learn.restating import renewed, restated, spelled_for
 from nkdna_kg.learn.roles import Roles
@@ -69,7 +75,14 @@ def request_for(base: Snapshot, name: str, source: Any, options: Recording) -> R
     table = read_table(source, [*expected, *roles.described, *roles.ignore], **reading)
     if not len(table):
         raise InputError(f"{table.source} has no rows")
+    if known and known.map and not known.map.labelled:
+        table = without_outcome(known, table)
     return Request(table, roles, reading)
+
+
+def first_draft(knowledge: Knowledge, table: Table) -> Draft:
+    """A new domain whose variables are already worked out."""
+    return _with_batch(Draft(knowledge, {}), read_experience(knowledge, table, None), table)
 
 
 def draft_of(

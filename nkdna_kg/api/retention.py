@@ -2,17 +2,12 @@
 
 import secrets
 from dataclasses import replace
-from typing import TypeVar
 
 from nkdna_kg.api.recording import Draft
 from nkdna_kg.model.errors import InputError
 from nkdna_kg.model.experience import Batch
 from nkdna_kg.model.knowledge import Knowledge
-from nkdna_kg.model.network import Network
 from nkdna_kg.model.notes import status
-from nkdna_kg.model.rules import RuleList
-
-Model = TypeVar("Model", Network, RuleList)
 
 
 def keeping(draft: Draft, latest: int | None = None) -> Draft:
@@ -43,12 +38,7 @@ def keeping(draft: Draft, latest: int | None = None) -> Draft:
 
 def with_batches(knowledge: Knowledge, batches: tuple[Batch, ...]) -> Knowledge:
     """Derivations no longer name the batches that go."""
-
-    def pruned(model: Model | None) -> Model | None:
-        if model is None or model.derivation is None:
-            return model
-        used = model.derivation.batches & {batch.id for batch in batches}
-        return replace(model, derivation=replace(model.derivation, batches=used))
-
-    network, extracted = pruned(knowledge.network), pruned(knowledge.extracted)
-    return replace(knowledge, batches=batches, network=network, extracted=extracted)
+    kept = {batch.id for batch in batches}
+    return replace(knowledge, batches=batches).with_derivations(
+        lambda derivation: replace(derivation, batches=derivation.batches & kept)
+    )

@@ -4,10 +4,18 @@ from dataclasses import asdict
 from typing import Any
 
 from nkdna_kg.api.domain import Domain
+from nkdna_kg.api.methods import model_of
 from nkdna_kg.model.decision import shown
 from nkdna_kg.model.derivation import FIDELITY_AT, Score
 from nkdna_kg.model.layers import layer_sizes, structure_text
-from nkdna_kg.model.variables import ArrayVariable, NumberVariable, Variable, type_of, variable_text
+from nkdna_kg.model.variables import (
+    ArrayVariable,
+    NumberVariable,
+    TextVariable,
+    Variable,
+    type_of,
+    variable_text,
+)
 
 
 def summary(domain: Domain) -> dict[str, Any]:
@@ -24,12 +32,14 @@ def summary(domain: Domain) -> dict[str, Any]:
         "experiences": domain.experience_count,
         "withheld": sum(batch.size for batch in knowledge.batches) - domain.experience_count,
         "states": len(knowledge.states),
+        "model": model_of(knowledge) if knowledge.models else None,
         "network": network
         and {
             "layers": layer_sizes(network.graph),
             "structure": structure_text(network.graph),
             "framework": f"{network.framework} {network.framework_version}",
         },
+        "other_models": {k: str(x) for k, x in knowledge.models.items() if x is not network},
         "expert_rules": len(knowledge.expert_rules),
         "extracted_rules": len(knowledge.extracted_rules),
         "size": knowledge.size,
@@ -43,7 +53,9 @@ def headline(domain: Domain) -> str:
     parts += [f"{facts['withheld']:,} more withheld"] if facts["withheld"] else []
     if facts["network"]:
         parts.append(f"a network of {facts['network']['structure']}")
-    parts.append(f"{len(domain.rules)} rules of {facts['size']} conditions")
+    parts += facts["other_models"].values()
+    if facts["network"] or len(domain.rules) or not facts["other_models"]:
+        parts.append(f"{len(domain.rules)} rules of {facts['size']} conditions")
     return f"{domain.name}, version {domain.version[:12]}: {', '.join(parts)}"
 
 
@@ -77,6 +89,8 @@ def scores_text(domain: Domain) -> str:
 
 def _score_line(score: Score) -> str:
     baseline = "" if score.baseline is None else f"baseline {_figure(score, score.baseline)}"
+    if score.name.endswith("size"):
+        return f"  {score.name:<18} {score.value:>8.0f}  conditions"
     return f"  {score.name:<18} {_figure(score, score.value):>8}  {baseline:<18} ({_rows(score)})"
 
 
@@ -93,6 +107,8 @@ def _figure(score: Score, value: float) -> str:
 
 
 def _variable(variable: Variable) -> dict[str, Any]:
+    if isinstance(variable, TextVariable):
+        return {"name": variable.name, "type": "text"}
     if isinstance(variable, ArrayVariable):
         kind = "image" if variable.image else "array"
         return {"name": variable.name, "type": kind, "shape": variable.shape}

@@ -1,18 +1,20 @@
 """Training a domain's network on its rows, and scoring it on those held out."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
+from typing import TypeVar, cast
 
 import numpy as np
 
+from nkdna_kg.api.methods import MODELS
 from nkdna_kg.api.teaching import Teacher, check_teachable, has_lessons
-from nkdna_kg.learn import mlp
 from nkdna_kg.learn.scores import constant_answer, prediction_scores
 from nkdna_kg.learn.settings import Training
 from nkdna_kg.learn.splits import row_hashes
 from nkdna_kg.model.derivation import Derivation, Score, Setting
 from nkdna_kg.model.errors import InputError, listed
-from nkdna_kg.model.experience import SPLITS, TEST, TRAINING, VALIDATION, Experience, join
+from nkdna_kg.model.experience import SPLITS, TEST, TRAINING, VALIDATION, Experience, Floats, join
 from nkdna_kg.model.integrity import labels_of
 from nkdna_kg.model.knowledge import Knowledge
 from nkdna_kg.model.network import Network
@@ -24,26 +26,58 @@ from nkdna_kg.store.log import now
 SCARCE_CASES = 250
 FOLDS = 5
 
+Model = TypeVar("Model")
+# From the domain, its training and validation rows, and the settings.
+Trainer = Callable[[Knowledge, Experience, Experience, Training], Network]
+
 
 def trained(
-    knowledge: Knowledge, batches: Mapping[str, Experience], settings: Training, all_rows: bool
+    knowledge: Knowledge,
+    batches: Mapping[str, Experience],
+    settings: Training,
+    all_rows: bool,
+    trainer: Trainer | None = None,
+    method: str = "mlp",
+    chosen: Sequence[Setting] = (),
 ) -> Knowledge:
     """The domain with a new network, and without the rules that came from the old one."""
     earlier = knowledge.network.derivation if knowledge.network else None
+    if earlier and earlier.method != method and (trainer or earlier.method in MODELS):
+        earlier = None
     if settings.teach:
         check_teachable(knowledge)
     settings = settings.continuing(earlier)
     if not has_lessons(knowledge):
         settings = replace(settings, teach=None)
     knowledge = replace(knowledge, network=None, extracted=None)
-    rows = _usable(knowledge, batches)
-    all_rows = all_rows or _is_scarce(knowledge, rows)
-    network, scores = (_cross_validated if all_rows else _held_out)(knowledge, rows, settings)
-    chosen = (*settings.chosen(), Setting("rows", "all" if all_rows else "training"))
-    derivation = Derivation(mlp.METHOD, settings.seed, now(), frozenset(batches), chosen, scores)
+    rows = usable_rows(knowledge, batches)
+    train = partial(_network, trainer or _mlp, knowledge, settings)
+
+    def predict(network: Network, cases: Floats) -> Floats:
+        return NetworkRunner(knowledge, network).predict(cases)
+
+    network, scores, used = scored(knowledge, rows, all_rows, train, predict)
+    chosen = (*settings.chosen(), *chosen, used)
+    derivation = Derivation(method, settings.seed, now(), frozenset(batches), chosen, scores)
     if network.labels:
         _note_unchosen(knowledge, network, rows)
     return replace(knowledge, network=replace(network, derivation=derivation))
+
+
+def scored(
+    knowledge: Knowledge,
+    rows: Experience,
+    all_rows: bool,
+    train: Callable[..., Model],
+    predict: Callable[[Model, Floats], Floats],
+) -> tuple[Model, tuple[Score, ...], Setting]:
+    """A model, its held-out or cross-validated scores, and the setting that says which.
+
+    `train` takes the training and the validation rows, and `quietly`.
+    """
+    all_rows = all_rows or _is_scarce(knowledge, rows)
+    model, scores = (_cross_validated if all_rows else _held_out)(knowledge, rows, train, predict)
+    return model, scores, Setting("rows", "all" if all_rows else "training")
 
 
 def _note_unchosen(knowledge: Knowledge, network: Network, rows: Experience) -> None:
@@ -54,7 +88,7 @@ def _note_unchosen(knowledge: Knowledge, network: Network, rows: Experience) -> 
         note(f"The network chooses {labels} for no recorded row: too few rows set it apart.")
 
 
-def _usable(knowledge: Knowledge, batches: Mapping[str, Experience]) -> Experience:
+def usable_rows(knowledge: Knowledge, batches: Mapping[str, Experience]) -> Experience:
     name, outcome = knowledge.name, knowledge.outcome
     if not batches:
         raise InputError(f"{name} came without its experience; give a table to learn from")
@@ -82,22 +116,28 @@ def _is_scarce(knowledge: Knowledge, rows: Experience) -> bool:
 
 
 def _held_out(
-    knowledge: Knowledge, rows: Experience, settings: Training
-) -> tuple[Network, tuple[Score, ...]]:
+    knowledge: Knowledge,
+    rows: Experience,
+    train: Callable[..., Model],
+    predict: Callable[[Model, Floats], Floats],
+) -> tuple[Model, tuple[Score, ...]]:
     training, validation, test = (rows.take(rows.splits == s) for s in (TRAINING, VALIDATION, TEST))
     outcome = knowledge.outcome
     if labels_of(outcome) and len(unseen := np.setdiff1d(rows.outcomes, training.outcomes)):
         labels = listed(str(outcome.value_of(code)) for code in unseen)
         note(f"Every row of {labels} is held out, so it is not learned; --all-rows uses them.")
-    network = _mlp(knowledge, training, validation, settings)
-    predicted = NetworkRunner(knowledge, network).predict(test.inputs)
+    model = train(training, validation)
+    predicted = predict(model, test.inputs)
     constant = np.full(len(test), constant_answer(outcome, training.outcomes))
-    return network, prediction_scores(outcome, predicted, constant, test.outcomes, "test rows")
+    return model, prediction_scores(outcome, predicted, constant, test.outcomes, "test rows")
 
 
 def _cross_validated(
-    knowledge: Knowledge, rows: Experience, settings: Training
-) -> tuple[Network, tuple[Score, ...]]:
+    knowledge: Knowledge,
+    rows: Experience,
+    train: Callable[..., Model],
+    predict: Callable[[Model, Floats], Floats],
+) -> tuple[Model, tuple[Score, ...]]:
     no_rows = rows.take(slice(0))
     # Twins share a fold.
     folds = np.unique(row_hashes(knowledge.inputs, rows.inputs), return_inverse=True)[1] % FOLDS
@@ -107,23 +147,26 @@ def _cross_validated(
     for fold in np.unique(folds):
         status(f"Cross-validation, fold {fold + 1} of {FOLDS}.")
         held, training = folds == fold, rows.take(folds != fold)
-        network = _mlp(knowledge, training, no_rows, settings, quietly=True)
-        predicted[held] = NetworkRunner(knowledge, network).predict(rows.inputs[held])
+        model = train(training, no_rows, quietly=True)
+        predicted[held] = predict(model, rows.inputs[held])
         constant[held] = constant_answer(knowledge.outcome, training.outcomes)
-    network = _mlp(knowledge, rows, no_rows, settings)
-    if network.tolerance:
-        network = mlp.with_errors(network, predicted - rows.outcomes, network.tolerance)
+    model = train(rows, no_rows)
+    if isinstance(model, Network) and model.tolerance:
+        from nkdna_kg.learn.mlp import with_errors
+
+        model = cast(Model, with_errors(model, predicted - rows.outcomes, model.tolerance))
     measured_on = "cross-validation"
-    return network, prediction_scores(
+    return model, prediction_scores(
         knowledge.outcome, predicted, constant, rows.outcomes, measured_on
     )
 
 
-def _mlp(
+def _network(
+    trainer: Trainer,
     knowledge: Knowledge,
+    settings: Training,
     training: Experience,
     validation: Experience,
-    settings: Training,
     *,
     quietly: bool = False,
 ) -> Network:
@@ -135,4 +178,13 @@ def _mlp(
             raise InputError("the constraints leave no outcome for any training row")
         if not quietly:
             teacher.report()
-    return mlp.train_mlp(knowledge, training, validation, settings)
+    return trainer(knowledge, training, validation, settings)
+
+
+def _mlp(
+    knowledge: Knowledge, training: Experience, validation: Experience, settings: Training
+) -> Network:
+    # Loads torch, which other models do without.
+    from nkdna_kg.learn.mlp import train_mlp
+
+    return train_mlp(knowledge, training, validation, settings)

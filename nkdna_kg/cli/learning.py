@@ -16,6 +16,7 @@ from nkdna_kg.cli.common import (
     reading_options,
     with_kb,
 )
+from nkdna_kg.cli.methods import method_option, model_options
 from nkdna_kg.learn.settings import parse_layers
 from nkdna_kg.model.errors import InputError
 
@@ -58,9 +59,8 @@ def column_options(command: Command) -> Command:
 @seed_option
 @budget_option
 @click.option("--scores/--no-scores", default=None, help=_SCORES_HELP)
-@click.option(
-    "--model", type=click.Choice(["mlp"]), expose_value=False, help="The kind of network."
-)
+@model_options
+@method_option
 @click.option("--layers", metavar="N,N", help="Sizes of the hidden layers. Default: 128,64.")
 @click.option("--epochs", type=int, help="Passes over the training rows.")
 @click.option("--discount", type=float, help="For an agent: the weight of later rewards.")
@@ -81,7 +81,7 @@ def learn(
     """Record FILE, train a network, extract rules, validate and commit.
 
     Without FILE, learn again from the domain's recorded experience, or from your graph if it was
-    learned with --query. Sizes, epochs and the rules' budget stay unless they are given.
+    learned with --query. The model, the method and their settings stay unless they are given.
 
     With --env, an agent learns by acting there, and goes on from what the domain already knows.
     """
@@ -109,7 +109,7 @@ def record(kb: KnowledgeBase, domain: str, file: str, form: str, **options: Any)
 
 @click.command()
 @click.argument("domain")
-@click.option("--method", type=click.Choice(["list"]), expose_value=False, help="How to extract.")
+@method_option
 @budget_option
 @click.option("--scores", is_flag=True, help=_SCORES_HELP)
 @agent_options("env", "max-rules")

@@ -41,7 +41,8 @@ def rules(kb: KnowledgeBase, domain: str, form: str) -> None:
     """Print a domain's rules, in the order in which they are tried."""
     found = kb[domain].rules
     if form == "text":
-        click.echo(found)
+        automaton = kb[domain].knowledge.automaton
+        click.echo(automaton.table() if automaton else found)
     elif form == "json":
         print_json(found.to_json())
     else:

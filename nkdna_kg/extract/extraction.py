@@ -1,20 +1,43 @@
-"""What an extractor gives."""
+"""What an extractor is given, and what it gives."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 
-from nkdna_kg.model.experience import Floats
+from nkdna_kg.model.derivation import Score, Setting
+from nkdna_kg.model.experience import Experience, Floats
 from nkdna_kg.model.knowledge import Knowledge
 from nkdna_kg.model.rules import Concept, Function, Rule, RuleList
 from nkdna_kg.runtime.evaluator import Evaluator
 
 
 @dataclass(frozen=True)
+class Task:
+    """`real` has the inputs of the training rows, and `predict` gives the network's answers.
+
+    `budget` is the most conditions, if the user set it. `weighted` allows sums as conditions.
+    """
+
+    knowledge: Knowledge
+    rows: Experience
+    real: Floats
+    predict: Callable[[Floats], Floats]
+    seed: int
+    budget: int | None = None
+    weighted: bool = False
+
+
+@dataclass(frozen=True)
 class Extraction:
-    """Rules without ids, and the scores and concepts that they use."""
+    """Rules without ids, and the functions and concepts that they use.
+
+    `settings` and `scores` go into their derivation.
+    """
 
     rules: tuple[Rule, ...]
     functions: tuple[Function, ...] = ()
     concepts: tuple[Concept, ...] = ()
+    settings: tuple[Setting, ...] = ()
+    scores: tuple[Score, ...] = ()
 
     def within(self, knowledge: Knowledge) -> Knowledge:
         return replace(

@@ -58,6 +58,17 @@ def trade_scores(
     )
 
 
+def beside_list(
+    knowledge: Knowledge, found: Extraction, usual: Extraction, rows: Experience, seed: int
+) -> tuple[Score, ...]:
+    """The size of `found`, and the default list's fidelity and size on the same cases."""
+    held = _HeldOut(knowledge, rows.labelled(), TEST, seed)
+    fidelity = held.fidelity(usual.answers(knowledge, held.cases), "list fidelity")
+    sizes = {"size": found.size(knowledge), "list size": usual.size(knowledge)}
+    own, other = (Score(n, float(s), fidelity.rows, fidelity.measured_on) for n, s in sizes.items())
+    return own, fidelity, other
+
+
 class _HeldOut:
     def __init__(self, knowledge: Knowledge, rows: Experience, split: int, seed: int) -> None:
         assert knowledge.network is not None

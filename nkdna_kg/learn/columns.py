@@ -21,6 +21,7 @@ from nkdna_kg.model.variables import (
     DateVariable,
     LabelType,
     NumberVariable,
+    TextVariable,
     Variable,
 )
 from nkdna_kg.runtime.numerals import number_readings
@@ -113,6 +114,8 @@ def extended(variable: Variable, table: Table, name: str) -> Variable:
     """The variable with its range widened, or its categories added to, for a further column."""
     if isinstance(variable, CategoryVariable):
         return _with_labels(variable, table, name)
+    if isinstance(variable, TextVariable):
+        return variable
     known = _known(table, variable, name)
     return replace(
         variable,

@@ -3,6 +3,8 @@
 from collections import defaultdict
 from dataclasses import replace
 
+import polars as pl
+
 from nkdna_kg.learn.columns import extended, input_variable, outcome_variable
 from nkdna_kg.learn.effects import effect_columns, with_effects
 from nkdna_kg.learn.roles import Roles
@@ -66,6 +68,12 @@ def widened(
         if added := (labels_of(new) or ())[len(labels_of(old) or ()) :]:
             note(f"New categories of {new.name}: {listed(added)}.")
     return wider
+
+
+def without_outcome(knowledge: Knowledge, table: Table) -> Table:
+    """For a domain that has no target: with an empty column in its place."""
+    name = table.find(knowledge.outcome.name) or knowledge.outcome.name
+    return replace(table, frame=table.frame.with_columns(pl.lit(None, pl.String).alias(name)))
 
 
 def extended_by(variable: Variable, table: Table, *, sequential: bool) -> Variable:

@@ -107,7 +107,8 @@ class Explanation:
     """A decision, what the rules and the network say on their own, like cases, and the
     smallest `change` of inputs that would change the decision.
 
-    `removed` maps each outcome that could not be chosen to the reason.
+    `removed` maps each outcome that could not be chosen to the reason. `model` names the automaton
+    or map that decided, and `remarks` have the case's way through it or its place on it.
     """
 
     decision: Decision
@@ -118,6 +119,8 @@ class Explanation:
     similar: tuple[SimilarExperience, ...] = ()
     change: Counterfactual | None = None
     objectives: tuple[Ranking, ...] = ()
+    model: str | None = None
+    remarks: tuple[str, ...] = ()
 
     def __str__(self) -> str:
         return "\n".join([self.headline(), *(f"  {reason}" for reason in self.reasons())])
@@ -132,7 +135,7 @@ class Explanation:
             "network": "the network",
             "experience": "the most similar experiences",
         }[str(decision.source)]
-        return f"{_answer(decision)}, decided by {decider}"
+        return f"{_answer(decision)}, decided by {self.model or decider}"
 
     def reasons(self) -> list[str]:
         lines = [f"{outcome} is ruled out: {why}" for outcome, why in (self.removed or {}).items()]
@@ -144,6 +147,7 @@ class Explanation:
             lines.append(f"the rules would say {shown(self.rules.value)}, by {self.rule_text}")
         if self.network and source != "network":
             lines.append(f"the network would say {_answer(self.network)}")
+        lines += self.remarks
         if self.change:
             lines.append(str(self.change))
         lines += [

@@ -11,6 +11,7 @@ import numpy as np
 from nkdna_kg.model import limits
 from nkdna_kg.model.conditions import ALWAYS, ORDERINGS, Comparison, Condition, leaves
 from nkdna_kg.model.dates import Date
+from nkdna_kg.model.effects import as_effect
 from nkdna_kg.model.errors import ValidationError, listed, located, unknown_name
 from nkdna_kg.model.experience import SPLITS, Experience, Floats
 from nkdna_kg.model.formulas import terms_of
@@ -24,6 +25,7 @@ from nkdna_kg.model.variables import (
     CategoryVariable,
     DateVariable,
     NumberVariable,
+    TextVariable,
     Value,
     Variable,
     type_of,
@@ -57,6 +59,7 @@ def check_knowledge(knowledge: Knowledge) -> None:
         raise ValidationError(
             f"{arrays[0]} is an array, so rows and extracted rules cannot be kept"
         )
+    _check_automaton(knowledge)
     _check_statements(knowledge)
     _check_states(knowledge)
     if knowledge.environment:
@@ -64,6 +67,33 @@ def check_knowledge(knowledge: Knowledge) -> None:
     if knowledge.network:
         with located("the network"):
             _check_network(knowledge, knowledge.network)
+    if knowledge.map:
+        with located("the map"):
+            knowledge.map.check(knowledge.variables)
+            _check_numbers(knowledge.map.prototypes)
+            for answer in {cell.answer for cell in knowledge.map.cells if cell.answer is not None}:
+                _check_value(knowledge.outcome, answer)
+
+
+def _check_automaton(knowledge: Knowledge) -> None:
+    texts = [v for v in (*knowledge.inputs, knowledge.outcome) if isinstance(v, TextVariable)]
+    if not (texts or knowledge.automaton):
+        return
+    alone = list(knowledge.inputs) == texts[:1] == texts and len(knowledge.models) == 1
+    if not (alone and knowledge.automaton):
+        raise ValidationError("a string must be a domain's one input, and an automaton its model")
+    if knowledge.rules or knowledge.constraints or knowledge.functions or knowledge.concepts:
+        raise ValidationError("its automaton alone decides a string, so it takes no rules")
+    with located("the automaton"):
+        knowledge.automaton.check(labels_of(knowledge.outcome) or ())
+        _check_numbers(knowledge.automaton.weights)
+        _check_numbers(knowledge.automaton.ending)
+
+
+def _check_numbers(tensor: Tensor) -> None:
+    check_tensor(tensor)
+    if tensor.element_type != "float32" or not np.isfinite(tensor.array()).all():
+        raise ValidationError(f"tensor {tensor.name} must hold finite float32 numbers")
 
 
 def in_dependency_order(knowledge: Knowledge) -> list[Function | Concept]:
@@ -82,9 +112,12 @@ def check_experience(knowledge: Knowledge, rows: Experience) -> None:
     if (rows.feedback is not None) != knowledge.sequential:
         raise ValidationError("an agent's experience, and no other, has rewards and next states")
     matrices = [rows.inputs, *([rows.feedback.next_inputs] if rows.feedback else [])]
-    for matrix in matrices + ([] if rows.effects is None else [rows.effects]):
+    for matrix in matrices:
         for variable, column in zip(knowledge.inputs, matrix.T, strict=True):
             _check_column(variable, column)
+    if rows.effects is not None:
+        for variable, column in zip(knowledge.inputs, rows.effects.T, strict=True):
+            _check_column(as_effect(variable), column)
     _check_column(knowledge.outcome, rows.outcomes)
     if np.any(rows.splits >= len(SPLITS)):
         raise ValidationError(f"a row's split is not one of {listed(SPLITS)}")

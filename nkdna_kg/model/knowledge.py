@@ -1,17 +1,21 @@
 """Everything that a domain knows at one version, but for its rows."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any
 
+from nkdna_kg.model.automaton import Automaton
 from nkdna_kg.model.conditions import Comparison, Condition, leaves, names_in
 from nkdna_kg.model.dating import dated
+from nkdna_kg.model.derivation import Derivation
 from nkdna_kg.model.descriptions import Topic
 from nkdna_kg.model.environment import Environment
 from nkdna_kg.model.experience import Batch, State
 from nkdna_kg.model.formulas import terms_of
 from nkdna_kg.model.graph_source import GraphSource
-from nkdna_kg.model.network import Network
+from nkdna_kg.model.kohonen import KohonenMap
+from nkdna_kg.model.network import Network, Tensor
 from nkdna_kg.model.printing import statement_text
 from nkdna_kg.model.rules import Concept, Constraint, Function, Rule, RuleList
 from nkdna_kg.model.variables import CategoryVariable, DateVariable, Variable, code_of
@@ -42,6 +46,8 @@ class Knowledge:
     source: GraphSource | None = None
     environment: Environment | None = None
     keep_latest: int | None = None
+    automaton: Automaton | None = None
+    map: KohonenMap | None = None
 
     def __post_init__(self) -> None:
         # Whoever made a condition, what it compares a date with is held, and so shown, as a date.
@@ -66,6 +72,35 @@ class Knowledge:
             ): state
             for state in self.states
         }
+
+    @property
+    def models(self) -> dict[str, Any]:
+        """The learned models that are here, by their fields. The first is the domain's own."""
+        fields = ("network",)
+        return {
+            field: model
+            for field in (*fields, "automaton", "map")
+            if (model := getattr(self, field))
+        }
+
+    @property
+    def derivations(self) -> dict[str, Derivation]:
+        """Those of the models and the extracted rules, by their fields."""
+        made = self.models | {"extracted": self.extracted}
+        return {field: x.derivation for field, x in made.items() if x and x.derivation}
+
+    @property
+    def tensors(self) -> list[Tensor]:
+        parts = (part for model in self.models.values() for part in vars(model).values())
+        own = [part for part in parts if isinstance(part, Tensor)]
+        return [*(self.network.graph.all_tensors() if self.network else ()), *own]
+
+    def with_derivations(self, change: Callable[[Derivation], Derivation]) -> "Knowledge":
+        changed = {
+            field: replace(getattr(self, field), derivation=change(derivation))
+            for field, derivation in self.derivations.items()
+        }
+        return replace(self, **changed)
 
     @property
     def extracted_rules(self) -> tuple[Rule, ...]:

@@ -9,12 +9,13 @@ import math
 from dataclasses import dataclass
 from datetime import date
 from functools import cached_property
-from typing import Literal, TypeAlias
+from typing import Any, Literal, TypeAlias
 
 from nkdna_kg.model.dates import Date
 from nkdna_kg.model.errors import listed, unknown_name
 from nkdna_kg.model.names import fold, is_number, number_text
 from nkdna_kg.model.reading import ColumnType
+from nkdna_kg.model.texts import CODES, text_code, text_of
 
 Value: TypeAlias = str | float
 LabelType: TypeAlias = Literal["text", "integer", "number", "boolean"]
@@ -74,6 +75,17 @@ class ArrayVariable(NumberVariable):
     high: float = 0.0
     shape: tuple[int, ...] = ()
     image: ImageLayout | None = None
+
+
+@dataclass(frozen=True)
+class TextVariable(NumberVariable):
+    """A string, kept as it is written, which only an automaton reads. In arrays it is a code."""
+
+    low: float = 0.0
+    high: float = CODES
+
+    def value_of(self, code: float) -> Any:
+        return text_of(code)
 
 
 @dataclass(frozen=True)
@@ -159,13 +171,15 @@ def code_of(variable: Variable, value: Value) -> float:
     """The number that stands for a checked value in arrays."""
     if isinstance(variable, CategoryVariable):
         return float(variable.code_of(str(value)))
-    return float(value)
+    return text_code(str(value)) if isinstance(variable, TextVariable) else float(value)
 
 
 def variable_text(variable: Variable) -> str:
     """A variable's type and range, for people to read."""
     if isinstance(variable, CategoryVariable):
         return f"one of {listed(variable.categories)}"
+    if isinstance(variable, TextVariable):
+        return "a string of symbols"
     if isinstance(variable, ArrayVariable):
         return f"{'image' if variable.image else 'array'} of {shape_text(variable.shape)}"
     low, high = (label_text(variable.value_of(end)) for end in (variable.low, variable.high))

@@ -14,7 +14,7 @@ from nkdna_kg.model.errors import ValidationError
 from nkdna_kg.model.formula_parsing import parse_formula
 from nkdna_kg.model.network import canonical
 from nkdna_kg.model.printing import formula_text
-from nkdna_kg.model.variables import Value, Variable, type_of
+from nkdna_kg.model.variables import TextVariable, Value, Variable, type_of
 from nkdna_kg.rdf.vocabulary import term
 
 NUMERIC_TYPES = frozenset(
@@ -136,4 +136,6 @@ FORMULA = LiteralType(
 
 def literal_type(variable: Variable) -> LiteralType:
     """How a case's value of the variable is written."""
+    if isinstance(variable, TextVariable):
+        return TEXT
     return {"category": VALUE, "number": NUMBER, "date": DATE}[type_of(variable)]

@@ -1,11 +1,6 @@
 """Which class and properties of the ontology hold each model value. This is the stored format."""
 
-from typing import Any
-
-from pyoxigraph import NamedNode
-
 from nkdna_kg.model.curves import Curve
-from nkdna_kg.model.derivation import Derivation, Score, Setting
 from nkdna_kg.model.descriptions import Topic
 from nkdna_kg.model.environment import Environment
 from nkdna_kg.model.experience import Batch, State
@@ -18,10 +13,16 @@ from nkdna_kg.model.network import (
     Operator,
     OperatorGraph,
     Signature,
-    Tensor,
 )
 from nkdna_kg.model.rules import Concept, Constraint, Evidence, Function, Rule, RuleList
-from nkdna_kg.model.variables import ArrayVariable, CategoryVariable, DateVariable, NumberVariable
+from nkdna_kg.model.variables import (
+    ArrayVariable,
+    CategoryVariable,
+    DateVariable,
+    NumberVariable,
+    TextVariable,
+)
+from nkdna_kg.rdf.automata import AUTOMATON
 from nkdna_kg.rdf.fields import (
     Assignments,
     Definition,
@@ -35,10 +36,10 @@ from nkdna_kg.rdf.fields import (
     Parts,
     VariableLink,
 )
+from nkdna_kg.rdf.kinds import DERIVED, TENSOR, Factor, Flag
 from nkdna_kg.rdf.literals import (
     ANY_NUMBER,
     BOOLEAN,
-    BYTES,
     DATE,
     FORMULA,
     INTEGER,
@@ -49,37 +50,9 @@ from nkdna_kg.rdf.literals import (
     TIME,
     VALUE,
 )
-from nkdna_kg.rdf.tensors import TensorKind
-from nkdna_kg.rdf.triples import Sink, Source, Term
-from nkdna_kg.rdf.vocabulary import category_iri, part_iri
-
-
-class Flag(One):
-    """A truth that is written only where it holds."""
-
-    def __init__(self, predicate: str) -> None:
-        super().__init__(predicate, BOOLEAN, optional=True)
-
-    def write(self, sink: Sink, subject: NamedNode, value: Any) -> None:
-        super().write(sink, subject, value or None)
-
-    def read(self, source: Source, subject: Term) -> bool:
-        return bool(super().read(source, subject))
-
-
-class Factor(One):
-    """A number that is written only where it is not 1."""
-
-    def __init__(self, predicate: str) -> None:
-        super().__init__(predicate, NUMBER, optional=True)
-
-    def write(self, sink: Sink, subject: NamedNode, value: Any) -> None:
-        super().write(sink, subject, None if value == 1 else value)
-
-    def read(self, source: Source, subject: Term) -> Any:
-        value = super().read(source, subject)
-        return 1.0 if value is None else value
-
+from nkdna_kg.rdf.maps import MAP
+from nkdna_kg.rdf.theories import CLAUSE
+from nkdna_kg.rdf.vocabulary import category_iri
 
 # A variable is also the property that gives a case its value.
 _PROPERTY = (("rdf:type", "owl:DatatypeProperty"), ("rdf:type", "owl:FunctionalProperty"))
@@ -99,7 +72,14 @@ _ORDERED = {
     **_SOEKS,
 }
 VARIABLES = (
-    # Before numbers, of which the model's dates and arrays are kinds.
+    # Before numbers, of which the model's dates, arrays and strings are kinds.
+    Kind(
+        "nk:TextVariable",
+        TextVariable,
+        (*_PROPERTY, ("rdfs:range", "xsd:string")),
+        name=Name(),
+        weight=One("nk:importance", NUMBER),
+    ),
     Kind(
         "nk:ArrayVariable",
         ArrayVariable,
@@ -180,42 +160,13 @@ EXPERT_RULE, EXTRACTED_RULE = (
     for owl_class in ("nk:ExpertRule", "nk:ExtractedRule")
 )
 
-SETTING = Kind("nk:Setting", Setting, name=Name(), value=One("nk:settingValue"))
-SCORE = Kind(
-    "nk:Score",
-    Score,
-    name=Name(),
-    value=One("nk:scoreValue", NUMBER),
-    rows=One("nk:rowCount", INTEGER),
-    measured_on=One("nk:measuredOn"),
-    baseline=One("nk:baseline", NUMBER, optional=True),
-)
-DERIVATION = Kind(
-    "nk:Derivation",
-    Derivation,
-    method=One("nk:method"),
-    seed=One("nk:seed", INTEGER),
-    ended_at=One("nk:endedAt", TIME),
-    batches=Many("nk:usedBatch", lambda sink, batch: part_iri(sink.domain, "batch", batch)),
-    settings=Parts("nk:setting", "setting", (SETTING,)),
-    scores=Parts("nk:hasScore", "score", (SCORE,)),
-)
-_DERIVED = Part("nk:derivation", "derivation", (DERIVATION,), optional=True)
 RULE_LIST = Kind(
     "nk:RuleList",
     RuleList,
     rules=Parts("nk:rule", "/rule", (EXTRACTED_RULE,), "id"),
-    derivation=_DERIVED,
+    derivation=DERIVED,
 )
 
-TENSOR = TensorKind(
-    "nk:Tensor",
-    Tensor,
-    name=Name(),
-    element_type=One("nk:elementType"),
-    shape=One("nk:shape", INTEGERS),
-    data=One("nk:data", BYTES),
-)
 ATTRIBUTE = Kind(
     "nk:Attribute",
     Attribute,
@@ -288,11 +239,12 @@ NETWORK = Kind(
     confidence=One("nk:confidence", NUMBER, optional=True),
     typical_error=One("nk:typicalError", NUMBER, optional=True),
     emphasis=One("nk:emphasis", NUMBERS, optional=True),
+    theory=Parts("nk:theoryClause", "clause", (CLAUSE,)),
     curves=Parts("nk:learningCurve", "curve", (CURVE,)),
     output=One("nk:decidingOutput", optional=True),
     reading=One("nk:outputReading", optional=True),
     batch_size=One("nk:batchSize", INTEGER, optional=True),
-    derivation=_DERIVED,
+    derivation=DERIVED,
 )
 
 STATE = Kind(
@@ -362,6 +314,8 @@ DOMAIN = Kind(
     network=Part("nk:network", "/network", (NETWORK,), optional=True),
     topic=TOPIC,
     environment=Part("nk:environment", "/environment", (ENVIRONMENT,), optional=True),
+    automaton=Part("nk:automaton", "/automaton", (AUTOMATON,), optional=True),
+    map=Part("nk:map", "/map", (MAP,), optional=True),
     keep_latest=One("nk:keepsLatest", INTEGER, optional=True),
     source=Part("nk:graphSource", "/source", (GRAPH_SOURCE,), optional=True),
 )

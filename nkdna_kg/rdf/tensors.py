@@ -38,7 +38,7 @@ class TensorKind(Kind):
 
 
 def large_tensors(knowledge: Knowledge) -> dict[str, bytes]:
-    tensors = knowledge.network.graph.all_tensors() if knowledge.network else ()
+    tensors = knowledge.tensors
     return {each.digest: each.data for each in tensors if len(each.data) > INLINE_TENSOR_BYTES}
 
 

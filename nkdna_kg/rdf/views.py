@@ -9,7 +9,9 @@ from pyoxigraph import Literal, NamedNode, Triple
 from nkdna_kg.model.knowledge import Knowledge
 from nkdna_kg.model.layers import Layer, Stage, dense_layers, stages
 from nkdna_kg.model.printing import Statement, statement_text
+from nkdna_kg.rdf.automata import automaton_view
 from nkdna_kg.rdf.literals import NUMBER
+from nkdna_kg.rdf.maps import map_view
 from nkdna_kg.rdf.triples import Term
 from nkdna_kg.rdf.vocabulary import category_iri, domain_iri, part_iri, term
 
@@ -126,6 +128,8 @@ VIEWS = (
         ("rdf:type", "nk:Neuron", "nk:bias", "nk:position", "rdfs:label"),
         value_of=("nk:neuron", "nk:fromNeuron", "nk:toNeuron"),
     ),
+    View(automaton_view, "/", ("nk:startState", "nk:movesTo")),
+    View(map_view, "/cell/", ("rdfs:label", "nk:traits", "nk:neighbour")),
     View(membership_view, _IN_LAYERS, ("nk:neuron",)),
     View(
         connection_view,

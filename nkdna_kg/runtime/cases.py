@@ -13,6 +13,7 @@ from nkdna_kg.model.errors import InputError, unknown_name
 from nkdna_kg.model.experience import EFFECT_PREFIX, Floats
 from nkdna_kg.model.knowledge import Knowledge
 from nkdna_kg.model.names import Names, fold, number_text
+from nkdna_kg.model.texts import text_code
 from nkdna_kg.model.variables import (
     MISSING_MARKS,
     MISSING_NUMBER_MARKS,
@@ -20,6 +21,7 @@ from nkdna_kg.model.variables import (
     CategoryVariable,
     DateVariable,
     NumberVariable,
+    TextVariable,
     Variable,
     label_text,
 )
@@ -88,6 +90,10 @@ def read_value(variable: Variable, value: Any) -> float:
             found = category_code(variable, value)
             return float(variable.code_of(cell_text(value))) if found is None else found
         return float(code)
+    if isinstance(variable, TextVariable):
+        if not isinstance(value, str) and cell_text(value):
+            raise InputError(f"{variable.name} = {value} is no text; a number loses leading zeros")
+        return text_code(cell_text(value))
     plain = (kind is float or kind is int) and type(variable) is NumberVariable
     return float(value) if plain and -1e308 < value < 1e308 else _quantity(variable, value)
 

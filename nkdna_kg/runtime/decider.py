@@ -1,7 +1,7 @@
 """Making decisions: constraints, expert rules, objectives, trusted rules, network, experience."""
 
 from collections.abc import Callable
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 
@@ -12,10 +12,12 @@ from nkdna_kg.model.experience import Floats, Indices, Mask
 from nkdna_kg.model.integrity import labels_of
 from nkdna_kg.model.knowledge import Knowledge
 from nkdna_kg.model.variables import code_of
+from nkdna_kg.runtime.automata import AutomatonRunner
 from nkdna_kg.runtime.cases import CaseReader
 from nkdna_kg.runtime.certainty import Certainty
 from nkdna_kg.runtime.decisions import FAILED, Decisions
 from nkdna_kg.runtime.evaluator import Evaluator, Slots
+from nkdna_kg.runtime.maps import MapRunner
 from nkdna_kg.runtime.memory import Memory
 from nkdna_kg.runtime.network import NetworkRunner
 from nkdna_kg.runtime.objectives import Objectives
@@ -79,6 +81,22 @@ class Decider:
             raise InputError(f"{name} has no network; `nkdna learn {name}` trains one")
         return NetworkRunner(self.knowledge, self.knowledge.network)
 
+    @cached_property
+    def map(self) -> MapRunner:
+        if self.knowledge.map is None:
+            name = self.knowledge.name
+            raise InputError(f"{name} has no map; `nkdna learn {name} --model kohonen` makes one")
+        return MapRunner(self.knowledge, self.knowledge.map)
+
+    @cached_property
+    def stand_in(self) -> AutomatonRunner | MapRunner | None:
+        """The model that decides in place of a network."""
+        knowledge = self.knowledge
+        if knowledge.automaton:
+            return AutomatonRunner(knowledge, knowledge.automaton)
+        decides = knowledge.map and any(cell.answer is not None for cell in knowledge.map.cells)
+        return self.map if decides and not knowledge.network else None
+
     def decide(
         self, cases: Floats, using: Using = "all", available: Mask | None = None
     ) -> Decisions:
@@ -126,6 +144,8 @@ class Decider:
         rows = undecided.nonzero()[0]
         if len(rows):
             settle = self._ask_network if by_network else self._ask_experience
+            if self.stand_in:
+                settle = partial(self.stand_in.settle, using=using)
             settle(decisions, rows, cases[rows], None if allowed is None else allowed[rows])
         return decisions
 

@@ -25,7 +25,9 @@ def explain(
     knowledge = decider.knowledge
     by_rules = decider.decide(cases, "rules") if knowledge.rules else None
     by_network = decider.decide(cases, "network") if knowledge.network else None
-    plain = not has_arrays(knowledge)
+    plain = not (has_arrays(knowledge) or knowledge.automaton)
+    stand_in = decider.stand_in if knowledge.map or using != "network" else None
+    told = decider.map if knowledge.map else stand_in
     rules = {rule.id: rule for rule in knowledge.rules}
     for row, decision in enumerate(decisions):
         if decision.error:
@@ -49,6 +51,8 @@ def explain(
             similar=tuple(decider.memory.recall(case, SIMILAR_SHOWN)) if plain else (),
             change=_finder(decider, using).find(case, decisions, row) if plain else None,
             objectives=tuple(_rankings(decider, case, removed)) if ranked else (),
+            model=stand_in.title if stand_in and not decision.rule else None,
+            remarks=tuple(told.reasons(case)) if told else (),
         )
 
 

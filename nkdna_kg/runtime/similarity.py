@@ -8,7 +8,7 @@ import numpy as np
 from nkdna_kg.model.errors import InputError, unknown_name
 from nkdna_kg.model.experience import Floats, Indices, Mask
 from nkdna_kg.model.names import Names
-from nkdna_kg.model.variables import ArrayVariable, NumberVariable, Variable
+from nkdna_kg.model.variables import ArrayVariable, NumberVariable, TextVariable, Variable
 from nkdna_kg.runtime.cases import read_value
 from nkdna_kg.runtime.screen import Screen
 
@@ -25,6 +25,7 @@ class Similarity:
 
     def __init__(self, inputs: Sequence[Variable], weights: Weights | None = None) -> None:
         self._arrays = [v.name for v in inputs if isinstance(v, ArrayVariable)]
+        self._texts = [v.name for v in inputs if isinstance(v, TextVariable)]
         spans = [v.high - v.low if isinstance(v, NumberVariable) else 1.0 for v in inputs]
         self._scales = 1 / np.maximum(spans, np.finfo(float).tiny)
         self._numeric = np.array([isinstance(v, NumberVariable) for v in inputs])
@@ -37,6 +38,8 @@ class Similarity:
         """Row by row; either side may be a single case."""
         if self._arrays:
             raise InputError(f"{self._arrays[0]} is an array, which has no measure of similarity")
+        if self._texts:
+            raise InputError(f"{self._texts[0]} is a string, which has no measure of similarity")
         gaps = np.abs(cases - others)
         with np.errstate(over="ignore"):
             gaps *= self._scales

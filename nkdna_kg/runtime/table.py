@@ -13,10 +13,12 @@ from nkdna_kg.model.errors import InputError, listed, unknown_name
 from nkdna_kg.model.experience import Floats, Indices, Mask
 from nkdna_kg.model.names import Names, is_number
 from nkdna_kg.model.reading import DecimalMark
+from nkdna_kg.model.texts import text_code
 from nkdna_kg.model.variables import (
     CategoryVariable,
     DateVariable,
     NumberVariable,
+    TextVariable,
     Variable,
     label_text,
     type_of,
@@ -130,6 +132,8 @@ class Table:
             column = self.column(name)
             codes = column.cast(pl.String).cast(pl.Enum(variable.categories), strict=False)
             return _completed(variable, column, codes.to_physical().cast(pl.Float64).to_numpy(), {})
+        if isinstance(variable, TextVariable):
+            return self._read_texts(name), {}
         key = name, variable.name, type_of(variable), variable.unit
         if key not in self._quantities:
             self._quantities[key] = self._read_quantities(variable, self.column(name))
@@ -145,6 +149,16 @@ class Table:
                 faults = {row: f"in {prefix}{variable.name}, {why}" for row, why in faults.items()}
             by_column.append(faults)
         return matrix, by_column
+
+    def _read_texts(self, name: str) -> Floats:
+        """An empty cell is the empty string."""
+        column = self.column(name)
+        if column.dtype != pl.String and column.count():
+            raise InputError(
+                f"{self.source}: column {name!r} is not text, so 0011 may have become 11; "
+                "load it as text, as with dtype=str"
+            )
+        return np.array([text_code(text or "") for text in column.to_list()])
 
     def _read_quantities(
         self, variable: NumberVariable, column: pl.Series
@@ -182,6 +196,8 @@ def nameless(frame: pl.DataFrame) -> list[pl.Series]:
 
 def column_of(variable: Variable, codes: Floats) -> pl.Series:
     """The column that reads back as `codes`, with labels and dates spelled out."""
+    if isinstance(variable, TextVariable):
+        return pl.Series(variable.name, [*map(variable.value_of, codes.tolist())], pl.String)
     dates = isinstance(variable, DateVariable)
     column = pl.Series("", np.rint(codes * MILLISECONDS_A_DAY) if dates else codes, pl.Float64)
     column = column.fill_nan(None)

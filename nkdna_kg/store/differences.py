@@ -1,7 +1,7 @@
 """What differs between two snapshots, in the terms that users know."""
 
 from collections.abc import Container, Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TypeAlias
 
 from pyoxigraph import Triple
@@ -9,7 +9,7 @@ from pyoxigraph import Triple
 from nkdna_kg.model.describing import descriptions_of
 from nkdna_kg.model.knowledge import Knowledge
 from nkdna_kg.model.layers import structure_text
-from nkdna_kg.model.network import Network
+from nkdna_kg.model.network import Network, Tensor
 from nkdna_kg.model.printing import statement_text
 from nkdna_kg.model.variables import variable_text
 from nkdna_kg.store.history import differing_keys
@@ -72,6 +72,11 @@ def parts_of(knowledge: Knowledge, present: Container[str]) -> Parts:
         parts |= {("assertion", ""): f"<{source.asserts}>"} if source.asserts else {}
     if knowledge.network:
         parts["network", ""] = _network_text(knowledge.network)
+    for field, model in knowledge.models.items():
+        if model is not knowledge.network:
+            tensors = [part.digest for part in vars(model).values() if isinstance(part, Tensor)]
+            content = repr((replace(model, derivation=None), tensors))
+            parts[field, ""] = f"{model}, content {digest(content.encode())[:12]}"
     return parts
 
 
