@@ -13,7 +13,10 @@ from nkdna_kg.exchange.files import read_text
 def _names(text: str) -> list[str]:
     """Separated by commas, or with @ one to a line in a file."""
     parts = read_text(Path(text[1:])).splitlines() if text.startswith("@") else text.split(",")
-    return [part.strip() for part in parts if part.strip()]
+    names = [part.strip() for part in parts if part.strip()]
+    if text.startswith("@") and not names:
+        raise click.UsageError(f"{text[1:]} is empty.")
+    return names
 
 
 def _codes(texts: tuple[str, ...]) -> dict[str, list[str]]:
