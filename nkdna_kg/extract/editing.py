@@ -9,6 +9,7 @@ from nkdna_kg.extract.extracted import (
     extracted_definitions,
     with_extracted,
 )
+from nkdna_kg.extract.joining import in_told_order
 from nkdna_kg.extract.meaning import meaning_of
 from nkdna_kg.extract.merging import (
     Item,
@@ -91,6 +92,8 @@ def with_edits(
         expert_rules=merge(current.expert_rules, base.expert_rules, experts),
     )
     edited = _without_rules(edited, deleted)
+    places = {heirs.get(name) or name: place for place, name in enumerate(extracted)}
+    edited = in_told_order(edited, experts, current.expert_rules, places, overwrite=overwrite)
     as_written = replace(base, functions=tuple(functions), concepts=tuple(concepts))
     edited = _with_definitions_meant(current, edited, as_written)
     return with_extracted(current, edited, extracted_after(current, base, untouched, overwrite))

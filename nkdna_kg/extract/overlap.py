@@ -6,6 +6,7 @@ from collections.abc import Sequence
 
 from nkdna_kg.model.conditions import Comparison, Condition, conjuncts
 from nkdna_kg.model.knowledge import Knowledge
+from nkdna_kg.model.rules import Rule
 from nkdna_kg.model.variables import CategoryVariable, Variable
 
 
@@ -18,6 +19,13 @@ def may_overlap(knowledge: Knowledge, *conditions: Condition) -> bool:
                 by_variable[part.variable].append(part)
     return all(
         _satisfiable(knowledge.variables.get(name), tests) for name, tests in by_variable.items()
+    )
+
+
+def compete(knowledge: Knowledge, one: Rule, other: Rule) -> bool:
+    """Whether their order can change a decision."""
+    return one.conclusion != other.conclusion and may_overlap(
+        knowledge, one.condition, other.condition
     )
 
 

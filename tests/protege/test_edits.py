@@ -212,7 +212,7 @@ def without_conclusion(e):
 
 REFUSED = {
     "R1 and R2 both have position 3": lambda e: e.set("R2", "nk:position", 3),
-    "late has no position": lambda e: e.new_rule("late", "x value 9", "no"),
+    "late has no position.* to put it first$": lambda e: e.new_rule("late", "x value 9", "no"),
     "R1 is placed before E": lambda e: e.set("R1", "nk:position", 0),
     "rule R1: the property 'height'": unknown_property,
     "rule R1: it uses the class nice": undefined_class,
@@ -263,6 +263,20 @@ def test_edits_merge_with_later_changes_or_name_the_conflict(shop, review):
         shop.import_file(same)
     shop.import_file(same, replace=True)
     assert E2.replace("yes", "no") in lines(shop)
+
+
+def test_two_files_that_add_contradicting_rules_in_one_place_conflict(shop, review):
+    def adding(name, conclusion, position):
+        def edit(e):
+            e.new_rule(name, "x value 9", conclusion)
+            e.set(name, "nk:position", position)
+
+        return review(edit, name=f"{name}.owl")
+
+    ann, bob = adding("ann", "yes", 0.5), adding("bob", "no", 0)
+    shop.import_file(ann)
+    with pytest.raises(ConflictError, match=r"ann .* and bob \(in the file\) .* cannot be told"):
+        shop.import_file(bob)
 
 
 def test_an_edit_is_known_again_after_a_rename(shop, review):

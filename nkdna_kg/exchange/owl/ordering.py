@@ -5,11 +5,13 @@ import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from nkdna_kg.extract.overlap import may_overlap
+from nkdna_kg.extract.overlap import compete
 from nkdna_kg.model.errors import InputError
 from nkdna_kg.model.knowledge import Knowledge
 from nkdna_kg.model.notes import note
 from nkdna_kg.model.rules import DEFAULT_ID, Rule
+
+_SWRL_HINT = " (saving in Manchester syntax drops the annotations of a SWRL rule)"
 
 
 class Placed(NamedTuple):
@@ -19,6 +21,7 @@ class Placed(NamedTuple):
     name: str
     position: float | None
     expert: bool
+    swrl: bool
 
 
 def in_order(base: Knowledge, rules: Sequence[Placed]) -> list[Rule]:
@@ -40,7 +43,7 @@ def in_order(base: Knowledge, rules: Sequence[Placed]) -> list[Rule]:
             if (
                 second.expert
                 and first.position != second.position
-                and _compete(base, first, second)
+                and compete(base, first.rule, second.rule)
             ):
                 if second.rule.id in places:
                     raise InputError(
@@ -49,11 +52,11 @@ def in_order(base: Knowledge, rules: Sequence[Placed]) -> list[Rule]:
                     )
                 overtaking.setdefault(second.name, first.name)
         elif second.position is None:
-            if _compete(base, first, second):
+            if compete(base, first.rule, second.rule):
                 raise InputError(
                     f"{both} can match the same case and conclude differently, and {second.name} "
-                    "has no position, so their order cannot be told; annotate it with one "
-                    "(Manchester syntax drops the annotations of a SWRL rule)"
+                    "has no position, so their order cannot be told; annotate it with a "
+                    "'position', such as 0.5 to put it first" + _SWRL_HINT * second.swrl
                 )
         elif first.position == second.position:
             raise InputError(
@@ -63,9 +66,3 @@ def in_order(base: Knowledge, rules: Sequence[Placed]) -> list[Rule]:
     for new, old in overtaking.items():
         note(f"{new} is an expert rule, so it comes before {old} and all other extracted rules.")
     return [*(each.rule for each in listed), *default]
-
-
-def _compete(base: Knowledge, one: Placed, other: Placed) -> bool:
-    return one.rule.conclusion != other.rule.conclusion and may_overlap(
-        base, one.rule.condition, other.rule.condition
-    )

@@ -247,7 +247,8 @@ class _Reader:
             and original.confidence == rule.confidence
         )
         expert = rule.id != DEFAULT_ID and (to_experts or not untouched)
-        return Placed(rule, identity.name, position, expert)
+        swrl = bool(self._definitions.swrl_rules[node])
+        return Placed(rule, identity.name, position, expert, swrl)
 
     def _but_rules(self, lines: dict[Term, terms.Classed]) -> list[Statement]:
         """In the exported order, with what the file does not show."""
