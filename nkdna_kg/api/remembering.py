@@ -9,6 +9,7 @@ import numpy as np
 import polars as pl
 
 from nkdna_kg.learn.recording import read_experience, widened
+from nkdna_kg.learn.repeats import SETTLES
 from nkdna_kg.learn.splits import with_twins
 from nkdna_kg.model.decision import Decision
 from nkdna_kg.model.errors import InputError, unknown_name
@@ -58,8 +59,10 @@ def settle(repository: Repository, name: str, experience: str, outcome: Any, eff
         single = {f"{b.id}/1": b for b in base.present_batches(name) if b.size == 1}
         waiting = {k: b for k, b in single.items() if np.isnan(base.rows(name, b).outcomes[0])}
         batch = waiting.get(experience)
-        if batch is None and _has_outcome(base, name, experience):
-            raise InputError(f"experience {experience} of {name} has its outcome already")
+        heirs = [f"{b.id}/1" for b in knowledge.batches if SETTLES + experience in b.details]
+        if batch is None and (heirs or _has_outcome(base, name, experience)):
+            since = f"and is now {heirs[0]}" if heirs else "so its outcome stays"
+            raise InputError(f"experience {experience} of {name} is already settled, {since}")
         if batch is None:
             raise unknown_name("experience", experience, waiting, "among those without an outcome")
         if np.isnan(read_value(knowledge.outcome, outcome)):
@@ -81,7 +84,7 @@ def settle(repository: Repository, name: str, experience: str, outcome: Any, eff
             network=_unused(knowledge.network, batch),
             extracted=_unused(knowledge.extracted, batch),
         )
-        details = batch.details
+        details = batch.details | {SETTLES + experience}
         return _commit(repository, base, rest, rows.inputs, outcome, earlier, details, "settle")
 
     return repository.retrying(write)

@@ -94,11 +94,9 @@ def _change(base: Snapshot, chromosome: Chromosome, name: str, target: str | Non
         )
         draft = Draft(replace(declared, batches=(batch,)), {batch.id: rows}, len(rows))
     before = draft.knowledge
-    if len(table):
-        details = chromosome.details()
-        if draft.added:
-            *earlier, last = before.batches
-            before = replace(before, batches=(*earlier, replace(last, details=details)))
+    if draft.added:
+        *earlier, last = before.batches
+        before = replace(before, batches=(*earlier, replace(last, details=chromosome.details())))
     with located(chromosome.source):
         statements, extracted = chromosome.statements(before)
         after = with_added(before, statements)

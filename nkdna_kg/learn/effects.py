@@ -8,7 +8,7 @@ from nkdna_kg.model.errors import InputError
 from nkdna_kg.model.experience import EFFECT_PREFIX
 from nkdna_kg.model.knowledge import Knowledge
 from nkdna_kg.model.notes import note
-from nkdna_kg.model.variables import NumberVariable, Variable
+from nkdna_kg.model.variables import CategoryVariable, Variable
 from nkdna_kg.runtime.table import Table
 
 
@@ -28,10 +28,13 @@ def with_effects(knowledge: Knowledge, table: Table, *, new_categories: bool) ->
 
 
 def affected(variable: Variable, table: Table, *, new_categories: bool = True) -> Variable:
-    """The variable with room for its effect values, if the table has any."""
+    """The variable with room for its effect values, if the table has any.
+
+    They leave a number's range alone, since similarity and learning rest on it.
+    """
     column = table.find(EFFECT_PREFIX + variable.name)
     if column is None:
         return variable
-    if new_categories or isinstance(variable, NumberVariable):
+    if new_categories and isinstance(variable, CategoryVariable):
         variable = extended(variable, table, column)
     return replace(variable, has_effect=True)

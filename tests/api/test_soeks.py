@@ -164,7 +164,7 @@ def test_a_prognosis_weighs_by_priority_and_gives_effects(shop):
     expected = shop["shop"].prognosis(CASE, 3)
     assert "effect:stock" not in shop["shop"].knowledge.variables
     by_stock = {like.values["stock"]: like.similarity for like in expected.similar}
-    votes = {40: 1 - (0.75 + 0.5 + 0.6) / 9, 30: 1 - (0.75 + 1 + 0.4) / 9, 20: 1 - 3.45 / 9}
+    votes = {40: 1 - (0.75 + 0.5 + 0.75) / 9, 30: 1 - (0.75 + 1 + 0.5) / 9, 20: 1 - 3.5 / 9}
     assert by_stock == pytest.approx(votes)
     assert str(expected.outcome) == "20"
     assert expected.confidence == pytest.approx(votes[40] / sum(votes.values()))
@@ -198,7 +198,9 @@ def test_a_decision_is_remembered_and_later_settled(kb):
     nearest = loans.prognosis(case).similar[0]
     assert (nearest.id, nearest.outcome) == (settled, "bad")
     assert nearest.effects == {"amount": 0, "housing": "rent"}
-    with pytest.raises(InputError, match="has its outcome already"):
+    with pytest.raises(InputError, match=f"{waiting} of loans is already settled.* now {settled}"):
+        loans.settle(waiting, "good")
+    with pytest.raises(InputError, match="is already settled"):
         loans.settle(settled, "good")
     loans.remember(case | {"verdict": "bad"})
     assert loans.experience_count == 602

@@ -38,7 +38,7 @@ def test_a_mistaken_command_gets_advice(learned, arguments, advice):
 
 def test_settling_is_logged_as_such_and_needs_an_open_row(kb):
     loans = kb["loans"]
-    with pytest.raises(InputError, match="has its outcome already"):
+    with pytest.raises(InputError, match="is already settled"):
         loans.settle(f"{loans.knowledge.batches[0].id}/7", "good")
     case = {"age": 30, "months": 6, "amount": 10, "housing": "own", "purpose": "education"}
     loans.settle(loans.remember(case), "good")
