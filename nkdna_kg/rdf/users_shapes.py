@@ -11,10 +11,11 @@ from nkdna_kg.model.errors import InputError
 from nkdna_kg.rdf.ntriples import lines_with, ntriples
 from nkdna_kg.rdf.resources import ontology
 from nkdna_kg.rdf.shape_queries import check_query
+from nkdna_kg.rdf.shape_terms import check_terms
 from nkdna_kg.rdf.shape_wording import WORDING
 from nkdna_kg.rdf.triples import Source, Term
 from nkdna_kg.rdf.validation import Finding, Report, Result, results_of
-from nkdna_kg.rdf.vocabulary import NK, PREFIXES, TYPE, shortened, term
+from nkdna_kg.rdf.vocabulary import NK, TYPE, shortened, term
 
 _BLANK = "urn:nkdna:shape:"
 _BELOW = term("rdfs:subClassOf")
@@ -23,7 +24,8 @@ _MEMBERS_SHOWN = 12
 
 
 def has_shapes(text: bytes) -> bool:
-    return PREFIXES["sh"].encode() in text
+    """Also under a misspelt namespace, which is then refused."""
+    return b"w3.org/ns/shacl" in text
 
 
 def subclasses_in(text: bytes) -> bytes:
@@ -31,10 +33,11 @@ def subclasses_in(text: bytes) -> bytes:
 
 
 class UsersShapes:
-    """Raises InputError for shapes whose queries may not run."""
+    """Raises InputError for shapes with a misspelt term, or whose queries may not run."""
 
     def __init__(self, text: bytes) -> None:
         triples = [quad.triple for quad in parse(text, RdfFormat.N_TRIPLES, lenient=True)]
+        check_terms(triples)
         for triple in triples:
             if triple.predicate in (term("sh:select"), term("sh:ask"), term("sh:construct")):
                 check_query(_text_of(triple.object))
@@ -56,6 +59,8 @@ class UsersShapes:
             if not nodes:
                 message = f"its {kind} {shortened(str(target))} matches no node"
                 found[False].add(Finding(self._named(shape), None, message))
+        for shape in self._graph.subjects_with(term("sh:js")):
+            found[False].add(Finding(self._named(shape), None, "its sh:js constraint is not run"))
         faults, remarks = (tuple(sorted(found[fault], key=str)) for fault in (True, False))
         return Report(faults, len(checked), remarks)
 
