@@ -9,6 +9,7 @@ from nkdna_kg.examples import reasoning
 from nkdna_kg.examples.reasoning import CASES, EXPERT_RULE, PREFIX, QUERY, facts, import_turtle
 from nkdna_kg.model.errors import InputError, QueryError
 from nkdna_kg.rdf.validation import validate
+from nkdna_kg.sparql.entity_query import check_source
 from nkdna_kg.store.changes import SetDomain
 from tests.entities.suppliers import EX, QUICKLY, select
 
@@ -177,8 +178,22 @@ def test_a_domain_builds_on_another_through_functions_but_a_cycle_is_refused(sup
         ("<a b>", "not an absolute"),
         ("nk:answer", "your own"),
         ("ex:delivery", "mix with the recorded outcomes"),
+        ("ex:backlog", r"reads \?backlog from .* mix with the facts"),
     ],
 )
 def test_a_property_must_be_the_users(supply, link, cause):
     with pytest.raises(InputError, match=cause):
         supply.assert_decisions("supply", link)
+
+
+def test_a_property_that_the_query_only_passes_or_tests_is_refused_too(supply):
+    knowledge = supply["supply"].knowledge
+    opened, _, rest = knowledge.source.query.rpartition("}")
+    query = f"{opened} FILTER NOT EXISTS {{ ?case ex:site/ex:closed true }} }}{rest}"
+
+    def asserting(link):
+        return replace(knowledge, source=replace(knowledge.source, query=query, asserts=link))
+
+    with pytest.raises(InputError, match=r"reads <.*site>, .* mix with the facts"):
+        check_source(asserting(EX + "site"))
+    check_source(asserting(EX + "forecast"))
