@@ -15,7 +15,12 @@ NAMES = (
     "entities",
     "recall",
     "reasoning",
+    "endpoint",
+    "soak",
+    "adopting",
+    "agents",
     "network",
+    "extraction_time",
     "rules",
 )
 
