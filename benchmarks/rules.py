@@ -1,6 +1,5 @@
 """Infidelity against the best of CART, FIGS and RIPPER, on the same network at the same size."""
 
-import time
 from dataclasses import replace
 from pathlib import Path
 
@@ -16,8 +15,10 @@ from nkdna_kg.runtime.decider import NETWORK, Decider
 from nkdna_kg.runtime.network import NetworkRunner
 
 BUDGETS = (32, 64)
-# The sizes at which CART is asked whether it has caught up with our 32.
-_LADDER = (32, 48, 64, 96, 128, 160, 224, 320, 640)
+# The sizes at which CART is asked whether it has caught up with our 32. The slower peers are
+# asked just short of five times that.
+_LADDER = (32, 48, 64, 96, 128, 159, 224, 320, 640)
+_SLOW_LADDER = (*BUDGETS, 159)
 _RIPPER_ROWS = 4000
 
 
@@ -25,12 +26,10 @@ def run(data: Path) -> list[tuple[str, ...]]:
     rows = [
         (
             "Set", "Our infidelity at 32", "Ratio at 32", "Ratio at 64", "With scores, at 64",
-            "Size for CART to match", "Trusted share", "Combined less network", "Extraction, s",
+            "At 32, to CART alone", "Size for a peer to match", "Trusted share",
+            "Combined less network",
         )
     ]  # fmt: skip
-    # The first extraction may have to compile.
-    small = learned(data, "german_credit", SEEDS[0])
-    extracted(small.knowledge, small.batches, 2, False, 0)
     groups = ("the six", SIX, SEEDS), ("multi-class", MULTI_CLASS, SEEDS[:1])
     for group, names, seeds in (*groups, ("regression", REGRESSION, SEEDS[:1])):
         figures = [[_measure(learned(data, name, seed), seed) for seed in seeds] for name in names]
@@ -40,7 +39,7 @@ def run(data: Path) -> list[tuple[str, ...]]:
 
 
 def _row(name: str, runs: list[list[float]]) -> tuple[str, ...]:
-    ours, *ratios, caught_up, trusted, change, seconds = np.array(runs).T
+    ours, *ratios, caught_up, trusted, change = np.array(runs).T
     most = _LADDER[-1] / BUDGETS[0]
     size = np.median(caught_up)
     return (
@@ -50,7 +49,6 @@ def _row(name: str, runs: list[list[float]]) -> tuple[str, ...]:
         f"over {most:g}x" if size > most else f"{size:.1f}x",
         f"{trusted.mean():.0%}",
         f"{change.mean() * 100:+.2f}",
-        f"{seconds.mean():.1f}",
     )
 
 
@@ -69,26 +67,26 @@ def _measure(each: Learned, seed: int) -> list[float]:
         assert replace(knowledge, network=None).size <= budget
         return Decider(knowledge, lambda: None)
 
-    start = time.process_time()
     default = ours(32, False)
-    seconds = time.process_time() - start
     lists = default, ours(64, False), ours(64, True)
     errors = [error(decider.decide(each.cases, "rules").outcomes) for decider in lists]
-    theirs = _peer_answers(each, runner, seed)
+    trees, others = _peer_answers(each, runner, seed)
+    theirs = trees + others
     best = {size: min(error(peer[size]) for peer in theirs if size in peer) for size in _LADDER}
     caught_up = min((size for size in _LADDER if best[size] <= errors[0]), default=10**6)
     combined = default.decide(each.cases)
     return [
         errors[0],
         *(mine / best[size] for mine, size in zip(errors, (32, 64, 64), strict=True)),
+        errors[0] / min(error(tree[32]) for tree in trees),
         caught_up / 32,
         np.mean(combined.sources != NETWORK),
         error(wanted, each.truth) - error(combined.outcomes, each.truth),
-        seconds,
     ]
 
 
-def _peer_answers(each: Learned, runner: NetworkRunner, seed: int) -> list[peers.Answers]:
+def _peer_answers(each: Learned, runner: NetworkRunner, seed: int) -> tuple[list, list]:
+    """Those of CART, and those of the other peers."""
     inputs, labels = each.knowledge.inputs, runner.network.labels
     (rows,) = each.batches.values()
     real = rows.inputs[rows.splits == TRAINING]
@@ -98,16 +96,17 @@ def _peer_answers(each: Learned, runner: NetworkRunner, seed: int) -> list[peers
         runner.predict(pool),
         peers.encoded(inputs, each.cases),
     )
-    found = [
+    trees = [
         peers.cart(coded[:count], answers[:count], cases, _LADDER, criterion)
         for count in (len(real), len(pool))
         for criterion in (("gini", "entropy") if labels else ("squared_error",))
     ]
-    found.append(peers.figs(coded[: len(real)], answers[: len(real)], cases, BUDGETS, not labels))
+    sizes = _SLOW_LADDER if seed == SEEDS[0] else BUDGETS
+    found = [peers.figs(coded[: len(real)], answers[: len(real)], cases, sizes, not labels)]
     # RIPPER takes minutes on more rows, and on these it is far behind the trees.
     if labels and len(labels) == 2 and seed == SEEDS[0]:
         some = np.random.default_rng(seed).permutation(len(real))[:_RIPPER_ROWS]
         found += [
-            peers.ripper(inputs, real[some], answers[some], each.cases, BUDGETS, c) for c in (0, 1)
+            peers.ripper(inputs, real[some], answers[some], each.cases, sizes, c) for c in (0, 1)
         ]
-    return found
+    return trees, found
