@@ -67,7 +67,8 @@ def write_minari(knowledge: Knowledge, batches: Sequence[Experience], path: Path
     episodes = (each for steps in batches for each in _episodes(knowledge, environment, steps))
     try:
         with tempfile.TemporaryDirectory(dir=path.parent, prefix=".") as partial:
-            whole = Path(partial, path.name)
+            # Minari fails on a relative path.
+            whole = Path(partial, path.name).absolute()
             whole.mkdir()
             storage = MinariStorage.new(whole / "data", *spaces, spec, jpeg_encoding=False)
             storage.update_metadata({"dataset_id": path.name, "minari_version": minari.__version__})
@@ -78,7 +79,7 @@ def write_minari(knowledge: Knowledge, batches: Sequence[Experience], path: Path
 
 
 def _opened(path: Path) -> Any:
-    folder = data_folder(path) or path
+    folder = (data_folder(path) or path).absolute()
     # Without these Minari would make the environment, and so import whatever the file names.
     if not MinariStorage.read_raw_metadata(folder).keys() >= {"observation_space", "action_space"}:
         raise InputError("its metadata lacks the spaces; save it again with a current Minari")
