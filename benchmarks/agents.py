@@ -31,7 +31,8 @@ PERFECT = 500
 def paper_maze():
     blocks = range(paper.START, paper.GOAL + 1)
     leads = [[paper.step(b, move) - 1 for move in paper.MOVES] for b in blocks[:-1]]
-    return MazeEnv(Maze(tuple(map(str, blocks)), (*leads, [7] * 4), 0, frozenset({7})))
+    maze = Maze(tuple(map(str, blocks)), (*leads, [7] * 4), 0, frozenset({7}))
+    return MazeEnv(maze, paper.PICTURE)
 
 
 def cartpole():
