@@ -42,11 +42,17 @@ MODELS = {
         "nkdna_kg.api.default_model",
         TABLE | RULES | _AGENT | {"layers", "epochs", "device", "teach", "all_rows"},
     ),
+    "cfnet": Model("nkdna_kg.api.cfnet", TABLE | RULES | {"all_rows"}, method="channels"),
     "kohonen": Model("nkdna_kg.api.maps", TABLE | {"grid", "epochs"}, "map"),
     "grammar": Model(
         "nkdna_kg.api.grammars",
         {"target", "ignore", "sheet", "keep_latest", "all_rows", "symbols", "neurons", "rounds"},
         "automaton",
+    ),
+    "sequences": Model(
+        "nkdna_kg.api.sequences",
+        TABLE - {"query"} | {"reward", "observations", "actions", "symbols", "published"},
+        "sequences",
     ),
     THEORY: Model(
         "nkdna_kg.api.theories", TABLE | RULES | {"theory", "epochs", "all_rows"}, method="revision"
@@ -54,6 +60,9 @@ MODELS = {
 }
 METHODS = {
     "list": Method("nkdna_kg.extract.rule_list", {"max_conditions", "scores"}),
+    "kt": Method("nkdna_kg.extract.kt", {"max_conditions"}),
+    "ruleneg": Method("nkdna_kg.extract.ruleneg", {"max_conditions"}),
+    "channels": Method("nkdna_kg.extract.cfnet.rules", {"max_conditions"}),
     "m-of-n": Method("nkdna_kg.extract.theories.m_of_n", {"max_conditions"}),
     "revision": Method("nkdna_kg.extract.theories.revision", {"max_conditions"}),
 }

@@ -113,6 +113,7 @@ def _noted(rules: tuple[Rule, ...]) -> Iterator[str]:
 
 def evidence_text(evidence: Evidence) -> str:
     precision = "unknown" if evidence.precision is None else f"{evidence.precision:.0%}"
-    return (
-        f"coverage {evidence.coverage:.1%}, precision {precision}" + ", trusted" * evidence.trusted
-    )
+    text = f"coverage {evidence.coverage:.1%}, precision {precision}"
+    if evidence.certainty_factor is not None:
+        text = f"certainty factor {evidence.certainty_factor:.2f}, {text}"
+    return text + ", trusted" * evidence.trusted

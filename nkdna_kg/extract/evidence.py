@@ -8,6 +8,7 @@ import numpy as np
 from nkdna_kg.extract.overlap import may_overlap
 from nkdna_kg.extract.scores import rule_scores
 from nkdna_kg.extract.trust import choose_trusted, measure_agreement
+from nkdna_kg.model.channels import certainty_factors
 from nkdna_kg.model.conditions import Condition
 from nkdna_kg.model.derivation import FIDELITY_AT
 from nkdna_kg.model.experience import TEST, TRAINING, Experience, Floats, Mask, join
@@ -131,7 +132,7 @@ def _measured(
     held_out = rows.splits != TRAINING
     if not held_out.any():
         held_out = ~held_out
-    measured = []
+    measured, factors = [], certainty_factors(knowledge)
     for place, rule in enumerate(rules):
         taken = (first == place) & held_out
         support, known = int(taken.sum()), (first == place) & (rows.splits != TEST)
@@ -142,6 +143,7 @@ def _measured(
             fidelity=float(faithful[taken].mean()) if support and knowledge.network else None,
             # Laplace's rule of succession.
             confidence=float((right[known].sum() + 1) / (known.sum() + 2)),
+            certainty_factor=factors.get((rule.condition, rule.conclusion)),
         )
         measured.append(replace(rule, evidence=evidence))
     return tuple(measured)

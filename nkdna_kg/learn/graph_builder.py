@@ -29,9 +29,12 @@ class GraphBuilder:
         self._tensors.append(Tensor.of(name, array))
         return name
 
-    def apply(self, op_type: str, *inputs: str, **attributes: int) -> str:
+    def apply(self, op_type: str, *inputs: str, **attributes: int | tuple[int, ...]) -> str:
         output = f"{op_type.lower()}{len(self._operators) + 1}"
-        settings = tuple(Attribute(name, integer=value) for name, value in attributes.items())
+        settings = tuple(
+            Attribute(name, integers=x) if isinstance(x, tuple) else Attribute(name, integer=x)
+            for name, x in attributes.items()
+        )
         self._operators.append(Operator(op_type, inputs, (output,), settings))
         return output
 

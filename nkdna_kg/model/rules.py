@@ -54,6 +54,7 @@ class Evidence:
 
     `support`, `coverage`, `precision` (against recorded outcomes) and `fidelity` (against the
     network) come from held-out rows; the last two are None if no such row reaches the rule.
+    `certainty_factor` is that of the CFNet's channel which says the same, if there is one.
     """
 
     support: int
@@ -63,6 +64,7 @@ class Evidence:
     confidence: float | None = None
     agreement_bound: float | None = None
     trusted: bool = False
+    certainty_factor: float | None = None
 
 
 @dataclass(frozen=True)

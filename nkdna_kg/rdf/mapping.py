@@ -52,6 +52,7 @@ from nkdna_kg.rdf.literals import (
 )
 from nkdna_kg.rdf.maps import MAP
 from nkdna_kg.rdf.theories import CLAUSE
+from nkdna_kg.rdf.sequences import SEQUENCE_MEMORY
 from nkdna_kg.rdf.vocabulary import category_iri
 
 # A variable is also the property that gives a case its value.
@@ -146,6 +147,7 @@ EVIDENCE = Inline(
     confidence=One("nk:confidence", NUMBER, optional=True),
     agreement_bound=One("nk:agreementBound", NUMBER, optional=True),
     trusted=One("nk:trusted", BOOLEAN),
+    certainty_factor=One("nk:certaintyFactor", NUMBER, optional=True),
 )
 EXPERT_RULE, EXTRACTED_RULE = (
     Kind(
@@ -312,6 +314,7 @@ DOMAIN = Kind(
     expert_rules=Parts("nk:expertRule", "/rule", (EXPERT_RULE,), "id"),
     extracted=Part("nk:ruleList", "/rules", (RULE_LIST,), optional=True),
     network=Part("nk:network", "/network", (NETWORK,), optional=True),
+    sequences=Part("nk:sequenceMemory", "/sequences", (SEQUENCE_MEMORY,), optional=True),
     topic=TOPIC,
     environment=Part("nk:environment", "/environment", (ENVIRONMENT,), optional=True),
     automaton=Part("nk:automaton", "/automaton", (AUTOMATON,), optional=True),

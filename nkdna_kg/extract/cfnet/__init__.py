@@ -1,0 +1,1 @@
+"""Finding the channels of a CFNet, and reading them as rules."""

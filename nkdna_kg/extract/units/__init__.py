@@ -1,0 +1,1 @@
+"""A network read as units over named binary inputs, and rules made of those inputs."""
