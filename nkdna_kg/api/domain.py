@@ -1,7 +1,7 @@
 """One domain of a knowledge base."""
 
-from collections.abc import Iterator, Mapping
-from typing import TYPE_CHECKING, Any, Unpack
+from collections.abc import Iterator, Mapping, Sequence
+from typing import TYPE_CHECKING, Any, Unpack, overload
 
 from nkdna_kg.api.rules import Rules
 from nkdna_kg.model.decision import Decision, Explanation, Prognosis, SimilarExperience, Using
@@ -10,7 +10,9 @@ from nkdna_kg.model.errors import InputError
 from nkdna_kg.model.experience import Floats
 from nkdna_kg.model.knowledge import Knowledge
 from nkdna_kg.model.reading import Reading
+from nkdna_kg.model.sequences import Recollection
 from nkdna_kg.runtime.acting import act
+from nkdna_kg.runtime.associating import Cue, complete, memory_of, refuse_cases
 from nkdna_kg.runtime.decider import Decider
 from nkdna_kg.runtime.decisions import Decisions
 from nkdna_kg.runtime.explaining import explain
@@ -20,6 +22,8 @@ from nkdna_kg.store.repository import Repository
 
 if TYPE_CHECKING:
     import torch
+
+    from nkdna_kg.extract.theories.changes import Change
 
 Case = Mapping[str, Any]
 Weighting = Mapping[str, float | str]
@@ -48,6 +52,13 @@ class Domain:
     @property
     def rules(self) -> Rules:
         return Rules(self.knowledge)
+
+    @property
+    def revision(self) -> "list[Change]":
+        """Each clause of the theory that the domain was learned with, as it was and as it is."""
+        from nkdna_kg.extract.theories.changes import changes_of
+
+        return changes_of(self.knowledge)
 
     @property
     def scores(self) -> dict[str, Score]:
@@ -127,10 +138,23 @@ class Domain:
         measure = Similarity(decider.knowledge.inputs, _weights(decider, weights))
         return float(measure.between(_read(decider, case), _read(decider, other))[0])
 
+    @overload
+    def recall(self, case: Cue) -> Recollection: ...
+
+    @overload
     def recall(
         self, case: Case, count: int = 5, *, weights: Weighting | None = None
-    ) -> list[SimilarExperience]:
-        """The most similar recorded experiences, the nearest first."""
+    ) -> list[SimilarExperience]: ...
+
+    def recall(
+        self, case: Case | Cue, count: int = 5, *, weights: Weighting | None = None
+    ) -> list[SimilarExperience] | Recollection:
+        """The most similar recorded experiences, the nearest first.
+
+        For a cue, which is text or a list of symbols, the whole sequence that it brings to mind.
+        """
+        if isinstance(case, Sequence):
+            return complete(memory_of(self.knowledge), case)
         decider = self._decider()
         row, chosen = _read(decider, case)[0], _weights(decider, weights)
         return _memory(decider, count).recall(row, count, chosen)
@@ -169,7 +193,9 @@ class Domain:
         return f"<Domain {self.name}>"
 
     def _decider(self) -> Decider:
-        return self._repository.current().decider(self.name)
+        decider = self._repository.current().decider(self.name)
+        refuse_cases(decider.knowledge)
+        return decider
 
     @staticmethod
     def _decide_table(

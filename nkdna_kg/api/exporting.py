@@ -6,6 +6,7 @@ from nkdna_kg.exchange.bundle import Bundle, bundle_of
 from nkdna_kg.exchange.files import replacing
 from nkdna_kg.exchange.onnx_file import write_onnx
 from nkdna_kg.exchange.package import write_package
+from nkdna_kg.exchange.prolog.writing import prolog_text
 from nkdna_kg.exchange.rdf_export import write_ontology, write_rdf
 from nkdna_kg.exchange.rdf_syntax import FORMATS
 from nkdna_kg.exchange.rules_file import rules_text
@@ -15,7 +16,7 @@ from nkdna_kg.model.notes import note
 from nkdna_kg.store.snapshot import Snapshot
 
 _WHOLE = (".nkdna", *FORMATS)
-EXPORTED = (*_WHOLE, ".owl", ".rules", ".xml", ".onnx", ".parquet", ".csv", ".html")
+EXPORTED = (*_WHOLE, ".owl", ".rules", ".pl", ".xml", ".onnx", ".parquet", ".csv", ".html")
 
 
 def export(
@@ -28,13 +29,16 @@ def export(
         _export_whole(snapshot, domain, path, with_experience)
         return
     decider = snapshot.decider(domain)
+    if suffix != ".html" and decider.knowledge.has_only_sequences:
+        raise InputError(f"{path}: {suffix} cannot hold the sequences of {domain}; .nkdna can")
     if suffix == ".xml" and has_arrays(decider.knowledge):
         raise InputError(f"{path}: SOEKS XML has no variables for the arrays of {domain}")
     if suffix in (".rules", ".owl", ".xml", ".pl") and decider.knowledge.automaton:
         raise InputError(f"{path}: {suffix} cannot hold the automaton of {domain}; .trig can")
-    if suffix == ".rules":
+    if suffix in (".rules", ".pl"):
+        text = (rules_text if suffix == ".rules" else prolog_text)(decider.knowledge)
         with replacing(path) as partial:
-            partial.write_text(rules_text(decider.knowledge), "utf-8")
+            partial.write_text(text, "utf-8")
     elif suffix == ".owl":
         from nkdna_kg.api.reviewing import export_review
 
@@ -97,6 +101,11 @@ def _export_whole(
 def _check_usable_without_rows(snapshot: Snapshot, bundle: Bundle) -> None:
     for each in bundle.domains:
         knowledge = each.knowledge
+        if knowledge.sequences:
+            raise InputError(
+                f"the memory of {knowledge.name} replays the sequences that it was taught; "
+                "export it with --with-experience"
+            )
         if not (knowledge.models or knowledge.extracted) and snapshot.present_batches(
             knowledge.name
         ):

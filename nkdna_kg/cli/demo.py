@@ -5,10 +5,19 @@ import click
 from nkdna_kg.api.knowledge_base import KnowledgeBase
 from nkdna_kg.cli.common import with_kb
 from nkdna_kg.cli.learning import seed_option
-from nkdna_kg.examples import cartpole, maze, reasoning, wine
+from nkdna_kg.examples import cartpole, grammar, kohonen, maze, reasoning, sequences, theory, wine
 from nkdna_kg.model.errors import InputError
 
-_DEMOS = {"maze": maze, "cartpole": cartpole, "wine": wine, "reasoning": reasoning}
+_DEMOS = {
+    "maze": maze,
+    "cartpole": cartpole,
+    "wine": wine,
+    "reasoning": reasoning,
+    "grammar": grammar,
+    "kohonen": kohonen,
+    "sequences": sequences,
+    "theory": theory,
+}
 
 
 @click.command()

@@ -17,6 +17,7 @@ from nkdna_kg.cli.common import (
     with_kb,
 )
 from nkdna_kg.cli.methods import method_option, model_options
+from nkdna_kg.extract.theories.changes import is_revised
 from nkdna_kg.learn.settings import parse_layers
 from nkdna_kg.model.errors import InputError
 
@@ -163,6 +164,8 @@ def _print_learned(domain: Domain, form: str) -> None:
         print_json(summary(domain))
     else:
         click.echo(f"{headline(domain)}\n{scores_text(domain)}")
+        if is_revised(domain.knowledge):
+            click.echo("\n".join(["The revised theory:", *map(str, domain.revision)]))
 
 
 COMMANDS = (learn, record, extract, assert_decisions)

@@ -17,6 +17,7 @@ _MODULES = (
     "querying",
     "experience",
     "showing",
+    "theories",
     "learning",
     "checking",
     "sharing",

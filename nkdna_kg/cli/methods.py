@@ -26,8 +26,14 @@ _MODEL_OPTIONS = [
     ),
     click.option(
         "--symbols",
-        type=click.Choice(["characters", "words"]),
-        help="For a grammar: what a string is made of. Default: words, if most have spaces.",
+        type=click.Choice(["characters", "words", "fields"]),
+        help="What a string or a sequence is made of. Default: words; for a grammar, characters "
+        "unless most strings have spaces.",
+    ),
+    click.option(
+        "--published/--no-published",
+        default=None,
+        help="For sequences: one neuron for each symbol, as published, which holds few sequences.",
     ),
     click.option("--neurons", type=int, help="For a grammar: the state neurons. Default: 31."),
     click.option("--rounds", type=int, help="For a grammar: how long to search. Default: 500."),

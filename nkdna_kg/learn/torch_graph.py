@@ -41,7 +41,9 @@ _PLAIN: dict[str, Callable[..., Any]] = {
     "Equal": torch.eq, "IsNaN": torch.isnan, "Where": torch.where, "Identity": torch.as_tensor,
     "Relu": torch.relu, "Tanh": torch.tanh, "Sigmoid": torch.sigmoid, "Erf": torch.erf,
     "Softplus": functional.softplus, "Selu": functional.selu, "Min": torch.minimum,
-    "Max": torch.maximum,
+    "GreaterOrEqual": torch.ge, "LessOrEqual": torch.le, "And": torch.logical_and,
+    "Or": torch.logical_or, "Pow": torch.pow, "Neg": torch.neg, "Abs": torch.abs,
+    "Sqrt": torch.sqrt, "Log": torch.log, "Exp": torch.exp, "Max": torch.maximum,
 }  # fmt: skip
 _OPERATORS: dict[str, Callable[..., Any]] = {
     **{name: _plain(function) for name, function in _PLAIN.items()},

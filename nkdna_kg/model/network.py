@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 
 from nkdna_kg.model.curves import Curve
 from nkdna_kg.model.derivation import Derivation
+from nkdna_kg.model.theory import Clause
 
 Array: TypeAlias = NDArray[Any]
 OutputKind: TypeAlias = Literal["probabilities", "number", "action values", "array"]
@@ -187,6 +188,7 @@ class Network:
     emphasis: tuple[float, ...] | None = None
     derivation: Derivation | None = None
     curves: tuple[Curve, ...] = ()
+    theory: tuple[Clause, ...] = ()
     output: str | None = None
     reading: OutputReading | None = None
     batch_size: int | None = None

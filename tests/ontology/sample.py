@@ -33,10 +33,13 @@ from nkdna_kg.model.rules import (
     Rule,
     RuleList,
 )
+from nkdna_kg.model.theory import Clause
 from nkdna_kg.model.variables import CategoryVariable, DateVariable, NumberVariable
 from nkdna_kg.rdf.codec import encode
 from nkdna_kg.rdf.views import VIEWS
 from nkdna_kg.rdf.vocabulary import DOMAINS, PREFIXES
+from tests.grammars.sample import PARITY
+from tests.maps.sample import PLANTS
 from tests.networks.sample import DIGITS
 
 _TIME = "2025-01-31T12:00:00Z"
@@ -123,7 +126,7 @@ CREDIT = Knowledge(
                 "R1",
                 Comparison("housing", "in", _HOUSING[:2]),
                 "good",
-                Evidence(3, 0.75, 1.0, 1.0, confidence=0.8, agreement_bound=0.96, trusted=True),
+                Evidence(3, 0.75, 1.0, 1.0, 0.8, 0.96, trusted=True, certainty_factor=0.9),
             ),
             Rule("R2", AllOf((_UNKNOWN, Comparison("housing", "not in", _HOUSING[:2]))), "bad"),
             Rule(DEFAULT_ID, ALWAYS, "good", Evidence(0, 0.0)),
@@ -140,6 +143,7 @@ CREDIT = Knowledge(
         emphasis=(1.0, 0.1 + 0.2),
         feature_names=("age", "amount", "housing"),
         derivation=_derivation("mlp"),
+        theory=(Clause("R1", "R1: IF age > 30 THEN good", True, 0.25, 0.5),),
         curves=(Curve("training loss", (40, 80), (0.69, 0.41)),),
     ),
 )
@@ -186,7 +190,7 @@ MAZE = Knowledge(
     ),
 )
 
-SAMPLES = (CREDIT, PRICE, MAZE, DIGITS)
+SAMPLES = (CREDIT, PRICE, MAZE, DIGITS, PARITY, PLANTS)
 
 # What neither the codec nor the views write: rows, decisions, an export's header, users' cases.
 _BESIDE = f"""

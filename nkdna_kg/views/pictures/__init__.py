@@ -22,18 +22,26 @@ from xml.etree.ElementTree import Element
 
 from nkdna_kg.runtime.decider import Decider
 from nkdna_kg.views.markup import tag
+from nkdna_kg.views.pictures.automaton import automaton_picture
 from nkdna_kg.views.pictures.curves import learning_curves, size_against_fidelity
+from nkdna_kg.views.pictures.landscape import landscape
 from nkdna_kg.views.pictures.network import network_pictures
 from nkdna_kg.views.pictures.picture import Picture
 from nkdna_kg.views.pictures.policy_map import policy_map
+from nkdna_kg.views.pictures.spikes import spike_pictures
 from nkdna_kg.views.pictures.states import state_graph
+from nkdna_kg.views.pictures.theory import theory_picture
 
 Painter = Callable[[Decider], Iterable[Picture]]
 
 PAINTERS: tuple[Painter, ...] = (
     state_graph,
     policy_map,
+    automaton_picture,
+    landscape,
+    theory_picture,
     network_pictures,
+    spike_pictures,
     learning_curves,
     size_against_fidelity,
 )

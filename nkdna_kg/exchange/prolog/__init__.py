@@ -1,0 +1,1 @@
+"""Prolog: theories read, and rules written."""

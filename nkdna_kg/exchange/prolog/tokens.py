@@ -1,0 +1,101 @@
+"""The words and signs of a Prolog-style file, each with its place."""
+
+import re
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager
+from typing import NamedTuple
+
+from nkdna_kg.model import limits
+from nkdna_kg.model.errors import InputError, located
+
+_TOKEN = re.compile(
+    r"""(?P<skipped>\s+|[%\#][^\n]*|/\*.*?\*/)
+    |(?P<quoted>'(?:[^'\n]|'')*'|"(?:[^"\n]|"")*"|\u2018[^\u2019\n]*\u2019|\u201c[^\u201d\n]*\u201d)
+    |(?P<sign>::?-|\\\+|=[:\\]=|\\==?|[=!<>]=|=<|[=<>\u2264\u2265(),;@\[\]]|\.(?!\d))
+    |(?P<word>(?:[\w+-]|\.(?=\d))+)
+    |(?P<stray>.)""",
+    re.VERBOSE | re.DOTALL,
+)
+
+
+class Token(NamedTuple):
+    text: str
+    kind: str
+    place: str
+
+    def located(self) -> AbstractContextManager[None]:
+        return located(self.place)
+
+
+class Tokens:
+    """A cursor over tokens, the last of which marks the end."""
+
+    def __init__(self, tokens: list[Token]) -> None:
+        self._tokens, self._at, self._depth = tokens, 0, 0
+
+    @classmethod
+    def of(cls, text: str, source: str) -> "Tokens":
+        if len(text) > limits.RULES_CHARACTERS:
+            raise InputError(f"{source} is longer than {limits.RULES_CHARACTERS:,} characters")
+        tokens, line, start, end = [], 1, 0, source
+        for found in _TOKEN.finditer(text):
+            word, kind = found.group(), str(found.lastgroup)
+            if kind == "skipped":
+                if "\n" in word:
+                    line, start = line + word.count("\n"), found.start() + word.rindex("\n") + 1
+                continue
+            place = f"{source}, line {line}, column {found.start() - start + 1}"
+            if kind == "stray":
+                opens = word in "'\"\u2018\u201c" or text.startswith("/*", found.start())
+                fault = "opens what is never closed" if opens else "can only stand within quotes"
+                raise InputError(f"{place}: {word!r} {fault}")
+            word = word[1:-1].replace(word[-1] * 2, word[-1]) if kind == "quoted" else word
+            tokens.append(Token(word, kind, place))
+            end = f"{source}, line {line}, column {found.end() - start + 1}"
+        return cls([*tokens, Token("", "end", end)])
+
+    def clauses(self) -> Iterator["Tokens"]:
+        start = 0
+        for at, token in enumerate(self._tokens):
+            if token[:2] == (".", "sign") or (token.kind == "end" and at > start):
+                yield Tokens([*self._tokens[start : at + 1], self._tokens[-1]])
+                start = at + 1
+
+    def sees(self, *texts: str) -> bool:
+        token = self._tokens[self._at]
+        return token.kind != "quoted" and token.text.lower() in texts
+
+    def take(self, *texts: str) -> Token | None:
+        if not self.sees(*texts):
+            return None
+        token = self._next()
+        return token._replace(text=token.text.lower())
+
+    def expect(self, *texts: str, described: str = "") -> Token:
+        if token := self.take(*texts):
+            return token
+        raise self._expected(described or repr(texts[0]))
+
+    def name(self, described: str) -> Token:
+        token = self._tokens[self._at]
+        if token.kind not in ("word", "quoted") or not token.text:
+            raise self._expected(described)
+        return self._next()
+
+    @contextmanager
+    def nested(self) -> Iterator[None]:
+        self._depth += 1
+        if self._depth > limits.NESTING:
+            place = self._tokens[self._at].place
+            raise InputError(f"{place}: nested more than {limits.NESTING} deep")
+        yield
+        self._depth -= 1
+
+    def _next(self) -> Token:
+        self._at += 1
+        return self._tokens[self._at - 1]
+
+    def _expected(self, what: str) -> InputError:
+        token = self._tokens[self._at]
+        found = "the end of the file" if token.kind == "end" else repr(token.text[:30])
+        return InputError(f"{token.place}: expected {what}, but found {found}")

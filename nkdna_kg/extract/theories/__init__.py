@@ -1,0 +1,1 @@
+"""Rules of the form "M of these N" from threshold units."""
