@@ -8,6 +8,7 @@ from nkdna_kg.graph.index import Index
 from nkdna_kg.graph.matching import Needs
 from nkdna_kg.sparql.asserting import with_decisions
 from nkdna_kg.sparql.call_sites import checked_shortcuts
+from nkdna_kg.sparql.columns import star_columns
 from nkdna_kg.sparql.errors import RefusedError
 from nkdna_kg.sparql.evaluation import Evaluation, Raw, Result
 from nkdna_kg.sparql.functions import Calls, Memo
@@ -111,6 +112,7 @@ class Engine:
             reading.services,
             reading.prefixes,
             reading.calls_case,
+            star_columns(text, reading.tokens, query.base),
         )
 
     def _started(self) -> Evaluation:

@@ -4,18 +4,18 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import lru_cache
 from graphlib import CycleError, TopologicalSorter
-from typing import Any
 
-from pyoxigraph import NamedNode, QuerySolutions, Store
+from pyoxigraph import NamedNode
 
 from nkdna_kg.graph.matching import Needs
 from nkdna_kg.model.errors import InputError, QueryError, listed, located
 from nkdna_kg.model.graph_source import CASE
 from nkdna_kg.model.integrity import labels_of
 from nkdna_kg.model.knowledge import Knowledge
-from nkdna_kg.rdf.vocabulary import DOMAINS, NK, PREFIXES
+from nkdna_kg.rdf.vocabulary import DOMAINS, NK, TYPE
 from nkdna_kg.sparql.answers import NAMES
 from nkdna_kg.sparql.call_sites import CallSite, call_sites, unknown_function
+from nkdna_kg.sparql.columns import selected
 from nkdna_kg.sparql.guards import checked
 from nkdna_kg.sparql.lineage import links_to, words
 from nkdna_kg.sparql.needs import needs_of
@@ -29,7 +29,8 @@ _UNSTEADY = ("now", "rand", "uuid", "struuid", "bnode")
 class EntityQuery:
     """`columns` are the selected variables but for ?case. It calls on the domains in `uses`.
 
-    `links` has, for each column, the properties that its values are read or computed from.
+    `links` has, for each column, the properties that its values are read or computed from, and
+    `named` has every IRI in its patterns.
     """
 
     text: str
@@ -38,6 +39,7 @@ class EntityQuery:
     uses: frozenset[str]
     needs: Needs
     links: Mapping[str, set[str]]
+    named: frozenset[str]
 
 
 @lru_cache(maxsize=64)
@@ -59,12 +61,13 @@ def entity_query(domain: str, text: str) -> EntityQuery:
         if word.is_word(*_UNSTEADY):
             cause = f"{word.text.upper()} is refused: the same graph must give the same cases"
             raise error_at(text, word.offset, cause)
-    selected = _selected(text)
-    if CASE not in selected:
+    names = _selected(text)
+    if CASE not in names:
         raise QueryError(f"the query must select ?{CASE}, the entity that each row is about")
-    columns = tuple(name for name in selected if name != CASE)
+    columns = tuple(name for name in names if name != CASE)
     links = links_to(columns, tree)
-    return EntityQuery(text, columns, sites, frozenset(uses), needs_of(tree), links)
+    named = frozenset(w.iri for w in words(tree) if w.iri and w.depth and w.place == "pattern")
+    return EntityQuery(text, columns, sites, frozenset(uses), needs_of(tree), links, named)
 
 
 def check_source(knowledge: Knowledge) -> None:
@@ -85,11 +88,8 @@ def check_source(knowledge: Knowledge) -> None:
         outcome_literals(knowledge)
         if source.asserts is not None and _node(source.asserts).value.startswith((NK, DOMAINS)):
             raise InputError(f"decisions need a property of your own, not <{source.asserts}>")
-        if source.asserts in query.links.get(target := knowledge.outcome.name, ()):
-            raise InputError(
-                f"it reads ?{target} from <{source.asserts}>, so decisions asserted with that "
-                "would mix with the recorded outcomes; assert them with another property"
-            )
+        if source.asserts is not None:
+            _check_unread(query, source.asserts, knowledge.outcome.name)
 
 
 def in_order(uses: Mapping[str, set[str]]) -> list[str]:
@@ -104,6 +104,18 @@ def in_order(uses: Mapping[str, set[str]]) -> list[str]:
         ) from None
 
 
+def _check_unread(query: EntityQuery, link: str, target: str) -> None:
+    read = [name for name in (target, *query.columns) if link in query.links.get(name, ())]
+    # A class that decisions give is one more, beside that by which the query picks its entities.
+    if read or (link in query.named and link != TYPE.value):
+        what = f"?{read[0]} from <{link}>" if read else f"<{link}>"
+        facts = "the recorded outcomes" if target in read else "the facts that they are made from"
+        raise InputError(
+            f"it reads {what}, so decisions asserted with that would mix with {facts}; "
+            "assert them with another property"
+        )
+
+
 def _node(iri: str) -> NamedNode:
     try:
         return NamedNode(iri)
@@ -112,16 +124,12 @@ def _node(iri: str) -> NamedNode:
 
 
 def _selected(text: str) -> list[str]:
-    idle: dict[NamedNode, Any] = {NamedNode(NK + name): lambda *_: None for name in NAMES}
     try:
-        result = Store().query(text, prefixes=PREFIXES, custom_functions=idle)
+        names = selected(text)
     except SyntaxError:
         raise syntax_error(text) from None
     except RuntimeError as error:
         raise QueryError(f"the query cannot run: {error}") from None
-    names = [v.value for v in result.variables] if isinstance(result, QuerySolutions) else None
-    # An error's traceback would keep it alive, and only this thread may free it.
-    del result
     if names is None:
         raise QueryError("the query must be a SELECT")
     return names

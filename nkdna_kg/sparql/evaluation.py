@@ -18,6 +18,7 @@ from nkdna_kg.model.notes import note
 from nkdna_kg.rdf.vocabulary import NK
 from nkdna_kg.sparql.call_sites import checked_shortcuts, unknown_function
 from nkdna_kg.sparql.cases import CaseFinder, with_case_packed
+from nkdna_kg.sparql.columns import with_columns
 from nkdna_kg.sparql.entities import Entities, Found, entities_of
 from nkdna_kg.sparql.entity_query import EntityQuery
 from nkdna_kg.sparql.functions import Calls, Memo
@@ -88,7 +89,8 @@ class Evaluation:
         if plan.functions != frozenset():
             options["custom_functions"] = calls.table(plan.shortcuts, plan.functions)
 
-        def passes(text: str) -> Result:
+        def passes(written: str) -> Result:
+            text = with_columns(written, plan.columns)
             result = _evaluate(store, query, text, options, consume)
             again = calls.start_second_pass()
             return _evaluate(store, query, text, options, consume) if again else result

@@ -57,10 +57,10 @@ class Plan:
     shortcuts: Sequence[Shortcut] = ()
     dataset: Dataset | None = None
     services: Sequence[Service] = ()
-    # Those of a `SELECT *`.
-    columns: Sequence[str] = ()
     prefixes: dict[str, str] = field(default_factory=PREFIXES.copy)
     calls_case: bool = False
+    # Those of a `SELECT *`.
+    columns: Sequence[str] = ()
 
 
 def reading_of(query: Query) -> Reading:
