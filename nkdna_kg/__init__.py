@@ -29,6 +29,7 @@ from nkdna_kg.model.errors import (
 from nkdna_kg.model.findings import Proof
 from nkdna_kg.model.knowledge import Knowledge
 from nkdna_kg.model.rules import Evidence, Rule
+from nkdna_kg.model.sequences import Recollection, Spike
 from nkdna_kg.runtime.decisions import Decisions
 from nkdna_kg.sparql.errors import QueryStoppedError, RemoteError
 from nkdna_kg.sparql.results import Results, Row
@@ -61,6 +62,7 @@ __all__ = [
     "QueryError",
     "QueryStoppedError",
     "Ranking",
+    "Recollection",
     "RemoteError",
     "Results",
     "Row",
@@ -68,6 +70,7 @@ __all__ = [
     "Rules",
     "Score",
     "SimilarExperience",
+    "Spike",
     "StoreError",
     "UnknownNameError",
     "ValidationError",

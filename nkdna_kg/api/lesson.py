@@ -12,6 +12,7 @@ class ModelOptions(TypedDict, total=False):
 
     grid: str | int | tuple[int, int] | None
     symbols: str | None
+    published: bool | None
     neurons: int | None
     rounds: int | None
 

@@ -49,7 +49,7 @@ def summary(domain: Domain) -> dict[str, Any]:
 
 def headline(domain: Domain) -> str:
     facts = summary(domain)
-    parts = [f"{facts['experiences']:,} experiences"]
+    parts = [f"{facts['experiences']:,} experiences"] * (not domain.knowledge.has_only_sequences)
     parts += [f"{facts['withheld']:,} more withheld"] if facts["withheld"] else []
     if facts["network"]:
         parts.append(f"a network of {facts['network']['structure']}")
@@ -77,7 +77,8 @@ def scores_text(domain: Domain) -> str:
     lines = [_score_line(score) for score in scores if score not in trade]
     if lines:
         based = any(score.baseline is not None for score in scores)
-        lines.insert(0, f"Held-out scores{'; the baseline always gives one answer' * based}:")
+        kind = "Scores" if "sequences" in domain.knowledge.models else "Held-out scores"
+        lines.insert(0, f"{kind}{'; the baseline always gives one answer' * based}:")
     if len(trade) > 1:
         lines += [
             f"Size against fidelity ({_rows(trade[0])}); --max-conditions sets the size:",
@@ -98,7 +99,7 @@ def _rows(score: Score) -> str:
     kind = score.measured_on
     if (score.rows, kind) == (1, "episodes"):
         return "1 episode"
-    counted = kind.endswith(("rows", "episodes", "states"))
+    counted = kind.endswith(("rows", "episodes", "states", "prefixes"))
     return f"{score.rows:,} {kind if counted else f'rows, {kind}'}"
 
 

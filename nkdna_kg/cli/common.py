@@ -70,12 +70,12 @@ def print_table(form: str, columns: Sequence[str], rows: Iterable[Iterable[Any]]
     elif form == "csv":
         click.echo(csv_text(columns, rows), nl=False, color=True)
     else:
-        cells = [list(columns), *([_cell(value) for value in row] for row in rows)]
+        cells = [list(columns), *([cell(value) for value in row] for row in rows)]
         widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
         click.echo("\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in cells))
 
 
-def _cell(value: Any) -> str:
+def cell(value: Any) -> str:
     text = "" if value is None else shown(value)
     # A name from a user's data must not move the cursor or start a line.
     return text if text.isprintable() else repr(text)[1:-1]

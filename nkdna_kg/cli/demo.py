@@ -5,7 +5,18 @@ import click
 from nkdna_kg.api.knowledge_base import KnowledgeBase
 from nkdna_kg.cli.common import with_kb
 from nkdna_kg.cli.learning import seed_option
-from nkdna_kg.examples import cartpole, grammar, kohonen, maze, reasoning, sequences, theory, wine
+from nkdna_kg.examples import (
+    cartpole,
+    cfnet,
+    grammar,
+    kohonen,
+    maze,
+    reasoning,
+    robots,
+    sequences,
+    theory,
+    wine,
+)
 from nkdna_kg.model.errors import InputError
 
 _DEMOS = {
@@ -17,6 +28,8 @@ _DEMOS = {
     "kohonen": kohonen,
     "sequences": sequences,
     "theory": theory,
+    "robots": robots,
+    "cfnet": cfnet,
 }
 
 

@@ -6,17 +6,29 @@ from dataclasses import asdict
 import click
 
 from nkdna_kg.api.knowledge_base import KnowledgeBase
-from nkdna_kg.cli.common import format_option, pairs_of, print_json, print_table, spelled, with_kb
+from nkdna_kg.cli.common import (
+    cell,
+    format_option,
+    pairs_of,
+    print_json,
+    print_table,
+    spelled,
+    with_kb,
+)
 from nkdna_kg.model.decision import SimilarExperience
 from nkdna_kg.model.errors import InputError
 from nkdna_kg.model.experience import EFFECT_PREFIX
 from nkdna_kg.model.knowledge import Knowledge
+from nkdna_kg.model.notes import note
+from nkdna_kg.model.sequences import NOTHING_RECALLED, Recollection
+from nkdna_kg.model.symbols import joined
 
 Pairs = tuple[str, ...]
+_COUNT = 5
 
 _domain = click.argument("domain")
 _case = click.argument("case", metavar="NAME=VALUE...", nargs=-1, required=True)
-_count = click.option("--count", type=int, default=5, help="How many experiences. Default: 5.")
+_count = click.option("--count", type=int, default=_COUNT, help="How many experiences. Default: 5.")
 _weight = click.option(
     "--weight",
     metavar="NAME=NUMBER",
@@ -33,7 +45,7 @@ _effect = click.option(
 
 @click.command()
 @_domain
-@_case
+@click.argument("case", metavar="NAME=VALUE...|CUE", nargs=-1, required=True)
 @_count
 @_weight
 @format_option("csv")
@@ -41,7 +53,12 @@ _effect = click.option(
 def recall(
     kb: KnowledgeBase, domain: str, case: Pairs, count: int, weight: Pairs, form: str
 ) -> None:
-    """Show the recorded experiences that are most like a case."""
+    """Show the recorded experiences that are most like a case, or a cue's whole sequence."""
+    if (cue := _cue_in(kb[domain].knowledge, case)) is not None:
+        if weight or count != _COUNT:
+            raise InputError("--count and --weight are for a case; a cue recalls one sequence")
+        _print_recollection(form, kb[domain].recall(cue))
+        return
     similar = kb[domain].recall(pairs_of(case), count, weights=pairs_of(weight))
     if form == "json":
         print_json(list(map(asdict, similar)))
@@ -123,6 +140,27 @@ def settle(
 ) -> None:
     """Give a remembered experience the outcome that followed, and print its new id."""
     _print_id(form, kb[domain].settle(experience, outcome, effects=pairs_of(effect)))
+
+
+def _cue_in(knowledge: Knowledge, arguments: Pairs) -> str | None:
+    """None for NAME=VALUE pairs, which an agent with sequences takes too."""
+    names = {argument.partition("=")[0].strip() for argument in arguments if "=" in argument}
+    is_case = knowledge.sequential and names & knowledge.variables.keys()
+    if knowledge.sequences is None or is_case:
+        return None
+    return joined(arguments, knowledge.sequences.split)
+
+
+def _print_recollection(form: str, recalled: Recollection) -> None:
+    if not recalled:
+        note(NOTHING_RECALLED)
+    if form == "json":
+        spikes = list(map(asdict, recalled.spikes))
+        print_json({"text": str(recalled), "sequence": recalled.sequence, "spikes": spikes})
+    elif form == "csv":
+        print_table(form, ("position", "symbol"), enumerate(recalled.sequence, 1))
+    elif recalled:
+        click.echo(cell(str(recalled)))
 
 
 def _effects(

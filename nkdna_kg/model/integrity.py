@@ -67,6 +67,11 @@ def check_knowledge(knowledge: Knowledge) -> None:
     if knowledge.network:
         with located("the network"):
             _check_network(knowledge, knowledge.network)
+    if knowledge.sequences:
+        with located("the sequence memory"):
+            for tensor in knowledge.sequences.tensors:
+                check_tensor(tensor)
+            knowledge.sequences.check()
     if knowledge.map:
         with located("the map"):
             knowledge.map.check(knowledge.variables)

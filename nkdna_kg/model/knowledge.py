@@ -18,6 +18,7 @@ from nkdna_kg.model.kohonen import KohonenMap
 from nkdna_kg.model.network import Network, Tensor
 from nkdna_kg.model.printing import statement_text
 from nkdna_kg.model.rules import Concept, Constraint, Function, Rule, RuleList
+from nkdna_kg.model.sequences import SequenceMemory
 from nkdna_kg.model.variables import CategoryVariable, DateVariable, Variable, code_of
 
 
@@ -47,6 +48,7 @@ class Knowledge:
     environment: Environment | None = None
     keep_latest: int | None = None
     automaton: Automaton | None = None
+    sequences: SequenceMemory | None = None
     map: KohonenMap | None = None
 
     def __post_init__(self) -> None:
@@ -79,9 +81,14 @@ class Knowledge:
         fields = ("network",)
         return {
             field: model
-            for field in (*fields, "automaton", "map")
+            for field in (*fields, "automaton", "sequences", "map")
             if (model := getattr(self, field))
         }
+
+    @property
+    def has_only_sequences(self) -> bool:
+        """Such a domain was learned from lines of text, and decides nothing."""
+        return self.sequences is not None and not self.sequential
 
     @property
     def derivations(self) -> dict[str, Derivation]:
@@ -93,6 +100,7 @@ class Knowledge:
     def tensors(self) -> list[Tensor]:
         parts = (part for model in self.models.values() for part in vars(model).values())
         own = [part for part in parts if isinstance(part, Tensor)]
+        own += self.sequences.tensors if self.sequences else ()
         return [*(self.network.graph.all_tensors() if self.network else ()), *own]
 
     def with_derivations(self, change: Callable[[Derivation], Derivation]) -> "Knowledge":

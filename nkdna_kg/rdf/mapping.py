@@ -51,8 +51,8 @@ from nkdna_kg.rdf.literals import (
     VALUE,
 )
 from nkdna_kg.rdf.maps import MAP
-from nkdna_kg.rdf.theories import CLAUSE
 from nkdna_kg.rdf.sequences import SEQUENCE_MEMORY
+from nkdna_kg.rdf.theories import CLAUSE
 from nkdna_kg.rdf.vocabulary import category_iri
 
 # A variable is also the property that gives a case its value.

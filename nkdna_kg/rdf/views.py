@@ -12,6 +12,13 @@ from nkdna_kg.model.printing import Statement, statement_text
 from nkdna_kg.rdf.automata import automaton_view
 from nkdna_kg.rdf.literals import NUMBER
 from nkdna_kg.rdf.maps import map_view
+from nkdna_kg.rdf.synapses import (
+    NEURON_LINKS,
+    NEURON_TERMS,
+    SYNAPSE_TERMS,
+    spiking_neuron_view,
+    synapse_view,
+)
 from nkdna_kg.rdf.triples import Term
 from nkdna_kg.rdf.vocabulary import category_iri, domain_iri, part_iri, term
 
@@ -130,6 +137,8 @@ VIEWS = (
     ),
     View(automaton_view, "/", ("nk:startState", "nk:movesTo")),
     View(map_view, "/cell/", ("rdfs:label", "nk:traits", "nk:neighbour")),
+    View(synapse_view, "/sequences", SYNAPSE_TERMS),
+    View(spiking_neuron_view, "/sequences/neuron/", NEURON_TERMS, NEURON_LINKS),
     View(membership_view, _IN_LAYERS, ("nk:neuron",)),
     View(
         connection_view,

@@ -18,7 +18,9 @@ from nkdna_kg.rdf.maps import cell_iri
 from nkdna_kg.rdf.triples import Term
 from nkdna_kg.rdf.vocabulary import experience_prefix, part_iri
 from nkdna_kg.runtime import explaining
+from nkdna_kg.runtime.associating import complete, memory_of
 from nkdna_kg.runtime.automata import AutomatonRunner
+from nkdna_kg.runtime.decider import Decider
 from nkdna_kg.runtime.decisions import Decisions
 from nkdna_kg.runtime.evaluator import Reading
 from nkdna_kg.sparql.cases import CaseSet
@@ -110,6 +112,15 @@ def last_state(cases: CaseSet) -> Answers:
         raise InputError(f"{name} has no automaton")
     states = [state_iri(name, state.name) for state in runner.automaton.states]
     return _picked(states, runner.states(cases.cases))
+
+
+def completion(decider: Decider, cue: Literal, options: Sequence[Term]) -> Term | None:
+    """nk:recall of text, which is a cue and no case."""
+    memory = memory_of(decider.knowledge)
+    if options:
+        raise InputError("a cue recalls one sequence, so it takes no rank")
+    recalled = complete(memory, cue.value)
+    return Literal(str(recalled)) if recalled else None
 
 
 class Function(NamedTuple):

@@ -18,7 +18,7 @@ from nkdna_kg.model.experience import Floats
 from nkdna_kg.model.integrity import labels_of
 from nkdna_kg.rdf.triples import Term
 from nkdna_kg.rdf.vocabulary import term
-from nkdna_kg.sparql.answers import FUNCTIONS, check_count
+from nkdna_kg.sparql.answers import FUNCTIONS, check_count, completion
 from nkdna_kg.sparql.cases import CaseFinder, CaseSet, case_literal, key_of
 from nkdna_kg.sparql.outcomes import outcome_code
 from nkdna_kg.sparql.shortcuts import Shortcut, text_as_iri
@@ -112,6 +112,8 @@ class Calls:
         if len(arguments) != 2 or name == "holds":
             check_count(name, len(arguments))
         domain, case, *options = arguments
+        if name == "recall" and type(case) is Literal and case.datatype != term("nk:case"):
+            return completion(self._memo.finder(text_of(domain)).decider, case, options)
         return self._answer((name, False, text_of(domain), *map(text_of, options)), case)
 
     def _answer(self, call: Call, case: Term) -> Term | None:

@@ -75,6 +75,7 @@ def parts_of(knowledge: Knowledge, present: Container[str]) -> Parts:
     for field, model in knowledge.models.items():
         if model is not knowledge.network:
             tensors = [part.digest for part in vars(model).values() if isinstance(part, Tensor)]
+            tensors += [part.digest for part in getattr(model, "tensors", ())]
             content = repr((replace(model, derivation=None), tensors))
             parts[field, ""] = f"{model}, content {digest(content.encode())[:12]}"
     return parts

@@ -19,6 +19,8 @@ def heading(snapshot: Snapshot, name: str) -> Element:
 
 def facts(snapshot: Snapshot, name: str) -> str:
     knowledge = snapshot.knowledge(name)
+    if knowledge.has_only_sequences:
+        return f"Recalls {knowledge.sequences}"
     here = sum(batch.size for batch in snapshot.present_batches(name))
     withheld = sum(batch.size for batch in knowledge.batches) - here
     parts = [
@@ -31,11 +33,11 @@ def facts(snapshot: Snapshot, name: str) -> str:
 
 
 def score_tiles(knowledge: Knowledge, most: int | None = None) -> Element:
-    derivations = [m.derivation for m in (knowledge.network, knowledge.extracted) if m]
+    derivations = knowledge.derivations.values()
     scores = [
         score
         for derivation in derivations
-        for score in (derivation.scores if derivation else ())
+        for score in derivation.scores
         if not score.name.startswith(FIDELITY_AT)
     ]
     if not scores:

@@ -2,6 +2,7 @@
 
 import base64
 import hashlib
+from dataclasses import replace
 from pathlib import Path
 
 from nkdna_kg.exchange.files import replacing
@@ -24,13 +25,16 @@ def write_report(snapshot: Snapshot, name: str, path: Path, *, with_experience: 
         partial.write_text(report(snapshot, name, with_experience=with_experience), "utf-8")
     if snapshot.knowledge(name).states and snapshot.present_batches(name) and not with_experience:
         note(f"Left out where the recorded steps of {name} led; --with-experience draws that.")
+    if snapshot.knowledge(name).sequences and not with_experience:
+        note(f"Left out the spikes of {name}, which replay its rows; --with-experience draws them.")
 
 
 def report(snapshot: Snapshot, name: str, *, with_experience: bool = False) -> str:
     """Unless `with_experience`, the pictures are given no recorded rows."""
     decider = snapshot.decider(name)
     knowledge = decider.knowledge
-    pictured = decider if with_experience else Decider(knowledge, lambda: Memory(knowledge, {}))
+    bare = replace(knowledge, sequences=None)
+    pictured = decider if with_experience else Decider(bare, lambda: Memory(bare, {}))
     style = STYLE.read_text("utf-8")
     digest = base64.b64encode(hashlib.sha256(style.encode()).digest()).decode()
     policy = f"default-src 'none'; style-src 'sha256-{digest}'"

@@ -5,6 +5,7 @@ from functools import cache
 import numpy as np
 from pyoxigraph import RdfFormat, Triple, parse
 
+from nkdna_kg.learn.sequences.memories import taught_memory
 from nkdna_kg.model.conditions import ALWAYS, AllOf, AnyOf, AtLeast, Comparison, ConceptUse, Not
 from nkdna_kg.model.curves import Curve
 from nkdna_kg.model.derivation import Derivation, Score, Setting
@@ -34,7 +35,7 @@ from nkdna_kg.model.rules import (
     RuleList,
 )
 from nkdna_kg.model.theory import Clause
-from nkdna_kg.model.variables import CategoryVariable, DateVariable, NumberVariable
+from nkdna_kg.model.variables import ArrayVariable, CategoryVariable, DateVariable, NumberVariable
 from nkdna_kg.rdf.codec import encode
 from nkdna_kg.rdf.views import VIEWS
 from nkdna_kg.rdf.vocabulary import DOMAINS, PREFIXES
@@ -190,7 +191,14 @@ MAZE = Knowledge(
     ),
 )
 
-SAMPLES = (CREDIT, PRICE, MAZE, DIGITS, PARITY, PLANTS)
+SAYINGS = Knowledge(
+    "sayings",
+    (ArrayVariable("cue", shape=(-1,)),),
+    ArrayVariable("sequence", shape=(-1,)),
+    sequences=taught_memory([["time", "flies"]], "published", "words", 0, _TIME),
+)
+
+SAMPLES = (CREDIT, PRICE, MAZE, DIGITS, SAYINGS, PARITY, PLANTS)
 
 # What neither the codec nor the views write: rows, decisions, an export's header, users' cases.
 _BESIDE = f"""

@@ -13,7 +13,7 @@ from nkdna_kg.model import limits
 from nkdna_kg.rdf.vocabulary import PREFIXES
 from nkdna_kg.server.access import Right, access_of, right_of
 from nkdna_kg.server.routing import Guarded, body_of, fields_of, in_worker, write_in_worker
-from nkdna_kg.server.workbench import editing, pages, trying, uploads
+from nkdna_kg.server.workbench import cues, editing, pages, trying, uploads
 from nkdna_kg.server.workbench.links import Fields
 from nkdna_kg.server.workbench.proofs import proof_cells
 from nkdna_kg.sparql.saved import saved_queries, summary
@@ -109,6 +109,7 @@ ROUTES = [
     _page("/{domain}/commit", pages.commit),
     _page("/{domain}/try", trying.form),
     _page("/{domain}/why", trying.why, "POST"),
+    _page("/{domain}/recall", cues.recalled, "POST"),
     _page("/{domain}/edit", editing.form),
     _page("/{domain}/preview", editing.preview, "POST"),
     _page("/{domain}/commit", editing.commit, "POST", Right.WRITE),

@@ -17,6 +17,7 @@ from nkdna_kg.model.variables import (
     label_text,
     variable_text,
 )
+from nkdna_kg.server.workbench.cues import cue_form
 from nkdna_kg.server.workbench.links import Fields, link, source
 from nkdna_kg.server.workbench.pages import framed, snapshot_of, whole_number
 from nkdna_kg.views.markup import Child, row, table, tag
@@ -40,6 +41,9 @@ def form(kb: KnowledgeBase, name: str, fields: Fields) -> Element:
     snapshot = snapshot_of(kb)
     decider = snapshot.decider(name)
     knowledge = decider.knowledge
+    cue = knowledge.sequences and cue_form(name, fields)
+    if knowledge.has_only_sequences:
+        return framed(snapshot, name, "try", cue)
     recorded = sum(batch.size for batch in snapshot.present_batches(name))
     if "row" in fields:
         if not 1 <= (number := whole_number(fields, "row")) <= recorded:
@@ -57,11 +61,11 @@ def form(kb: KnowledgeBase, name: str, fields: Fields) -> Element:
         ),
         data_post=source(name, "why"),
         data_into="answer",
-        data_at_once=bool(fields),
+        data_at_once=bool(fields.keys() - {"cue"}),
     )
     waiting = tag("p.empty", "Fill in what you know. An empty field is a missing value.")
     answer = tag("div", waiting, id="answer", aria_live="polite")
-    return framed(snapshot, name, "try", tag("div.halves", entry, answer))
+    return framed(snapshot, name, "try", tag("div.halves", entry, answer), cue)
 
 
 def why(kb: KnowledgeBase, name: str, fields: Fields) -> Element:

@@ -23,6 +23,8 @@ from xml.etree.ElementTree import Element
 from nkdna_kg.runtime.decider import Decider
 from nkdna_kg.views.markup import tag
 from nkdna_kg.views.pictures.automaton import automaton_picture
+from nkdna_kg.views.pictures.channels import channel_picture
+from nkdna_kg.views.pictures.comparison import method_pictures
 from nkdna_kg.views.pictures.curves import learning_curves, size_against_fidelity
 from nkdna_kg.views.pictures.landscape import landscape
 from nkdna_kg.views.pictures.network import network_pictures
@@ -40,10 +42,12 @@ PAINTERS: tuple[Painter, ...] = (
     automaton_picture,
     landscape,
     theory_picture,
+    channel_picture,
     network_pictures,
     spike_pictures,
     learning_curves,
     size_against_fidelity,
+    method_pictures,
 )
 
 

@@ -1,0 +1,1 @@
+"""Building and tuning associative knowledge graphs of sequences."""
