@@ -21,6 +21,7 @@ from nkdna_kg.extract.extracted import DEFINITIONS_SETTING, without_extracted
 from nkdna_kg.extract.extraction import Extraction, Task
 from nkdna_kg.extract.naming import unused_names
 from nkdna_kg.extract.scores import beside_list, rule_scores, trade_scores
+from nkdna_kg.extract.units.beside import note_if_behind
 from nkdna_kg.model import limits
 from nkdna_kg.model.derivation import COMPLETE_SETTING, Derivation, Score, Setting
 from nkdna_kg.model.errors import InputError, unknown_name
@@ -90,6 +91,7 @@ def extracted(
         knowledge = replace(found, rules=named).within(knowledge)
         rules = with_trust(knowledge, rows, seed)
         measures = (*rule_scores(knowledge, rules, rows, seed), *measures)
+    note_if_behind(name, method, measures)
     definitions = [f.name for f in found.functions] + [c.name for c in found.concepts]
     gaps = np.isnan(real).any(axis=0)
     complete = [v.name for v, gap in zip(knowledge.inputs, gaps, strict=True) if not gap]

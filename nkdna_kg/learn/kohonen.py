@@ -12,12 +12,13 @@ from nkdna_kg.model.network import Array
 from nkdna_kg.model.variables import CategoryVariable
 from nkdna_kg.runtime.maps import remoteness
 
-EPOCHS = 24
-LAST_RADIUS = 0.3
+EPOCHS = 40
+LAST_RADIUS = 0.25
 # No prototype or answer is that of fewer rows' weight, so that a map repeats no row.
 LEAST_WEIGHT = 3.0
 _MOST_LABELS = 64
 _FIRST_POINTS_A_CELL = 8
+_WHOLE_EPOCHS = 6
 _DISTANCES_AT_ONCE = 2**17
 
 Shape = tuple[int, int]
@@ -60,6 +61,7 @@ def train_map(points: Floats, shape: Shape, epochs: int, seed: int) -> Array:
     values = np.nan_to_num(points[order]).astype(np.float32)
     # While the map is still stiff, a part of the points tells as much as all of them.
     counts = np.geomspace(min(_FIRST_POINTS_A_CELL * cells, len(values)), len(values), epochs)
+    counts[-_WHOLE_EPOCHS:] = len(values)
     radii = np.geomspace(LAST_RADIUS, max(shape) / 4, epochs)[::-1]
     prototypes = _plane(values[:2000], shape)
     for count, radius in zip(counts.round().astype(int).tolist(), radii.tolist(), strict=True):

@@ -1,5 +1,6 @@
 """Finding the cells of cases on a Kohonen map, and deciding by them."""
 
+import math
 from collections.abc import Iterator, Sequence
 
 import numpy as np
@@ -96,6 +97,8 @@ class MapRunner:
             feature = self.map.features[at]
             value = prototype.item(at) / feature.scale + feature.centre
             if feature.label is None:
+                # To a tenth of the variable's spread, or finer.
+                value = round(value, 1 + math.ceil(math.log10(feature.scale)))
                 about = shown(self._knowledge.variables[feature.variable].value_of(value))
                 said[feature.variable] = f"{feature.variable} about {about}"
             elif value > 0.5:
