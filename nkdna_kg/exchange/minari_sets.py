@@ -36,7 +36,7 @@ try:
     from minari.data_collector import EpisodeBuffer
     from minari.dataset.minari_storage import MinariStorage
 except ImportError:
-    raise InputError('Minari data sets need an extra: pip install "nkdna-kg[minari]"') from None
+    raise InputError('Minari data sets need its package: pip install "minari[hdf5]"') from None
 
 
 def read_minari(source: Any) -> tuple[Environment, Experience, Masks]:

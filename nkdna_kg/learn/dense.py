@@ -19,15 +19,11 @@ class Dense:
     """Starts from `random` alone, so that a seed gives the same network on every device."""
 
     def __init__(
-        self,
-        sizes: Sequence[int],
-        random: np.random.Generator,
-        device: torch.device,
-        spread: float | None = None,
+        self, sizes: Sequence[int], random: np.random.Generator, device: torch.device
     ) -> None:
         self.parameters: list[torch.Tensor] = []
         for inputs, outputs in pairwise(sizes):
-            weights = random.normal(0, spread or (3 * inputs) ** -0.5, (inputs, outputs))
+            weights = random.normal(0, (3 * inputs) ** -0.5, (inputs, outputs))
             for start in (weights, np.zeros(outputs)):
                 tensor = torch.tensor(start, dtype=torch.float32, device=device)
                 self.parameters.append(tensor.requires_grad_())

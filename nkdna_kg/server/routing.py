@@ -5,6 +5,7 @@ from collections.abc import Awaitable, Callable, Sequence
 from functools import cache
 from pathlib import Path
 from typing import Any, Concatenate, ParamSpec, TypeVar
+from urllib.parse import parse_qs
 
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
@@ -140,20 +141,8 @@ def fields_of(encoded: bytes) -> dict[str, tuple[str, ...]]:
     """The values of each field of a form or of a URL's query."""
     if encoded.count(b"&") >= _MOST_FIELDS:
         raise HTTPException(400, f"a request may have at most {_MOST_FIELDS:,} parameters")
-    fields: dict[str, tuple[str, ...]] = {}
-    for pair in filter(None, encoded.replace(b"+", b" ").split(b"&")):
-        key, _, value = pair.partition(b"=")
-        name = _unquoted(key)
-        fields[name] = (*fields.get(name, ()), _unquoted(value))
-    return fields
-
-
-def _unquoted(text: bytes) -> str:
-    """By way of Python's own escapes, since urllib takes as long as a point query does."""
-    if text.isalpha():
-        return text.decode()
     try:
-        escaped = text.replace(b"\\", b"%5C").replace(b"%", b"\\x")
-        return text_of(escaped.decode("unicode_escape").encode("latin-1"))
+        fields = parse_qs(text_of(encoded), keep_blank_values=True, errors="strict")
     except UnicodeDecodeError:
-        raise HTTPException(400, "a % in a parameter has to be written %25") from None
+        raise HTTPException(400, "the request is not UTF-8") from None
+    return {name: tuple(values) for name, values in fields.items()}
