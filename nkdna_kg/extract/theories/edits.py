@@ -1,7 +1,7 @@
 """A greedy search over edits of M-of-N units, for the fewest disagreements and antecedents."""
 
-from collections.abc import Sequence
-from typing import TypeAlias
+from collections.abc import Iterator, Sequence
+from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,15 +11,20 @@ from nkdna_kg.model.conditions import ORDERINGS
 from nkdna_kg.model.experience import Floats, Indices, Mask
 
 Bits: TypeAlias = NDArray[np.uint64]
+Counts: TypeAlias = NDArray[np.int32]
+# What it gains, the new least sum, and the new weights of some sources.
+Edit: TypeAlias = tuple[Any, int, dict[Any, int]]
+# The weight of an antecedent that has to hold, whatever the count of the others.
+REQUIRED = 2**14
 # What one of the theory's own antecedents costs, where a new one costs 1.
 _OWN_COST = 0.3
-_NEGATED_COST = 1.5
+_NEGATED_COST, _REQUIRING_COST = 1.5, 0.5
 _MOST_SWEEPS = 60
 _MOST_EDITS = 3000
 
 
 class Editor:
-    """A unit holds where its `weights`, of 1 and -1, sum to its `least` or more.
+    """A unit holds where its `weights`, of 1, -1 or REQUIRED, sum to its `least` or more.
 
     The rows are a multiple of 64, and `order` lists the units of rules with their labels' codes.
     """
@@ -28,7 +33,7 @@ class Editor:
         self, circuit: Circuit, truths: Mask, order: Sequence[tuple[int, int]], default: int
     ) -> None:
         weights, least = circuit.counting()
-        self.weights, self.least = weights.astype(np.int16), least.astype(int)
+        self.weights, self.least = weights.astype(np.int32), least.astype(int)
         self._first, self._order, self._default = len(circuit.literals), order, default
         self._costs = np.where(weights, _OWN_COST, 1.0)
         units = circuit.units
@@ -42,14 +47,15 @@ class Editor:
         self._bits = _packed(self._values)
         self._edits_left = _MOST_EDITS
 
-    def imitate(self, activity: NDArray[np.float32], price: float) -> None:
+    def imitate(self, activity: NDArray[np.float32], price: float, *, with_spares: bool) -> None:
         """Loosen or tighten each unit until it holds as often as its own does in the network."""
         for unit, soft in enumerate(activity):
-            if unit in self._editable:
+            is_spare = not self.weights[:, unit].any()
+            if unit in self._editable and (with_spares or not is_spare):
                 sums = self._sums(unit)
                 choices = range(sums.min(), sums.max() + 2)
                 self.least[unit] = min(choices, key=lambda x: abs(np.mean(sums >= x) - soft.mean()))
-                for _ in range(0 if self.weights[:, unit].any() else _MOST_SWEEPS):
+                for _ in range(_MOST_SWEEPS * is_spare):
                     if not self._edit(unit, soft > 0.5, soft <= 0.5, price, self._links[:, unit]):
                         break
             self._update([unit])
@@ -83,46 +89,62 @@ class Editor:
 
     def _edit(self, unit: int, helps: Mask, harms: Mask, price: float, allowed: Mask) -> bool:
         """Make the best edit, given the rows for which it `helps` or `harms` if the unit holds."""
-        weights, sums, now = self.weights[:, unit], self._sums(unit), int(self.least[unit])
+        weights, now = self.weights[:, unit], int(self.least[unit])
         self._bits[self._first :] = _packed(self._values[self._first :])
-        wanted = _packed(np.array([helps, harms]))
-        held = np.flatnonzero(weights)
-        worth = np.zeros(len(weights))
+        held, worth = np.flatnonzero(weights), np.zeros(len(weights))
         worth[held] = price * self._worth(unit, held)
-        choices = range(now - 1, now + 2)
-        gains = [_count(wanted, _packed(sums >= least)) for least in choices]
-        # (gain, least, the change of each source's weight); of equals, the first wins.
-        edits: list[tuple[float, int, dict[int, int]]] = [(gains[1], now, {})]
-        edits += [(gain, least, {}) for gain, least in zip(gains, choices, strict=True)]
-        cleared = {int(source): -int(weights[source]) for source in held}
-        everywhere = int(helps.sum()) - int(harms.sum())
-        edits += [(worth.sum() + everywhere, 0, cleared), (worth.sum(), 1, cleared)]
-        sources = np.flatnonzero(allowed | (weights != 0))
-        bits, signs = self._bits[sources], np.sign(weights[sources])
-        at_sum = {x: _count(wanted & _packed(sums == x), bits) for x in range(now - 2, now + 2)}
-        for step in (1, -1):
-            adding = -price * self._costs[sources, unit] * (1 if step > 0 else _NEGATED_COST)
-            paid = np.select([signs == 0, signs == step], [adding, -np.inf], worth[sources])
-            for gain, least in zip(gains, choices, strict=True):
-                total = gain + step * at_sum[least - (step > 0)] + paid
-                edits.append((total.max(), least, {int(sources[total.argmax()]): step}))
-        for old in held[held < self._first]:
-            others = np.flatnonzero(
-                (self._bounded == self._bounded[old]) & (weights[: self._first] == 0)
-            )
-            if self._bounded[old] and len(others):
-                sign = int(np.sign(weights[old]))
-                rest = sums - sign * self._values[old].view(np.int8)
-                moved = sign * _count(
-                    wanted & _packed(rest == now - (sign > 0)), self._bits[others]
-                )
-                total = _count(wanted, _packed(rest >= now)) + moved + worth[old] - price
-                edits.append((total.max(), now, {old: -sign, others[total.argmax()]: sign}))
+        wanted, sums = _packed(np.array([helps, harms])), self._sums(unit)
+        cleared = dict.fromkeys(held.tolist(), 0)
+        always = int(helps.sum()) - int(harms.sum())
+        edits: list[Edit] = [
+            (_count(wanted, _packed(sums >= x)), x, {}) for x in (now, now - 1, now + 1)
+        ]
+        edits += [(worth.sum() + always, 0, cleared), (worth.sum(), 1, cleared)]
+        sources = np.flatnonzero((allowed | (weights != 0)) & (np.abs(weights) <= 1))
+        costs = price * self._costs[sources, unit]
+        edits += self._counting(unit, sums, wanted, sources, costs, worth[sources])
+        for old in held.tolist():
+            edits += self._replacing(unit, sums, wanted, old, worth[old], price)
         _, least, changes = max(edits, key=lambda edit: round(float(edit[0]), 6))
-        for source, change in changes.items():
-            weights[source] += change
-        self.least[unit] = least
+        weights[list(changes)], self.least[unit] = list(changes.values()), least
         return bool(changes) or least != now
+
+    def _counting(
+        self, unit: int, sums: Counts, wanted: Bits, sources: Indices, costs: Floats, worth: Floats
+    ) -> Iterator[Edit]:
+        """One antecedent more or less in the count, or required beside it, with each threshold."""
+        now, weights, bits = int(self.least[unit]), self.weights[sources, unit], self._bits[sources]
+        at_sum = {x: _count(wanted & _packed(sums == x), bits) for x in range(now - 2, now + 2)}
+        within = _count(wanted & _packed(sums >= now + 2), bits)
+        for least in (now + 1, now, now - 1):
+            within, gain = within + at_sum[least], _count(wanted, _packed(sums >= least))
+            for sign, adding in (1, -costs), (-1, -costs * _NEGATED_COST):
+                paid = np.select([weights == 0, weights == sign], [adding, -np.inf], worth)
+                total = gain + sign * at_sum[least - (sign > 0)] + paid
+                at = total.argmax()
+                yield total[at], least, {sources[at]: weights[at] + sign}
+                paid = np.select([weights == 0, weights == sign], [adding, 0], -np.inf)
+                total = (within if sign > 0 else gain - within) + paid - costs * _REQUIRING_COST
+                at = total.argmax()
+                raised = (REQUIRED - int(weights[at])) * (sign > 0)
+                yield total[at], least + raised, {sources[at]: sign * REQUIRED}
+
+    def _replacing(
+        self, unit: int, sums: Counts, wanted: Bits, old: int, worth: float, price: float
+    ) -> Iterator[Edit]:
+        """An antecedent that is no longer required, or a bound on a number that moves."""
+        weights, now = self.weights[:, unit], int(self.least[unit])
+        weight, bounded = int(weights[old]), self._bounded[old] if old < self._first else ""
+        if abs(weight) <= 1 and not bounded:
+            return
+        rest = sums - weights[old] * self._values[old].view(np.int8)
+        without, met = (_packed(rest + each >= now) for each in (0, weight))
+        yield _count(wanted, without | met) + worth, now - max(weight, 0), {old: 0}
+        others = np.flatnonzero((self._bounded == bounded) & (weights[: self._first] == 0))
+        if bounded and len(others):
+            bits = self._bits[others]
+            total = _count(wanted, bits & met | ~bits & without) + worth - price
+            yield total.max(), now, {old: 0, others[total.argmax()]: weight}
 
     def _worth(self, unit: int, sources: Indices) -> Floats:
         """What each antecedent costs, with that of the units which nothing else reads."""
@@ -150,8 +172,8 @@ class Editor:
                 reached |= self.weights[self._first + later] != 0
         return list(np.flatnonzero(reached))
 
-    def _sums(self, unit: int) -> NDArray[np.int16]:
-        sums = np.zeros(self._values.shape[1], np.int16)
+    def _sums(self, unit: int) -> Counts:
+        sums = np.zeros(self._values.shape[1], np.int32)
         for source in np.flatnonzero(self.weights[:, unit]):
             sums += self.weights[source, unit] * self._values[source].view(np.int8)
         return sums
@@ -165,7 +187,7 @@ def _packed(rows: Mask) -> Bits:
     return np.ascontiguousarray(np.packbits(rows, axis=-1)).view(np.uint64)
 
 
-def _count(wanted: Bits, sets: Bits) -> NDArray[np.int32]:
+def _count(wanted: Bits, sets: Bits) -> Counts:
     """For each set, how many of the first `wanted` rows it has, less how many of the second."""
     helped, harmed = (np.bitwise_count(sets & x).sum(axis=-1, dtype=np.int32) for x in wanted)
     return np.asarray(helped - harmed)

@@ -10,7 +10,7 @@ import numpy as np
 
 from nkdna_kg.extract.extraction import Extraction, Task
 from nkdna_kg.extract.naming import unused_names
-from nkdna_kg.extract.theories.edits import Editor
+from nkdna_kg.extract.theories.edits import REQUIRED, Editor
 from nkdna_kg.extract.theories.stored import Stored, revised_name, stored_network
 from nkdna_kg.extract.theories.wording import Said, at_least, extraction_of, negation
 from nkdna_kg.learn.synthetic import synthetic_rows
@@ -21,7 +21,7 @@ from nkdna_kg.model.rules import Concept, Rule
 from nkdna_kg.model.variables import code_of
 
 _BUDGET = 100
-_ROWS, _CELLS = 2**15, 2**24
+_ROWS, _CELLS = 24_000, 2**24
 # The share of the cases that a new antecedent has to put right.
 _PRICE = 0.0006
 # Few rows span too little, so up to this share of an invented one's values come from any row.
@@ -45,15 +45,17 @@ def extract(task: Task) -> Extraction:
     answers = activity[len(circuit.units) :].argmax(axis=0).astype(np.int16)
     order = [(at, int(code_of(knowledge.outcome, x.conclusion))) for at, x in _ordered(circuit)]
     default = int(code_of(knowledge.outcome, theory.rules[-1].conclusion))
-    editor, price = Editor(circuit, truths.T > 0, order, default), _PRICE * count
-    editor.imitate(activity[: len(circuit.units)], 4 * price)
     stated = Extraction(theory.rules, theory.functions, theory.concepts).size(knowledge)
-    budget = task.budget or max(_BUDGET, stated * 5 // 4)
-    while True:
+    budget, judged = task.budget or max(_BUDGET, stated * 5 // 4), []
+    # Spare units may have learned what the theory lacks, or only have taken over its work.
+    for with_spares in {False, any(not unit.antecedents for unit in circuit.units)}:
+        editor, price = Editor(circuit, truths.T > 0, order, default), _PRICE * count
+        editor.imitate(activity[: len(circuit.units)], 4 * price, with_spares=with_spares)
         editor.improve(answers, price)
-        if (found := _worded(knowledge, stored, editor)).size(knowledge) <= budget:
-            return found
-        price *= 1.4
+        while (size := (found := _worded(knowledge, stored, editor)).size(knowledge)) > budget:
+            editor.improve(answers, price := 1.4 * price)
+        judged.append((np.mean(editor.answers() != answers) + _PRICE * size, found))
+    return min(judged, key=lambda pair: pair[0])[1]
 
 
 def _ordered(circuit: Circuit) -> Iterator[tuple[int, Rule]]:
@@ -73,12 +75,14 @@ def _worded(knowledge: Knowledge, stored: Stored, editor: Editor) -> Extraction:
     for unit, weights, least in zip(circuit.units, editor.weights.T, editor.least, strict=True):
         # The antecedents that stay keep their order.
         places = [circuit.places[source] for source, _ in unit.antecedents]
-        parts = [
-            said[source] if weights[source] > 0 else negation(said[source])
-            for source in dict.fromkeys([*places, *np.flatnonzero(weights)])
-            for _ in range(abs(weights[source]))
-        ]
-        condition = at_least(int(least - weights[weights < 0].sum()), parts)
+        required, counted = [], []
+        for source in dict.fromkeys([*places, *np.flatnonzero(weights)]):
+            weight = int(weights[source])
+            part = said[source] if weight > 0 else negation(said[source])
+            required += [part] * (abs(weight) // REQUIRED)
+            counted += [part] * (abs(weight) % REQUIRED)
+        needed = int(least - weights[weights < 0].sum()) - REQUIRED * len(required)
+        condition = at_least(len(required) + 1, [*required, at_least(needed, counted)])
         if unit.name and not isinstance(condition, bool):
             concepts[unit.name] = Concept(revised_name(unit.name, taken), condition)
             condition = ConceptUse(concepts[unit.name].name)

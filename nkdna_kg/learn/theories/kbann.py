@@ -182,7 +182,7 @@ def _clauses(
             moved = np.abs(softmax(wiring.sums(truths, held)) - whole).sum(axis=1) / 2
             yield round(float(moved.mean()), 3)
 
-    clauses = [Clause(each.name, statement_text(each), True) for each in theory.functions]
+    clauses = [Clause(each.name, statement_text(each)) for each in theory.functions]
     clauses += [
         Clause(x.name, statement_text(x), x.name in theory.fixed, *weights(circuit.named[x.name]))
         for x in theory.concepts
