@@ -32,14 +32,20 @@ class Learned:
     truth: np.ndarray
 
 
+def recorded(
+    name: str, table: pd.DataFrame, target: str
+) -> tuple[Knowledge, dict[str, Experience]]:
+    with tempfile.TemporaryDirectory() as folder:
+        KnowledgeBase(folder).record(name, table, target=target)
+        snapshot = Repository(Path(folder)).current()
+        return snapshot.knowledge(name), snapshot.present_rows(name)
+
+
 @cache
 def learned(data: Path, name: str, seed: int) -> Learned:
     table, target = load(data, name)
     given, held = parted(table, target, seed)
-    with tempfile.TemporaryDirectory() as folder:
-        KnowledgeBase(folder).record(name, given, target=target)
-        snapshot = Repository(Path(folder)).current()
-        knowledge, batches = snapshot.knowledge(name), snapshot.present_rows(name)
+    knowledge, batches = recorded(name, given, target)
     start = time.process_time()
     knowledge = trained(knowledge, batches, Training(seed, device="cpu"), all_rows=False)
     seconds = time.process_time() - start

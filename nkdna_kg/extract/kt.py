@@ -17,6 +17,7 @@ from nkdna_kg.extract.units.boxes import (
     sample_around,
 )
 from nkdna_kg.extract.units.listing import BUDGET, Listing, listed_rules
+from nkdna_kg.extract.units.merging import merged
 from nkdna_kg.extract.units.reading import Units
 from nkdna_kg.extract.units.states import States, UnsuitedError
 from nkdna_kg.extract.units.thresholds import threshold_units
@@ -69,7 +70,7 @@ class Knowledgetron:
             self._values.append((self._values[-1] @ layer.weights + layer.biases > 0) * 1.0)
         self.of_unit = cache(self._of_unit)
 
-    def of_label(self, code: int) -> Found:
+    def of_label(self, code: int) -> list[Box]:
         """Rules that confirm a label. Each also disconfirms every other label."""
         depth, last = len(self._units.layers) - 1, self._units.layers[-1]
         weights, biases = last.weights.astype(float), last.biases.astype(float)
@@ -79,7 +80,8 @@ class Knowledgetron:
             for rival in range(len(biases))
             if rival != code
         )
-        return self._all_of((self._passing(depth, *lead, wins) for lead in leads), wins)
+        valid = list(self._all_of((self._passing(depth, *lead, wins) for lead in leads), wins))
+        return list(merged(self.boxes, valid, wins))
 
     def _of_unit(self, depth: int, unit: int, on: bool) -> Found:
         """Rules that confirm a hidden unit, or else those that disconfirm it."""

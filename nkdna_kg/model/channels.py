@@ -14,7 +14,7 @@ import numpy as np
 
 from nkdna_kg.model.conditions import Comparison, Condition, all_of, membership
 from nkdna_kg.model.knowledge import Knowledge
-from nkdna_kg.model.network import NetworkInput
+from nkdna_kg.model.network import NetworkInput, OperatorGraph
 from nkdna_kg.model.variables import NumberVariable, Variable
 
 METHOD = "cfnet"
@@ -79,6 +79,12 @@ def channels_of(knowledge: Knowledge) -> Channels | None:
             found += sorted((x for x in made if x.tests), key=lambda x: -x.certainty)
         return Channels(tuple(found), labels[int(tensors["share"][-1].argmin())])
     return None
+
+
+def channel_count(graph: OperatorGraph) -> int:
+    """Those with a bias alone included; 0 for any other network than a CFNet."""
+    signs = (x.array() for x in graph.tensors if x.name == f"{PREFIX}sign" and len(x.shape) == 3)
+    return sum(int(np.count_nonzero(sign[..., :1])) for sign in signs)
 
 
 def certainty_factors(knowledge: Knowledge) -> dict[tuple[Condition, object], float]:

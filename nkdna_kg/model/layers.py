@@ -10,6 +10,7 @@ from typing import Literal, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
+from nkdna_kg.model.channels import channel_count
 from nkdna_kg.model.network import Operator, OperatorGraph, Tensor
 
 LayerKind: TypeAlias = Literal["dense", "convolutional", "recurrent", "attention", "embedding"]
@@ -67,6 +68,8 @@ def layer_sizes(graph: OperatorGraph) -> list[int]:
 def structure_text(graph: OperatorGraph) -> str:
     if sizes := layer_sizes(graph):
         return f"{'-'.join(map(str, sizes))} neurons"
+    if count := channel_count(graph):
+        return f"{count} certainty-factor channel{'s' * (count > 1)}"
     kinds = Counter(stage.kind for stage in stages(graph))
     counts = [f"{count} {kind}" for kind, count in kinds.items()] or [str(len(graph.operators))]
     noun = "layer" if kinds else "operator"

@@ -21,7 +21,7 @@ _DEFAULTS_TRIED = 3
 
 @dataclass(frozen=True)
 class Listing:
-    """The `cost` weighs size against fidelity, to compare lists for the same rows."""
+    """The `cost` is the share of the rows that it gets wrong, and a price for its size."""
 
     rules: tuple[Rule, ...]
     cost: float
@@ -44,8 +44,8 @@ def listed_rules(
 ) -> Listing:
     """The most faithful of several greedy lists of the `found` boxes, each with its label's code.
 
-    What is left of the budget goes to rules that conclude the default. They change no answer of
-    the list, but they can earn trust where the default cannot.
+    What is left of the budget goes to rules for the default that hold by themselves. They change
+    no answer of the list, but they can earn trust where the default cannot.
     """
     candidates = [
         _Candidate(box, code, boxes.size(box), boxes.cover(box))
@@ -57,11 +57,17 @@ def listed_rules(
     ways = product([*commonest.tolist(), None], _PURITIES)
     chosen = min((lister.pruned(lister.extended([], *way)) for way in ways), key=lister.cost)
     default, cost = lister.default_after(chosen), lister.cost(chosen)
-    agreeing = [each for each in candidates if each.code == default]
+    others = rows_where(answers != default)
+    agreeing = [
+        each
+        for each in candidates
+        if each.code == default
+        and (each.cover & others).bit_count() <= (1 - _PURITIES[0]) * each.cover.bit_count()
+    ]
     lister = _Lister(agreeing, answers, len(labels), budget, _PRICE_OF_AGREEING)
     chosen = lister.extended(chosen, None, _PURITIES[0])
     rules = (Rule("", boxes.condition(each.box), labels[each.code]) for each in chosen)
-    return Listing((*rules, Rule(DEFAULT_ID, ALWAYS, labels[default])), cost)
+    return Listing((*rules, Rule(DEFAULT_ID, ALWAYS, labels[default])), 1 + cost / len(answers))
 
 
 class _Lister:

@@ -21,14 +21,17 @@ UNITS_SETTING = "units"
 # The share of its answers that a network has to keep with step units.
 _KEPT = 0.97
 _NARROW = (5, 3)
+_BEARABLE_COST = 0.06
+_SLIGHT_COST = 0.01
 
 
 def threshold_units(
-    task: Task, cost: Callable[[Units], float] | None = None
+    task: Task, cost: Callable[[Units], float] = lambda _: 0.0
 ) -> tuple[Units, tuple[Setting, ...]]:
     """The units, and the setting that says whose they are.
 
-    Given a `cost`, stand-ins whose units read few variables are tried too.
+    `cost` is about the share of the answers that a method loses with some units. While it is
+    high, stand-ins whose units read ever fewer variables are tried.
     """
     knowledge = task.knowledge
     assert knowledge.network is not None
@@ -36,22 +39,27 @@ def threshold_units(
     cases = sample_around(knowledge, task.real, task.seed)
     scores = NetworkRunner(knowledge, knowledge.network).scores
     answers = scores(cases).argmax(axis=1)
-    hidden = sum(len(layer.biases) for layer in own.layers[:-1])
+    hidden, tried = sum(len(layer.biases) for layer in own.layers[:-1]), []
     why = f"it has {hidden:,} hidden units, and the search takes {limits.KT_HIDDEN_UNITS}"
     if hidden <= limits.KT_HIDDEN_UNITS:
         own = _stepped(own, cases)
-        if (kept := np.mean(own.answers(cases) == answers)) >= _KEPT:
-            return own, (Setting(UNITS_SETTING, "own"),)
+        kept = np.mean(own.answers(cases) == answers)
         why = f"with every input and unit on or off, it keeps only {kept:.0%} of its answers"
-    inputs, labels = observed_states(knowledge, scores, task.real), len(own.layers[-1].biases)
-    widths = [len(inputs), *(most for most in _NARROW if cost and most < len(inputs))]
-    tried = [stand_in(inputs, cases, answers, labels, most, task.seed) for most in widths]
-    units = min(tried, key=cost) if cost else tried[0]
+        if kept >= _KEPT:
+            tried, why = [own], "its units weigh many inputs, each a little, so rules are too long"
+    if not tried or cost(own) > _BEARABLE_COST:
+        inputs, labels = observed_states(knowledge, scores, task.real), len(own.layers[-1].biases)
+        for reads in (len(inputs), *(most for most in _NARROW if most < len(inputs))):
+            tried.append(stand_in(inputs, cases, answers, labels, reads, task.seed))
+            if cost(tried[-1]) <= _SLIGHT_COST:
+                break
+    if (units := min(tried, key=cost)) is own:
+        return own, (Setting(UNITS_SETTING, "own"),)
     note(
         f"This method cannot read the network of {knowledge.name} as it is: {why}. It reads a "
         f"stand-in of {len(units.layers[0].biases)} step units, which gives "
         f"{np.mean(units.answers(cases) == answers):.1%} of the network's answers. What it can "
-        'read as it is: a network over categories, learned with --layers "".'
+        'read as it is: a network over a few categories, learned with --layers "".'
     )
     return units, (Setting(UNITS_SETTING, "stand-in"),)
 

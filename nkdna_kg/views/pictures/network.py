@@ -7,6 +7,7 @@ from xml.etree.ElementTree import Element
 
 import numpy as np
 
+from nkdna_kg.model.channels import channels_of
 from nkdna_kg.model.knowledge import Knowledge
 from nkdna_kg.model.layers import Layer, dense_layers, stages
 from nkdna_kg.model.network import Network
@@ -23,7 +24,7 @@ _FIRST, _LAST = 190, WIDTH - 95
 
 
 def network_pictures(decider: Decider) -> Iterator[Picture]:
-    if network := decider.knowledge.network:
+    if (network := decider.knowledge.network) and not channels_of(decider.knowledge):
         layers = dense_layers(network.graph)
         few = 0 < len(layers) <= _LAYERS
         yield _neurons(decider.knowledge, network, layers) if few else _layers(network)

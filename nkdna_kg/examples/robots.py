@@ -1,0 +1,48 @@
+"""KT and RULENEG on the first MONK's problem (Thrun et al. 1991), whose robots are made here."""
+
+from collections.abc import Iterator
+from itertools import product
+
+from nkdna_kg.api.domain import Domain
+from nkdna_kg.api.knowledge_base import KnowledgeBase
+
+DOMAIN = "robots"
+_SHAPES = ("round", "square", "octagon")
+_TRAITS = {
+    "head": _SHAPES,
+    "body": _SHAPES,
+    "smiling": ("yes", "no"),
+    "holding": ("sword", "balloon", "flag"),
+    "jacket": ("red", "yellow", "green", "blue"),
+    "tie": ("yes", "no"),
+}
+
+
+def robots() -> list[dict[str, str]]:
+    rows = [dict(zip(_TRAITS, values, strict=True)) for values in product(*_TRAITS.values())]
+    for row in rows:
+        row["kind"] = "friend" if row["head"] == row["body"] or row["jacket"] == "red" else "foe"
+    return rows
+
+
+def made(domain: Domain) -> bool:
+    """Whether the domain is one that this demo left."""
+    knowledge = domain.knowledge
+    same = list(knowledge.variables) == list(_TRAITS) and knowledge.outcome.name == "kind"
+    return same and any(batch.size == len(robots()) for batch in knowledge.batches)
+
+
+def run(kb: KnowledgeBase, seed: int) -> Iterator[str]:
+    yield "A robot is a friend if its head is shaped like its body, or its jacket is red.\n"
+    learned = kb.learn(DOMAIN, robots(), target="kind", method="ruleneg", seed=seed)
+    yield _shown("RULENEG, which changes one value of a case at a time", learned)
+    yield _shown("KT, which reads weights", kb.extract(DOMAIN, method="kt", seed=seed))
+
+
+def _shown(method: str, domain: Domain) -> str:
+    scores = {name: score.value for name, score in domain.scores.items()}
+    return (
+        f"{method}:\n\n{domain.rules}\n\n"
+        f"Fidelity {scores['fidelity']:.1%} with {scores['size']:.0f} conditions; the default list "
+        f"has {scores['list fidelity']:.1%} with {scores['list size']:.0f}.\n"
+    )
