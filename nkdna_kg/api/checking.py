@@ -185,7 +185,7 @@ def _proofs(decider: Decider, checking: Checking) -> list[Proof]:
 
     name, seconds = decider.knowledge.name, checking.time_limit or limits.PROOF_SECONDS
     if decider.knowledge.network is None:
-        note(f"{name} has no network to prove rules against; `nkdna learn {name}` trains one.")
+        note(f"{name} has no network to prove rules against; {decider.knowledge.network_advice}.")
         return []
     status(f"Proving the rules of {name}, for up to {seconds:g} s...")
     return prove(decider, decider.memory.rows.inputs, seconds)

@@ -4,6 +4,7 @@ from pathlib import Path
 
 from nkdna_kg.exchange.bundle import Bundle, bundle_of
 from nkdna_kg.exchange.files import replacing
+from nkdna_kg.exchange.minari_folders import names_a_data_set
 from nkdna_kg.exchange.onnx_file import write_onnx
 from nkdna_kg.exchange.package import write_package
 from nkdna_kg.exchange.prolog.writing import prolog_text
@@ -22,6 +23,11 @@ EXPORTED = (*_WHOLE, ".owl", ".rules", ".pl", ".xml", ".onnx", ".parquet", ".csv
 def export(
     snapshot: Snapshot, domain: str | None, path: Path, *, with_experience: bool, swrl: bool = False
 ) -> None:
+    if domain is not None and names_a_data_set(path):
+        from nkdna_kg.api.episodes import export_episodes
+
+        export_episodes(snapshot, domain, path)
+        return
     suffix = _suffix(path, _WHOLE if domain is None else EXPORTED)
     if swrl and suffix != ".owl":
         raise InputError(f"{path}: --swrl is for a domain's .owl file")

@@ -74,7 +74,7 @@ def extracted(
 ) -> Knowledge:
     name, knowledge = knowledge.name, without_extracted(knowledge)
     if knowledge.network is None:
-        raise InputError(f"{name} has no network to extract from; `nkdna learn {name}` trains one")
+        raise InputError(f"{name} has no network to extract from; {knowledge.network_advice}")
     rows = rows_for_rules(knowledge, batches)
     real = rows.inputs[rows.splits == TRAINING]
     if not len(real):

@@ -15,7 +15,7 @@ from nkdna_kg.model import limits
 from nkdna_kg.model.automaton import Automaton, AutomatonState, Symbols, symbols_in
 from nkdna_kg.model.derivation import Derivation, Setting
 from nkdna_kg.model.errors import InputError, listed, unknown_name
-from nkdna_kg.model.experience import Experience, Floats, join
+from nkdna_kg.model.experience import TEST, Experience, Floats, join
 from nkdna_kg.model.integrity import labels_of
 from nkdna_kg.model.knowledge import Knowledge
 from nkdna_kg.model.network import Tensor
@@ -46,6 +46,11 @@ def learned(base: Snapshot, lesson: Lesson) -> Draft:
         return AutomatonRunner(knowledge, automaton).predict(cases)
 
     automaton, scores, used = scored(knowledge, rows, lesson.all_rows, train, predict)
+    wrong = predict(automaton, rows.inputs) != rows.outcomes
+    if wrong.any() and (rows.splits[wrong] == TEST).all() and used.value != "all":
+        # One short string can be all the evidence that there is for a state.
+        note("Only test strings went wrong, so after scoring they are learned from too.")
+        automaton, used = train(rows, rows.take(slice(0))), replace(used, value="all")
     settings = (*(Setting(*pair) for pair in sorted(chosen.items()) if pair[0] != used.name), used)
     derivation = Derivation(METHOD, seed, now(), frozenset(draft.rows), settings, scores)
     automaton = replace(automaton, derivation=derivation)

@@ -5,7 +5,6 @@ Methods import what only they need, so that deciding starts quickly.
 
 import os
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar, Unpack
@@ -16,14 +15,12 @@ from nkdna_kg.api.importing import Imported
 from nkdna_kg.api.lesson import Extracting, Learning, Lesson, separated
 from nkdna_kg.api.report import CheckReport
 from nkdna_kg.api.session import Session
-from nkdna_kg.exchange.minari_folders import is_minari, names_a_data_set
 from nkdna_kg.learn.settings import Acting, Training
 from nkdna_kg.model.adoption import Adoption
 from nkdna_kg.model.errors import unknown_name
 from nkdna_kg.model.reading import Recording
 from nkdna_kg.sparql.results import Results
 from nkdna_kg.store import history
-from nkdna_kg.store.changes import SetDomain, SetGraph
 from nkdna_kg.store.differences import Difference, differences
 from nkdna_kg.store.log import Commit
 from nkdna_kg.store.repository import Repository
@@ -262,13 +259,7 @@ class KnowledgeBase:
         from nkdna_kg.api import exporting
 
         snapshot = self._repository.current()
-        if name is not None and names_a_data_set(Path(path)):
-            from nkdna_kg.api.episodes import export_episodes
-
-            return export_episodes(snapshot, name, Path(path))
-        return exporting.export(
-            snapshot, name, Path(path), with_experience=with_experience, swrl=swrl
-        )
+        exporting.export(snapshot, name, Path(path), with_experience=with_experience, swrl=swrl)
 
     def import_file(
         self,
@@ -294,25 +285,12 @@ class KnowledgeBase:
         Raises ConflictError, unless `replace` is given, for a domain or graph that is already
         here in a version which the file does not follow from.
         """
-        file = Path(path)
-        acting = Acting(env, observations, actions, max_rules, statistics=statistics)
-        if file.suffix.lower() == ".zip" or is_minari(file):
-            from nkdna_kg.api import policy_files
+        from nkdna_kg.api.taking_in import plan_for, take_in
 
-            others = {"target": target, "data": data, **adoption}
-            changes = policy_files.planned(file, name, acting, others, overwrite=replace)
-        else:
-            acting.refuse("is for a Stable-Baselines3 .zip")
-            changes = importing.planned(
-                self._repository,
-                file,
-                name,
-                target,
-                overwrite=replace,
-                data=data,
-                adoption=adoption,
-            )
-        return self._import(changes, f"import {file.name}", dry_run)
+        file, repository = Path(path), self._repository
+        acting = Acting(env, observations, actions, max_rules, statistics=statistics)
+        plan = plan_for(repository, file, name, target, data, acting, adoption, overwrite=replace)
+        return take_in(repository, plan, f"import {file.name}", dry_run)
 
     def adopt(
         self,
@@ -330,15 +308,18 @@ class KnowledgeBase:
         Raises InputError, saying what to supply, unless the copy answers as `model` does.
         docs/networks.md has the further options.
         """
-        from nkdna_kg.api import adopting
+        from nkdna_kg.api import adopting, taking_in
 
         changes = adopting.planned(name, model, data, target, adoption, overwrite=replace)
-        self._import(changes, f"adopt {name}", dry_run=False)
+        taking_in.take_in(self._repository, changes, f"adopt {name}", dry_run=False)
         return self[name]
 
     def add_rules(self, name: str, text: str, *, dry_run: bool = False) -> Imported:
         """Import the text of a .rules file."""
-        return self._import(
+        from nkdna_kg.api.taking_in import take_in
+
+        return take_in(
+            self._repository,
             lambda base: [importing.rules_change(self._repository, base, text, "the rules", name)],
             f"add rules to {name}",
             dry_run,
@@ -393,26 +374,6 @@ class KnowledgeBase:
             # One domain's old query can close a cycle with the others' new ones.
             review_sources(current, changes)
         return self._repository.commit(current, message, changes)
-
-    def _import(
-        self,
-        changes_to: Callable[[Snapshot], list[SetDomain | SetGraph]],
-        message: str,
-        dry_run: bool,
-    ) -> Imported:
-        from nkdna_kg.api.asserting import review_sources
-
-        def write() -> Imported:
-            base = self._repository.current()
-            changes = changes_to(base)
-            for change in changes:
-                change.validated()
-            review_sources(base, changes)
-            effects = importing.effects(base, changes)
-            commit = None if dry_run else self._repository.commit(base, message, changes)
-            return replace(effects, commit=commit.number if commit else None)
-
-        return self._repository.retrying(write)
 
     def _earlier(self, name: str | None, version: int | str | None) -> Snapshot:
         if name is not None and name not in self:

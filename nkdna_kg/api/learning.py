@@ -65,9 +65,6 @@ def extract(
 ) -> None:
     base = repository.current()
     known = base.knowledge(name)
-    if known.models and not known.network:
-        own = next(iter(known.models.values()))
-        raise InputError(f"{name} has {own}, and no network that rules could be extracted from")
     draft, world = in_its_world(Draft(known, base.present_rows(name)), name, acting)
     asked = _with_method(asked, MODELS[model_of(known)], known)
     extracting = extractor_in(world, acting, asked, Training(seed).seed, None)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from nkdna_kg.api.lesson import Lesson
 from nkdna_kg.learn.settings import Acting
-from nkdna_kg.model.errors import InputError, listed, unknown_name
+from nkdna_kg.model.errors import InputError, unknown_name
 from nkdna_kg.model.knowledge import Knowledge
 from nkdna_kg.model.reading import Recording
 
@@ -73,6 +73,8 @@ def model_for(lesson: Lesson, known: Knowledge | None) -> Model:
     """The model that is asked for, or else the domain's own. Refuses what does not suit it."""
     if lesson.model is not None and lesson.model not in MODEL_NAMES:
         raise unknown_name("model", lesson.model, MODEL_NAMES)
+    if lesson.model and lesson.theory is not None:
+        raise InputError(f"--theory makes a network of its own; leave out --model {lesson.model}")
     name = lesson.model or (THEORY if lesson.theory is not None else model_of(known))
     kept = "" if lesson.model or lesson.theory is not None else f", the model of {lesson.name}"
     refuse_unsuited(lesson.given(), "model", name, MODELS, kept if known else "")
@@ -96,7 +98,7 @@ def refuse_unsuited(
     for option in given:
         if option not in table[name].takes:
             others = [flag(other) for other, each in table.items() if option in each.takes]
-            advice = f"; it is for {listed(others)}" if others else ""
+            advice = f"; it is for {' or '.join(others)}" if others else ""
             raise InputError(
                 f"--{option.replace('_', '-')} does not suit {flag(name)}{why}{advice}"
             )

@@ -101,7 +101,8 @@ def draft_of(
         return _with_batch(Draft(knowledge, {}), new, table)
     known = known or base.knowledge(name)
     changeable = relearning or not known.network
-    draft = _restated(base, known, request, changeable=changeable)
+    fixed = not relearning and (known.network or known.map or known.automaton)
+    draft = _restated(base, known, request, changeable=not fixed)
     if table is None:
         return draft
     knowledge = widened(draft.knowledge, table, roles.reward, new_categories=changeable)
@@ -167,8 +168,9 @@ def _restated(base: Snapshot, known: Knowledge, request: Request, *, changeable:
         afresh |= {variable.name for variable in variables_of(known)}
     changed = afresh or known.variables.keys() & roles.ignore
     if changed and not changeable:
+        model = next(iter(known.models))
         raise InputError(
-            f"the network of {known.name} needs its variables; `learn` can change them"
+            f"the {model} of {known.name} needs its variables; `learn` can change them"
         )
     if afresh:
         decimal, order = request.reading["decimal"], request.reading["date_order"]

@@ -21,7 +21,7 @@ def write_onnx(knowledge: Knowledge, path: Path) -> None:
     """The metadata says, in JSON, what each column of the input and of the output means."""
     network, name = knowledge.network, knowledge.name
     if network is None:
-        raise InputError(f"{name} has no network; `nkdna learn {name}` trains one")
+        raise InputError(f"{name} has no network; {knowledge.network_advice}")
     bare = replace(network, graph=OperatorGraph(1, (), ()), derivation=None, curves=())
     bound = Knowledge(name, knowledge.inputs, knowledge.outcome, network=bare)
     outputs = {"kind": network.output_kind, "labels": network.labels}

@@ -78,17 +78,20 @@ class Knowledge:
     @property
     def models(self) -> dict[str, Any]:
         """The learned models that are here, by their fields. The first is the domain's own."""
-        fields = ("network",)
-        return {
-            field: model
-            for field in (*fields, "automaton", "sequences", "map")
-            if (model := getattr(self, field))
-        }
+        fields = ("network", "automaton", "sequences", "map")
+        return {field: model for field in fields if (model := getattr(self, field))}
 
     @property
     def has_only_sequences(self) -> bool:
         """Such a domain was learned from lines of text, and decides nothing."""
         return self.sequences is not None and not self.sequential
+
+    @property
+    def network_advice(self) -> str:
+        """What to tell someone who needs a network, where there is none."""
+        if self.automaton or self.has_only_sequences or (self.map and not self.map.labelled):
+            return f"its model is {next(iter(self.models.values()))}"
+        return f"`nkdna learn {self.name}{' --model mlp' * bool(self.models)}` trains one"
 
     @property
     def derivations(self) -> dict[str, Derivation]:

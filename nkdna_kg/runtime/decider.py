@@ -77,8 +77,8 @@ class Decider:
     @cached_property
     def runner(self) -> NetworkRunner:
         if self.knowledge.network is None:
-            name = self.knowledge.name
-            raise InputError(f"{name} has no network; `nkdna learn {name}` trains one")
+            knowledge = self.knowledge
+            raise InputError(f"{knowledge.name} has no network; {knowledge.network_advice}")
         return NetworkRunner(self.knowledge, self.knowledge.network)
 
     @cached_property

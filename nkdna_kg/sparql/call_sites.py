@@ -97,7 +97,9 @@ def _checked_decider(site: CallSite, deciders: Deciders) -> Decider | None:
                 pairs = zip(texts[::2], texts[1::2], strict=False)
                 decider.cases.read({name: value for name, value in pairs if name is not None})
     options = [_constant(argument) for argument in arguments[2:]]
-    if site.name in ("predict", "score"):
+    if site.name == "cell":
+        _ = decider.map
+    if site.name == "score" or (site.name == "predict" and not decider.stand_in):
         _ = decider.runner
     if site.name in ("score", "holds") and options and None not in options:
         blank = np.full((1, len(decider.knowledge.inputs)), np.nan)

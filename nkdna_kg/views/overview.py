@@ -29,6 +29,7 @@ def facts(snapshot: Snapshot, name: str) -> str:
         counted(len(knowledge.rules), "rule")
         + (f" of {counted(knowledge.size, 'condition')}" if knowledge.size else ""),
     ]
+    parts += [str(model) for model in knowledge.models.values() if model is not knowledge.network]
     return " · ".join(parts)
 
 

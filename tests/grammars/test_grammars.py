@@ -136,7 +136,7 @@ def test_recorded_strings_with_a_new_symbol_count_once_learned(copy):
         (lambda kb: kb.learn("g", model="kohonen"), "is a domain of strings"),
         (lambda kb: kb.learn("g", neurons=0), "--neurons must be from 1"),
         (lambda kb: kb.learn("g", symbols="bytes"), "kind of symbol"),
-        (lambda kb: kb.extract("g"), "no network that rules could be extracted from"),
+        (lambda kb: kb.extract("g"), "no network to extract from; its model is an automaton"),
         (lambda kb: kb.add_rules("g", "IF string > 3 THEN yes"), "takes no rules"),
         (lambda kb: kb["g"].recall({"string": "0"}), "no measure of similarity"),
         (lambda kb: kb["g"].decide({}), "needs a value of string"),
@@ -192,3 +192,12 @@ def test_backpropagation_gives_the_slope_of_the_loss():
         step[place] = 1e-5
         slope = (loss(network.weights + step) - loss(network.weights - step)) / 2e-5
         assert network._slopes[place] == pytest.approx(slope, abs=1e-4)
+
+
+def test_a_test_row_that_alone_shows_a_state_is_learned_after_scoring(empty):
+    table = labelled(STRINGS, lambda text: text.startswith("0") or text == "10")
+    domain = empty.learn("g", table, target="label", model="grammar")
+    held = empty.query(f'SELECT ?split {{ ?case {STRING} "10" ; nk:split ?split }}')
+    assert [row.split for row in held] == ["test"]
+    assert domain.scores["accuracy"].value < 1
+    assert errors(domain, table) == 0

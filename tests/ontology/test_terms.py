@@ -11,7 +11,7 @@ from tests.ontology.graphs import NK, shipped_graph
 MODULES = shipped_files("ontology", ".ttl")
 FUNCTIONS = (
     "decide", "decidedBy", "predict", "score", "explain", "holds", "recall", "similarity", "case",
-    "matchingRule", "labelOf",
+    "matchingRule", "labelOf", "cell", "lastState",
 )  # fmt: skip
 OUR_TERMS = """
     { SELECT DISTINCT ?term {

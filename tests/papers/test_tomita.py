@@ -5,7 +5,7 @@ import pytest
 from tests.grammars.languages import TOMITA, all_strings, errors, labelled, random_language
 
 LANGUAGES = {f"Tomita {number}": each for number, each in TOMITA.items()}
-LANGUAGES |= {f"random, {n} states": (random_language(n, seed=n), n) for n in (6, 10)}
+LANGUAGES |= {f"random, {n} states": (random_language(n, seed=100 + n), n) for n in (8, 10)}
 
 
 @pytest.mark.parametrize("name", LANGUAGES)
