@@ -100,10 +100,15 @@ class Associator:
         simulation.fire(np.array([START]))
         for place, code in enumerate(cue):
             simulation.wait(STEP)
-            neurons = self._neurons_of(code)
-            charges = simulation.charges(neurons) + (_DRIVE if loosely and not place else 0)
-            best = charges.argmax()
-            if charges[best] <= 0:
+            if loosely and not place:
+                neurons = self._neurons_of(code)
+                charges = simulation.charges(neurons) + _DRIVE
+            else:
+                neurons = simulation.stimulated()
+                neurons = neurons[self._graph.symbols[neurons] == code]
+                neurons = np.unique(neurons) if loosely else neurons
+                charges = simulation.charges(neurons)
+            if not len(neurons) or charges[best := charges.argmax()] <= 0:
                 return _Hearing(simulation, place, evidence)
             evidence += math.log(charges[best])
             simulation.inhibit()

@@ -19,6 +19,7 @@ from nkdna_kg.model.sequences import CHARGING, DELAY, RECOVERY, REFRACTION, THRE
 FIRES_AT = THRESHOLD - 1e-9
 # Of simultaneous events, processes end first.
 _PROCESS_END, _STIMULUS = range(2)
+_NONE = np.empty(0, np.intp)
 
 
 class Wiring:
@@ -66,8 +67,10 @@ class ProcessQueues:
 
     def charges(self, neurons: Indices, now: int) -> Floats:
         charge = self._charge[neurons]
+        if not np.count_nonzero(charge):
+            return charge
         relaxed = np.maximum(now - self._relaxes_from[neurons], 0) * (THRESHOLD / RECOVERY)
-        return np.asarray(np.copysign(np.maximum(np.abs(charge) - relaxed, 0), charge))
+        return np.asarray(charge - np.minimum(np.maximum(charge, -relaxed), relaxed))
 
     def start_charging(self, neurons: Indices, gains: Floats, now: int) -> Charging:
         self._charge[neurons] = self.charges(neurons, now)
@@ -108,6 +111,10 @@ class Simulation:
 
     def charges(self, neurons: Indices) -> Floats:
         return self._queues.charges(neurons, self.now)
+
+    def stimulated(self) -> Indices:
+        """The neurons reached since the last inhibition. One may be listed more than once."""
+        return self._charged[0] if len(self._charged) == 1 else np.hstack([_NONE, *self._charged])
 
     def fire(self, neurons: Indices, strengths: Floats | None = None) -> None:
         """Spike now. `strengths` scale what each neuron sends."""
