@@ -12,6 +12,7 @@ from nkdna_kg.model.errors import InputError
 from nkdna_kg.model.experience import TEST, TRAINING, VALIDATION, Experience, Floats, Indices
 from nkdna_kg.model.integrity import has_arrays
 from nkdna_kg.model.network import Array
+from nkdna_kg.model.positions import named_columns
 from nkdna_kg.model.reading import Reading
 from nkdna_kg.model.variables import ArrayVariable, Variable
 from nkdna_kg.runtime.arrays import array_cells, cases_in, hold
@@ -86,7 +87,7 @@ def _lessons(decider: Decider, given: Any, seed: int) -> Floats:
     elif decider.cases.takes_arrays:
         return _array_cases(decider, given, {})[0]
     else:
-        cases = _matrix(given, knowledge.inputs)
+        cases = _matrix(named_columns(knowledge, given), knowledge.inputs)
     if not len(cases):
         raise InputError(f"{knowledge.name} has no recorded rows; give `cases` to distil on")
     from nkdna_kg.learn.synthetic import synthetic_rows

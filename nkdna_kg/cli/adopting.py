@@ -28,6 +28,7 @@ def _codes(texts: tuple[str, ...]) -> dict[str, list[str]]:
 
 _READERS: dict[str, Callable[[Any], Any]] = {
     "columns": _names, "codes": _codes, "labels": _names, "mean": _names, "std": _names,
+    "target_mean": _names, "target_std": _names,
     "output": str, "pixels": float, "ignore": list, "max_conditions": int,
 }  # fmt: skip
 _OPTIONS = (
@@ -43,6 +44,8 @@ _OPTIONS = (
     click.option("--output", metavar="NAME", help="The output to decide by."),
     click.option("--mean", metavar="X,Y...", help="What it expects taken from its inputs."),
     click.option("--std", metavar="X,Y...", help="What it expects them divided by after that."),
+    click.option("--target-mean", metavar="X", help="What was taken from its target in training."),
+    click.option("--target-std", metavar="X", help="What that was divided by after that."),
     click.option("--pixels", type=float, help="The value of white in its images: 1 or 255."),
     click.option("--max-conditions", type=int, help="The most conditions in its rules."),
 )

@@ -60,7 +60,10 @@ def measure_agreement(
     scores = runner.scores(cases)
     overruled = np.zeros((len(rules), scores.shape[1]))
     if network.labels is None:
-        costs = ((concluded - scores[:, 0]) / (network.typical_error or 1e-100)) ** 2
+        # A poor network's error must not excuse rules that say something else than it does.
+        spread = float(np.nanstd(runner.predict(around[:_SYNTHETIC_ROWS])))
+        error = min(network.typical_error or 0, spread)
+        costs = ((concluded - scores[:, 0]) / (error or 1e-100)) ** 2
         agreed = costs <= 0.25
     else:
         answers = scores.argmax(axis=1)

@@ -11,7 +11,15 @@ from nkdna_kg.model.errors import InputError, listed
 from nkdna_kg.model.knowledge import Knowledge
 from nkdna_kg.model.layers import REARRANGING
 from nkdna_kg.model.matrix_form import matrix_form
-from nkdna_kg.model.network import ELEMENT_TYPES, GRAPH_INPUT, GRAPH_OUTPUT, Operator, Tensor
+from nkdna_kg.model.network import (
+    ELEMENT_TYPES,
+    GRAPH_INPUT,
+    GRAPH_OUTPUT,
+    Operator,
+    OperatorGraph,
+    Tensor,
+)
+from nkdna_kg.model.positions import named_columns
 
 _TYPES = {number: getattr(torch, name, None) for name, number in ELEMENT_TYPES.items()}
 
@@ -32,6 +40,22 @@ def _reshape(_: Operator, values: Any, shape: Any) -> Any:
     return values.reshape([size or values.shape[at] for at, size in enumerate(shape.tolist())])
 
 
+def _batch_norm(operator: Operator, x: Any, scale: Any, bias: Any, mean: Any, variance: Any) -> Any:
+    """By the stored statistics, which do not train."""
+    epsilon = operator.setting("epsilon", 1e-5)
+    return functional.batch_norm(x, mean, variance, scale, bias, eps=epsilon)
+
+
+def _layer_norm(operator: Operator, x: Any, scale: Any, bias: Any = None) -> Any:
+    shape = x.shape[operator.setting("axis", -1) :]
+    return functional.layer_norm(x, shape, scale, bias, operator.setting("epsilon", 1e-5))
+
+
+def _squeeze(operator: Operator, values: Any, axes: Any = None) -> Any:
+    chosen = operator.setting("axes") if axes is None else axes.tolist()
+    return values.squeeze() if chosen is None else values.squeeze(tuple(chosen))
+
+
 def _plain(function: Callable[..., Any]) -> Callable[..., Any]:
     return lambda _, *arguments: function(*arguments)
 
@@ -44,12 +68,24 @@ _PLAIN: dict[str, Callable[..., Any]] = {
     "GreaterOrEqual": torch.ge, "LessOrEqual": torch.le, "And": torch.logical_and,
     "Or": torch.logical_or, "Pow": torch.pow, "Neg": torch.neg, "Abs": torch.abs,
     "Sqrt": torch.sqrt, "Log": torch.log, "Exp": torch.exp, "Max": torch.maximum,
+    "Mish": functional.mish, "HardSwish": functional.hardswish, "Softsign": functional.softsign,
+    "Reciprocal": torch.reciprocal, "Greater": torch.gt, "Less": torch.lt,
 }  # fmt: skip
 _OPERATORS: dict[str, Callable[..., Any]] = {
     **{name: _plain(function) for name, function in _PLAIN.items()},
     "Gemm": _gemm,
     "Gather": _gather,
     "Reshape": _reshape,
+    "Squeeze": _squeeze,
+    "BatchNormalization": _batch_norm,
+    "LayerNormalization": _layer_norm,
+    "Dropout": lambda op, x, *_: x,
+    "PRelu": lambda op, x, slope: torch.where(x < 0, slope * x, x),
+    "Celu": lambda op, x: functional.celu(x, op.setting("alpha", 1.0)),
+    "Gelu": lambda op, x: functional.gelu(x, approximate=op.setting("approximate", "none")),
+    "HardSigmoid": lambda op, x: (op.setting("alpha", 0.2) * x + op.setting("beta", 0.5)).clamp(
+        0, 1
+    ),
     "Cast": lambda op, x: x.to(_TYPES[op.setting("to")]),
     "Clip": lambda op, x, low=None, high=None: x.clamp(
         op.setting("min", low), op.setting("max", high)
@@ -75,6 +111,9 @@ class GraphModule(torch.nn.Module):
 
     def __init__(self, knowledge: Knowledge, read: Callable[[Any, Any], Any]) -> None:
         super().__init__()
+        assert knowledge.network
+        network = replace(knowledge.network, graph=_untied(knowledge.network.graph))
+        knowledge = replace(knowledge, network=network)
         assert knowledge.network
         self._knowledge, self._read = knowledge, read
         graph = matrix_form(knowledge, knowledge.network, logits=True)
@@ -115,6 +154,7 @@ class GraphModule(torch.nn.Module):
         return (scores.clamp(min=1e-30).log() if self._takes_logs else scores).float()  # type: ignore[no-any-return]
 
     def encode(self, table: Any) -> torch.Tensor:
+        table = named_columns(self._knowledge, table)
         return torch.tensor(self._read(table, self._knowledge.inputs))
 
     def targets(self, table: Any) -> torch.Tensor:
@@ -143,6 +183,20 @@ class GraphModule(torch.nn.Module):
         return Knowledge(old.name, old.inputs, old.outcome, network=network)
 
 
+def _untied(graph: OperatorGraph) -> OperatorGraph:
+    """Exporters store equal vectors once, such as a fresh normalisation's scale and variance."""
+    vectors = {tensor.name: tensor for tensor in graph.tensors if len(tensor.shape) == 1}
+    copies = [x for x in graph.operators if x.op_type == "Identity" and x.inputs[0] in vectors]
+    return replace(
+        graph,
+        operators=tuple(x for x in graph.operators if x not in copies),
+        tensors=(
+            *graph.tensors,
+            *(replace(vectors[x.inputs[0]], name=x.outputs[0]) for x in copies),
+        ),
+    )
+
+
 def _layer_tensors(operators: tuple[Operator, ...]) -> set[str]:
     products = {each.outputs[0] for each in operators if each.op_type == "MatMul"}
     names: set[str] = set()
@@ -150,6 +204,8 @@ def _layer_tensors(operators: tuple[Operator, ...]) -> set[str]:
         is_bias = each.op_type == "Add" and products.intersection(each.inputs)
         if each.op_type in ("Gemm", "MatMul") or is_bias:
             names.update(each.inputs)
+        elif each.op_type in ("BatchNormalization", "LayerNormalization", "PRelu"):
+            names.update(each.inputs[1:3])
         elif each.op_type in REARRANGING and each.outputs[0] in names:
             names.add(each.inputs[0])
     return names

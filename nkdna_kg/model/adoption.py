@@ -12,8 +12,9 @@ class Adoption(Reading, total=False):
     `columns` are those that the model reads, in its order; `housing=own` is 1 for that category and
     otherwise 0. `codes` lists a column's categories in the order of their numbers.
     `labels` name the outputs in order, and `output` picks one of several results. The model reads
-    (value - `mean`) / `std`; an image's values run from 0 to `pixels` before that. `example` is a
-    batch of what the model reads, or a tuple of batches.
+    (value - `mean`) / `std`; an image's values run from 0 to `pixels` before that. It gives
+    (outcome - `target_mean`) / `target_std`. `example` is a batch of what the model reads, or a
+    tuple of batches.
     """
 
     ignore: Sequence[str]
@@ -25,6 +26,8 @@ class Adoption(Reading, total=False):
     output: str | None
     mean: Any
     std: Any
+    target_mean: Any
+    target_std: Any
     pixels: float | None
     example: Any
     max_conditions: int | None

@@ -4,6 +4,8 @@ import difflib
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 
+from nkdna_kg.model.option_names import with_keywords
+
 _CHOICES_SHOWN = 12
 
 
@@ -12,7 +14,7 @@ class NkdnaError(Exception):
 
     def __str__(self) -> str:
         # KeyError, a base of UnknownNameError, would print the message in quotes.
-        return str(self.args[0])
+        return with_keywords(str(self.args[0]))
 
 
 class InputError(NkdnaError, ValueError):
@@ -39,12 +41,14 @@ class StoreError(NkdnaError):
     """A knowledge base that is damaged, too new, or cannot be read or written."""
 
 
-def unknown_name(kind: str, name: str, known: Iterable[str], within: str = "") -> UnknownNameError:
+def unknown_name(
+    kind: str, name: object, known: Iterable[str], within: str = ""
+) -> UnknownNameError:
     """Build the error for a misspelt name, with the nearest match and the valid choices."""
     choices = list(known)
     message = f"unknown {kind} {name!r}" + (f" {within}" if within else "")
     by_folded = {choice.casefold(): choice for choice in choices}
-    nearest = difflib.get_close_matches(name.casefold()[:200], by_folded, n=1, cutoff=0.6)
+    nearest = difflib.get_close_matches(str(name).casefold()[:200], by_folded, n=1, cutoff=0.6)
     if nearest:
         return UnknownNameError(f"{message}; did you mean {by_folded[nearest[0]]!r}?")
     if not choices:

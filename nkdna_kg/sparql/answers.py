@@ -12,7 +12,7 @@ from nkdna_kg.model.errors import InputError
 from nkdna_kg.model.experience import Floats
 from nkdna_kg.model.integrity import labels_of
 from nkdna_kg.model.parsing import Parser
-from nkdna_kg.model.variables import CategoryVariable
+from nkdna_kg.model.variables import ArrayVariable, CategoryVariable
 from nkdna_kg.rdf.automata import state_iri
 from nkdna_kg.rdf.maps import cell_iri
 from nkdna_kg.rdf.triples import Term
@@ -49,6 +49,8 @@ def confidence(cases: CaseSet) -> Answers:
 
 def score(cases: CaseSet, label: str | None = None) -> Answers:
     outcome = cases.decider.knowledge.outcome
+    if isinstance(outcome, ArrayVariable):
+        raise InputError(f"{outcome.name} is an array, so it has no score; nk:predict gives it")
     if label is None:
         return _numbers(cases.scores.max(axis=1))
     if not isinstance(outcome, CategoryVariable):

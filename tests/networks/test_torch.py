@@ -140,6 +140,31 @@ def test_a_plain_dense_network_loads_back_with_shared_weights_still_shared(empty
     torch.testing.assert_close(module(x), source(x))
 
 
+@pytest.mark.parametrize(
+    "between",
+    [
+        lambda: [nn.BatchNorm1d(5), nn.ReLU(), nn.Dropout()],
+        lambda: [nn.LayerNorm(5), nn.GELU(), nn.PReLU(5), nn.SiLU(), nn.Mish()],
+        lambda: [nn.Hardswish(), nn.CELU(), nn.Softsign(), nn.ReLU6(), nn.Hardsigmoid()],
+    ],
+)
+@pytest.mark.parametrize("used", [False, True])
+def test_normalisation_dropout_and_activations_load_back_and_train_alike(empty, between, used):
+    source, x = nn.Sequential(nn.Linear(4, 5), *between(), nn.Linear(5, 3)), torch.randn(9, 4)
+    if used:
+        source(x)
+    module = empty.adopt("net", source.eval()).to_torch()
+    torch.testing.assert_close(module(x), source(x))
+    for each in (module, source):
+        each(x).square().mean().backward()
+        torch.optim.SGD(each.parameters(), 0.5).step()
+    torch.testing.assert_close(module(x), source(x))
+    outputs = empty.adopt("trained", module).outputs(
+        {f"x{n + 1}": x[0, n].item() for n in range(4)}
+    )
+    np.testing.assert_allclose(outputs["output"], source(x)[0].detach(), atol=1e-5)
+
+
 def test_any_other_network_is_distilled_into_a_student(empty):
     teacher = empty.adopt("net", Recurrent(), example=torch.zeros(1, 2, 3))
     with pytest.raises(InputError, match="distil"):

@@ -1,5 +1,6 @@
 """Updates, the graph store and the JSON API, with real clients."""
 
+import base64
 import json
 import shutil
 import subprocess
@@ -10,6 +11,7 @@ import pytest
 import rdflib
 import SPARQLWrapper as wrapper
 from openapi_spec_validator import validate
+from PIL import Image
 from rdflib.plugins.stores.sparqlstore import SPARQLUpdateStore
 
 from nkdna_kg import KnowledgeBase
@@ -184,6 +186,21 @@ def test_a_case_takes_an_array_and_never_a_file(server, tmp_path):
     assert "reads no files" in found[2]["error"]
     query = f'SELECT (nk:decide("channel", nk:case("{name}", "{file.as_posix()}")) AS ?d) {{}}'
     assert "reads no files" in server.get(query).text
+
+
+def test_a_case_takes_an_image_and_never_its_file(server, tmp_path):
+    model = mean_over([2, 3], [3, 4, 4], [3])
+    server.kb.adopt("colour", model, labels=["red", "green", "blue"], pixels=1)
+    Image.new("RGB", (9, 6), "blue").save(file := tmp_path / "sky.png")
+    assert server.kb["colour"].decide(file).value == "blue"
+    sent = base64.b64encode(file.read_bytes()).decode()
+    cases = [{"image": sent}, {"image": str(file)}]
+    found = server.post("/api/domains/colour/decide", {"cases": cases})[1]["decisions"]
+    assert [each["decision"] for each in found] == ["blue", None]
+    assert "reads no files" in found[1]["error"]
+    query = 'SELECT (nk:decide("colour", nk:case("image", "{}")) AS ?d) {{}}'
+    assert server.column(query.format(sent)) == ["blue"]
+    assert "reads no files" in server.get(query.format(file.as_posix())).text
 
 
 def test_openapi(server):

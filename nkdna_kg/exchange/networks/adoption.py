@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from nkdna_kg.exchange.networks.comparing import Comparison, MismatchError
-from nkdna_kg.exchange.networks.inputs import Binder, is_normalised, normalised, statistics
+from nkdna_kg.exchange.networks.inputs import TARGET, Binder, is_normalised, normalised, statistics
 from nkdna_kg.exchange.networks.outputs import interpreted
 from nkdna_kg.exchange.networks.samples import Samples, invented
 from nkdna_kg.exchange.networks.source import Conversion, Source, source_of
@@ -44,6 +44,8 @@ def adopted(name: str, model: Any, data: Any, target: Any, options: Adoption) ->
     source = source_of(model, samples.examples, columns, lambda: samples.texts)
     assumed = False
     if source.own:
+        if is_normalised(options) or is_normalised(options, TARGET):
+            raise InputError("it comes from a knowledge base, and has its scaling in it already")
         knowledge = _own(replace(source.own, name=name), samples)
     else:
         knowledge, assumed = _converted(name, source, samples, options)
@@ -58,7 +60,7 @@ def adopted(name: str, model: Any, data: Any, target: Any, options: Adoption) ->
         return Adopted(knowledge)
     result = _answered(knowledge, samples)
     if not source.own:
-        _check_doubts(result, assumed=assumed, scaled=is_normalised(options))
+        _check_doubts(result, options, assumed=assumed)
     return result
 
 
@@ -203,18 +205,21 @@ def _answered(knowledge: Knowledge, samples: Samples) -> Adopted:
     return Adopted(knowledge, cases, samples.truth(knowledge.outcome), predicted)
 
 
-def _check_doubts(result: Adopted, *, assumed: bool, scaled: bool) -> None:
-    from nkdna_kg.exchange.networks.doubts import check_labels, check_scale
+def _check_doubts(result: Adopted, options: Adoption, *, assumed: bool) -> None:
+    from nkdna_kg.exchange.networks.doubts import check_labels, check_scale, check_target_scale
 
     knowledge, cases, truth, predicted = vars(result).values()
     known = np.ones(len(cases), bool) if truth is None else ~np.isnan(truth)
     truth = None if truth is None else truth[known]
     numbers = [at for at, v in enumerate(knowledge.inputs) if type(v) is NumberVariable]
-    if numbers and known.any() and not scaled:
+    if numbers and known.any() and not is_normalised(options):
         standard, values = cases.copy(), cases[:, numbers]
         spreads = np.nanstd(values, axis=0)
         standard[:, numbers] = (values - np.nanmean(values, axis=0)) / np.where(spreads, spreads, 1)
         answers = NetworkRunner(knowledge, knowledge.network).predict(standard[known])
         check_scale(knowledge.outcome, predicted[known], answers, truth)
+    is_number = isinstance(knowledge.outcome, NumberVariable)
+    if is_number and truth is not None and not is_normalised(options, TARGET):
+        check_target_scale(knowledge.outcome.name, predicted[known], truth)
     if assumed and truth is not None and isinstance(knowledge.outcome, CategoryVariable):
         check_labels(knowledge.outcome, predicted[known], truth)

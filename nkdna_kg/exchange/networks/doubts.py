@@ -6,9 +6,11 @@ from scipy.optimize import linear_sum_assignment
 from nkdna_kg.model.errors import InputError, listed
 from nkdna_kg.model.experience import Floats
 from nkdna_kg.model.notes import note
+from nkdna_kg.model.option_names import with_keywords
 from nkdna_kg.model.variables import CategoryVariable, Variable
 
 _LEAST_ROWS = 30
+_LEAST_ROWS_FOR_A_LINE = 5
 
 
 def check_labels(outcome: CategoryVariable, predicted: Floats, truth: Floats) -> None:
@@ -22,7 +24,8 @@ def check_labels(outcome: CategoryVariable, predicted: Floats, truth: Floats) ->
             f"it does not name its classes, and the rows suggest {listed(labels)}, which is not "
             "their sorted order; give their order with --labels"
         )
-    note(f"Its classes are taken to be {listed(outcome.categories)}; --labels gives another order.")
+    taken = f"Its classes are taken to be {listed(outcome.categories)}"
+    note(with_keywords(f"{taken}; --labels gives another order") + ".")
 
 
 def check_scale(outcome: Variable, raw: Floats, standard: Floats, truth: Floats | None) -> None:
@@ -45,6 +48,25 @@ def check_scale(outcome: Variable, raw: Floats, standard: Floats, truth: Floats 
         raise InputError(
             f"{sign}; give the normalisation statistics that it was trained with as --mean and "
             "--std (0 and 1 if there were none), or adopt a pipeline that includes its scaler"
+        )
+
+
+def check_target_scale(name: str, predicted: Floats, truth: Floats) -> None:
+    """Whether the answers are far off, and a change of scale alone removes most of that."""
+    count = len(truth)
+    if count < _LEAST_ROWS_FOR_A_LINE:
+        return
+    given, wanted = predicted - predicted.mean(), truth - truth.mean()
+    slope = max(given @ wanted, 0) / (given @ given or 1)
+    before = np.mean((predicted - truth) ** 2)
+    after = np.sum((wanted - slope * given) ** 2) / (count - 2)
+    # A line fits few rows well by chance.
+    if before > max(after * (2 if count >= _LEAST_ROWS else 10), truth.var() / 4) > 0:
+        raise InputError(
+            f"its answers have the mean {predicted.mean():.4g} and the standard deviation "
+            f"{predicted.std():.4g}, but {name} has {truth.mean():.4g} and {truth.std():.4g}; "
+            "if it was trained on (target - mean) / std, give those as --target-mean and --target-std "
+            "(0 and 1 if it was not), and undo a logarithm or the like in the model itself"
         )
 
 

@@ -20,6 +20,7 @@ from nkdna_kg.model.network import (
     Signature,
     Tensor,
 )
+from nkdna_kg.model.positions import unnamed
 from nkdna_kg.model.variables import (
     ArrayVariable,
     CategoryVariable,
@@ -35,6 +36,7 @@ if TYPE_CHECKING:
 
 # A wider vector without names for its elements is one variable.
 _MOST_UNNAMED_COLUMNS = 256
+TARGET = "target_"
 
 
 @dataclass(frozen=True)
@@ -106,7 +108,7 @@ class Binder:
                 yield from ([name or port.name] for name, port in zip(own, ports, strict=True))
                 return
         known = sum(width or 0 for width in widths)
-        names = names or [f"x{place + 1}" for place in range(known)]
+        names = names or unnamed(known)
         if None in widths and len(names) > known:
             widths[widths.index(None)] = len(names) - known
         if ports and (None in widths or sum(width or 0 for width in widths) != len(names)):
@@ -184,11 +186,12 @@ def category_variable(name: str, labels: Any) -> CategoryVariable:
     return CategoryVariable(name, tuple(map(label_text, values)), label_type)
 
 
-def is_normalised(options: Adoption) -> bool:
-    return options.get("mean") is not None or options.get("std") is not None
+def is_normalised(options: Adoption, prefix: str = "") -> bool:
+    """Of the inputs, or with the prefix TARGET of the outcome."""
+    return any(options.get(prefix + name) is not None for name in ("mean", "std"))
 
 
-def statistics(options: Adoption, columns: list[str]) -> tuple[Array, Array]:
+def statistics(options: Adoption, columns: list[str], prefix: str = "") -> tuple[Array, Array]:
     """One mean and std, or one for each column or channel; by name, the others stay as they are."""
 
     def numbers(given: Any, default: float) -> Array:
@@ -201,9 +204,10 @@ def statistics(options: Adoption, columns: list[str]) -> tuple[Array, Array]:
         except (TypeError, ValueError):
             return np.array([np.nan])
 
-    mean, std = numbers(options.get("mean"), 0), numbers(options.get("std"), 1)
+    mean, std = numbers(options.get(f"{prefix}mean"), 0), numbers(options.get(f"{prefix}std"), 1)
     if not (mean.size and std.size and np.isfinite([*mean, *std]).all() and (std > 0).all()):
-        raise InputError("--mean takes finite numbers, and --std finite numbers above 0")
+        flag = f"--{prefix.replace('_', '-')}"
+        raise InputError(f"{flag}mean takes finite numbers, and {flag}std finite numbers above 0")
     return mean, std
 
 
@@ -224,6 +228,21 @@ def normalised(graph: OperatorGraph, mean: Array, std: Array) -> OperatorGraph:
     )
     operators = _reading(graph, port.name, names[3]).operators
     return replace(graph, operators=first + operators, tensors=(*graph.tensors, *tensors))
+
+
+def rescaled(graph: OperatorGraph, output: str, mean: Array, std: Array) -> OperatorGraph:
+    """The graph with value * std + mean after it, along the last axis of `output`."""
+    names = [f"{output}.{part}" for part in ("mean", "std", "scaled", "centred")]
+    operators = (
+        *(
+            replace(each, outputs=tuple(names[2] if x == output else x for x in each.outputs))
+            for each in _reading(graph, output, names[2]).operators
+        ),
+        Operator("Mul", (names[2], names[1]), (names[3],)),
+        Operator("Add", (names[3], names[0]), (output,)),
+    )
+    tensors = (*graph.tensors, Tensor.of(names[0], mean), Tensor.of(names[1], std))
+    return replace(graph, operators=operators, tensors=tensors)
 
 
 def _reading(graph: OperatorGraph, old: str, new: str) -> OperatorGraph:

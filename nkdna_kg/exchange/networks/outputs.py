@@ -5,7 +5,13 @@ from dataclasses import replace
 
 import numpy as np
 
-from nkdna_kg.exchange.networks.inputs import category_variable
+from nkdna_kg.exchange.networks.inputs import (
+    TARGET,
+    category_variable,
+    is_normalised,
+    rescaled,
+    statistics,
+)
 from nkdna_kg.exchange.networks.samples import Samples
 from nkdna_kg.exchange.networks.source import Source
 from nkdna_kg.model import limits
@@ -41,6 +47,14 @@ def interpreted(
         samples.variable(samples.target, None) if samples.target and samples.has_truth else None
     )
     squashed = _last_operator(network.graph, name) == "Sigmoid"
+    if is_normalised(options, TARGET):
+        if own or values.dtype.kind != "f":
+            raise InputError("--target-mean and --target-std are for numbers, and it gives classes")
+        mean, std = (x.astype(values.dtype) for x in statistics(options, [], TARGET))
+        if not {len(mean), len(std)} <= {1, *shape[-1:]}:
+            raise InputError("--target-mean and --target-std take one number, or one per output")
+        network = replace(network, graph=rescaled(network.graph, name, mean, std))
+        own, values = (), values * std + mean
     if own is None and is_label:
         raise InputError(f"{name} is a label; list all that it can be, in order, with --labels")
     if own is None and target is None:

@@ -11,6 +11,7 @@ from nkdna_kg.model.adoption import Adoption
 from nkdna_kg.model.errors import InputError, listed
 from nkdna_kg.model.experience import Floats
 from nkdna_kg.model.network import Array
+from nkdna_kg.model.positions import as_array, is_array, unnamed
 from nkdna_kg.model.variables import ArrayVariable, CategoryVariable, Variable
 from nkdna_kg.runtime.arrays import array_cells, hold
 
@@ -19,6 +20,7 @@ if TYPE_CHECKING:
 
 _INVENTED_CASES = 64
 _INVENTED_LENGTH = 64
+_ONE_OUTCOME = "a domain has one outcome; without `target`, a model's several numbers are one array"
 
 
 class Samples:
@@ -32,16 +34,16 @@ class Samples:
         self._options = options
         if data is None and target is not None and not isinstance(target, str):
             raise InputError("labels as the target need their `data`")
-        if isinstance(data, tuple) or _is_array(data):
+        if isinstance(data, tuple) or is_array(data):
             parts = data if isinstance(data, tuple) else (data,)
-            self.arrays = tuple(x if isinstance(x, list) else _array(x) for x in parts)
+            self.arrays = tuple(x if isinstance(x, list) else as_array(x) for x in parts)
             data, matrix = {}, self.arrays[0]
             if isinstance(matrix, list) and isinstance(matrix[0], list | tuple):
                 with suppress(ValueError):
                     matrix = np.array(matrix)
             tokens = options.get("example") is not None and not options.get("columns")
             if isinstance(matrix, np.ndarray) and matrix.ndim == 2 and not (parts[1:] or tokens):
-                names = options.get("columns") or [f"x{n + 1}" for n in range(matrix.shape[1])]
+                names = options.get("columns") or unnamed(matrix.shape[1])
                 if len(names) != matrix.shape[1]:
                     raise InputError(f"the data has {matrix.shape[1]} columns, not {len(names)}")
                 data, self.arrays = dict(zip(names, map(list, matrix.T), strict=True)), ()
@@ -69,8 +71,8 @@ class Samples:
         """A batch for each of the model's inputs, if there is one."""
         given = self._options.get("example")
         if given is not None:
-            return tuple(map(_array, given if isinstance(given, tuple) else (given,)))
-        firsts = tuple(_array(cases[0])[None] for cases in self.arrays)
+            return tuple(map(as_array, given if isinstance(given, tuple) else (given,)))
+        firsts = tuple(as_array(cases[0])[None] for cases in self.arrays)
         if any(first.dtype.kind not in "bif" for first in firsts):
             raise InputError("beside images or files as data, give `example`, a batch of its input")
         return firsts
@@ -137,11 +139,16 @@ class Samples:
         from nkdna_kg.exchange.tables import read_table
         from nkdna_kg.learn.roles import Roles
 
-        options, labels = self._options, None
+        options, labels, given = self._options, None, []
         if target is not None and not isinstance(target, str):
             name = getattr(target, "name", None)
-            values, target = _array(target), name if name and isinstance(name, str) else "target"
-            labels = read_table({target: values.ravel().tolist()})
+            values, target = as_array(target), name if name and isinstance(name, str) else "target"
+            if values.ndim > 1 and values.size != len(values):
+                raise InputError(
+                    f"the target has the shape {values.shape}, but {_ONE_OUTCOME} (give "
+                    "`labels=[]`); for one-hot classes, give each row's class as the target"
+                )
+            labels = read_table({target: (given := values.ravel().tolist())})
         table = (
             labels
             if self.arrays and labels
@@ -156,7 +163,15 @@ class Samples:
         )
         if not len(table):
             raise InputError(f"{table.source} has no rows")
+        named = [x for x in given if isinstance(x, str) and table.find(x)]
+        if named and len(given) == 1:
+            labels, target = None, named[0]
         if labels and len(labels) != len(table):
+            if named:
+                raise InputError(
+                    f"the target names {len(given)} columns, but {_ONE_OUTCOME}: "
+                    f"give `ignore={given!r}, labels=[]`"
+                )
             raise InputError(f"there are {len(labels)} labels for {len(table)} rows")
         if labels:
             table = replace(table, frame=table.frame.with_columns(labels.frame))
@@ -197,13 +212,3 @@ def invented(variables: Sequence[Variable], examples: Sequence[Array] = ()) -> F
             values = random.uniform(variable.low, variable.high, len(cases))
             cases[:, place] = values.round() if variable.whole else values
     return cases
-
-
-def _is_array(data: Any) -> bool:
-    if isinstance(data, list):
-        return bool(data) and not hasattr(data[0], "items")
-    return (isinstance(data, np.ndarray) and not data.dtype.names) or hasattr(data, "detach")
-
-
-def _array(value: Any) -> Array:
-    return np.asarray(value.detach().cpu() if hasattr(value, "detach") else value)
