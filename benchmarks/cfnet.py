@@ -12,33 +12,31 @@ from benchmarks.learned import recorded
 from nkdna_kg.model.experience import join
 from nkdna_kg.model.variables import CategoryVariable
 
-TRIALS = 30
-# The sizes of the rules (None for the published concept), examples, and the share of wrong labels.
+TRIALS = 20
+# The rules' sizes (None: the published concept), whether they may share inputs, examples, noise.
 PLANTED = (
-    (None, 100, 0), ((3, 3, 2), 100, 0), ((3, 3, 3), 100, 0), ((3, 3, 2, 2), 100, 0),
-    ((3, 3, 2), 100, 0.1), ((3, 3, 2), 200, 0.1),
+    ((3, 3, 2), False, 100, 0), ((3, 3, 3), False, 100, 0), (None, True, 100, 0),
+    ((3, 3, 2), True, 100, 0), ((3, 3, 2), False, 100, 0.1),
 )  # fmt: skip
-TABLES = (
-    "heart", "german_credit", "adult", "spambase", "magic", "mushroom", "tictactoe", "car",
-    "splice", "digits",
-)  # fmt: skip
-_MOST_ROWS = 12_000
+TABLES = ("heart", "german_credit", "adult", "mushroom", "car", "splice")
+_MOST_ROWS = 3000
 
 
 def run(data: Path) -> list[tuple[str, ...]]:
-    header = ("Set", "Exact", "Error", "Tree's error", "Conditions", "Tree's splits", "s")
+    header = ("Set", "Exact (fitting)", "Error", "Tree's error", "Conditions", "Tree's splits", "s")
     return [header, *(_planted(*x) for x in PLANTED), *(_table(data, name) for name in TABLES)]
 
 
-def _planted(sizes, examples, noise) -> tuple[str, ...]:
-    random = np.random.default_rng([2026, examples, *(sizes or ())])
-    concepts = [
-        planted.concept(sizes, random) if sizes else planted.PUBLISHED for _ in range(TRIALS)
-    ]
-    exact, *errors = np.mean([planted.trial(x, examples, noise, random) for x in concepts], axis=0)
-    name = f"rules of {', '.join(map(str, sizes))}" if sizes else "published"
+def _planted(sizes, sharing, examples, noise) -> tuple[str, ...]:
+    random, trials = np.random.default_rng([2027, examples, *(sizes or ())]), []
+    for _ in range(TRIALS):
+        terms = planted.concept(sizes, random, sharing=sharing) if sizes else planted.PUBLISHED
+        trials.append(planted.trial(terms, examples, noise, random))
+    exact, fitting, *errors = np.mean(trials, axis=0)
+    name = f"rules of {', '.join(map(str, sizes))}{', sharing' * sharing}" if sizes else "published"
     name += f"; {examples} examples" + f", {noise:.0%} noise" * (noise > 0)
-    return name, f"{exact * TRIALS:.0f}/{TRIALS}", *(f"{x:.1%}" for x in errors), "", "", ""
+    counts = f"{exact * TRIALS:.0f} ({fitting * TRIALS:.0f}) of {TRIALS}"
+    return name, counts, *(f"{x:.1%}" for x in errors), "", "", ""
 
 
 def _table(data: Path, name: str) -> tuple[str, ...]:

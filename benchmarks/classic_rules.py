@@ -10,10 +10,7 @@ from nkdna_kg.api.extracting import extracted
 from nkdna_kg.runtime.evaluator import Evaluator
 from nkdna_kg.runtime.network import NetworkRunner
 
-TABLES = (
-    "monk1_test", "monk2_test", "monk3_test", "car", "mushroom", "tictactoe", "splice", "banknote",
-    "german_credit",
-)  # fmt: skip
+TABLES = ("monk1_test", "car", "monk2_test", "mushroom", "german_credit")
 METHODS = ("kt", "ruleneg", "list")
 
 

@@ -30,18 +30,22 @@ _DOMAIN = Knowledge(
 
 
 class Trial(NamedTuple):
+    """`fitting`: the rules get every example right, and are no longer than the concept."""
+
     exact: bool
+    fitting: bool
     error: float
     tree_error: float
 
 
-def concept(sizes, random):
-    """Terms of (input, value). They may share inputs, with one value, so none can be shorter."""
+def concept(sizes, random, *, sharing=False):
+    """Terms of (input, value). An input that terms share has one value, so none can be shorter."""
     values = random.integers(2, size=INPUTS).tolist()
     while True:
         places = (random.choice(INPUTS, size, replace=False).tolist() for size in sizes)
         terms = [{(place, values[place]) for place in each} for each in places]
-        if not any(one <= other or other <= one for one, other in combinations(terms, 2)):
+        pairs = combinations(terms, 2)
+        if not any(a <= b or b <= a or (a & b and not sharing) for a, b in pairs):
             return terms
 
 
@@ -59,6 +63,8 @@ def trial(terms, examples, noise, random) -> Trial:
     trees = DecisionTreeClassifier(random_state=0).fit(given, labels), pruned_tree(given, labels)
     return Trial(
         read == {(frozenset(term), "1") for term in terms},
+        np.array_equal(found.answers(_DOMAIN, given), truth[:examples])
+        and found.size(_DOMAIN) <= sum(map(len, terms)),
         float(np.mean(found.answers(_DOMAIN, fresh) != truth[examples:])),
         min(float(np.mean(tree.predict(fresh) != truth[examples:])) for tree in trees),
     )
@@ -73,7 +79,7 @@ def cfnet_rules(knowledge, rows) -> Extraction:
 
 
 def pruned_tree(cases, labels):
-    strengths = {"ccp_alpha": np.array([0, 0.5, 1, 2, 4, 8]) / len(cases)}
+    strengths = {"ccp_alpha": np.array([0, 1, 2, 4, 8]) / len(cases)}
     folds = KFold(4, shuffle=True, random_state=0)
     search = GridSearchCV(DecisionTreeClassifier(random_state=0), strengths, cv=folds)
     return search.fit(cases, labels).best_estimator_

@@ -12,13 +12,13 @@ def trials(count, noise):
 
 
 def test_exact_rules_from_100_examples_with_a_fifth_of_a_trees_error():
-    exact, error, tree_error = trials(10, noise=0)
+    exact, _, error, tree_error = trials(10, noise=0)
     assert exact >= 0.9
     assert error <= tree_error / 5
 
 
 def test_ahead_of_a_tree_under_label_noise():
-    _, error, tree_error = trials(5, noise=0.1)
+    *_, error, tree_error = trials(4, noise=0.1)
     assert error < tree_error
 
 

@@ -20,6 +20,8 @@ from nkdna_kg.model.knowledge import Knowledge
 from nkdna_kg.model.network import Network, NetworkInput
 
 _ROUNDS = 8
+# Few rows leave little trace of a rule, and are quick to search twice as often.
+_FEW_ROWS = 250
 _CHANNELS = 6
 _STEPS = 15_000
 _RATE = 0.2
@@ -77,7 +79,7 @@ def _discovered(
 ) -> tuple[list[Term], float]:
     """The best terms of several trainings. Every second one sees only what is not yet covered."""
     pruner, best = Pruner(literals, rows, wanted), list[Term]()
-    for turn in range(_ROUNDS if len(literals) else 0):
+    for turn in range(_ROUNDS * (1 + (len(rows) <= _FEW_ROWS)) if len(literals) else 0):
         shown = rows & ~pruner.cover(best) if turn % 2 else rows
         if not (shown & wanted).any() or not (shown & ~wanted).any():
             continue
