@@ -41,7 +41,7 @@ def search(
     symbols, _, outcomes = shape
     judge = Judge(Strings(strings), labels, symbols, outcomes)
     network = SecondOrder(strings, labels, shape, random)
-    constant = Machine(np.zeros((1, symbols), np.intp), np.bincount(labels).argmax()[None])
+    constant = Machine(np.zeros((1, symbols), np.intp), np.array([np.bincount(labels).argmax()]))
     best = Found(constant, judge.errors(constant), network.weights, network.ending)
     bits, rivals = judge.bits(1, best.errors), 0
     while rounds and rivals < (_RIVALS_WITH_ERRORS if best.errors else _RIVALS):

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from nkdna_kg.learn.kohonen import LAST_RADIUS, Shape, pooled
+from nkdna_kg.learn.kohonen import LAST_RADIUS, Shape, pooled, totals
 from nkdna_kg.learn.scores import constant_answer, prediction_scores
 from nkdna_kg.model.derivation import Score
 from nkdna_kg.model.experience import Floats, Indices
@@ -23,7 +23,7 @@ def answered(
     places, outcomes = places[known], outcomes[known]
     if len(outcomes) < 2:
         return cells, ()
-    counts = np.bincount(places, minlength=len(cells))[:, None] * 1.0
+    counts = totals(places, np.ones((len(places), 1)), len(cells))
     if isinstance(outcome, CategoryVariable):
         codes, votes = outcomes.astype(np.intp), np.zeros((len(cells), len(outcome.categories)))
         np.add.at(votes, (places, codes), 1)
@@ -37,7 +37,7 @@ def answered(
         loses = (codes == first) & (votes[places, first] - 1 < votes[places, second])
         others = np.where(loses, second, first) * 1.0
     else:
-        sums = np.bincount(places, outcomes, len(cells))[:, None]
+        sums = totals(places, outcomes[:, None], len(cells))
         sums, weights = (each[:, 0] for each in pooled(sums, counts, shape, LAST_RADIUS))
         answers, shares = sums / weights, [None] * len(cells)
         others = (sums[places] - outcomes) / (weights[places] - 1)

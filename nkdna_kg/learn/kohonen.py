@@ -79,7 +79,7 @@ def totals(won: Indices, values: Array, cells: int) -> Floats:
     """Each cell's sums of the columns."""
     width = values.shape[1]
     places = (won[:, None] * width + np.arange(width)).ravel()
-    return np.bincount(places, values.ravel(), cells * width).reshape(cells, width)
+    return np.asarray(np.bincount(places, values.ravel(), cells * width), float).reshape(cells, -1)
 
 
 def pooled(sums: Floats, weights: Floats, shape: Shape, radius: float) -> tuple[Floats, Floats]:

@@ -120,4 +120,4 @@ class MapRunner:
 
 
 def _nearest(far: Floats) -> Indices:
-    return np.where(np.isinf(far[:, 0]), far.shape[1], far.argmin(axis=1))
+    return np.asarray(np.where(np.isinf(far[:, 0]), far.shape[1], far.argmin(axis=1)))
