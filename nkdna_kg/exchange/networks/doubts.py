@@ -65,8 +65,8 @@ def check_target_scale(name: str, predicted: Floats, truth: Floats) -> None:
         raise InputError(
             f"its answers have the mean {predicted.mean():.4g} and the standard deviation "
             f"{predicted.std():.4g}, but {name} has {truth.mean():.4g} and {truth.std():.4g}; "
-            "if it was trained on (target - mean) / std, give those as --target-mean and --target-std "
-            "(0 and 1 if it was not), and undo a logarithm or the like in the model itself"
+            "if it was trained on (target - mean) / std, give those as --target-mean and "
+            "--target-std (0 and 1 if not), and undo a logarithm or the like in the model itself"
         )
 
 
