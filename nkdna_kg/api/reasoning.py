@@ -17,25 +17,32 @@ from nkdna_kg.rdf.ntriples import ntriples
 from nkdna_kg.rdf.resources import ontology
 from nkdna_kg.rdf.vocabulary import NK
 from nkdna_kg.store.changes import Change
-from nkdna_kg.store.conformance import caused_by, graphs_after
+from nkdna_kg.store.conformance import caused_by, graphs_after, new_and_old, new_faults
 from nkdna_kg.store.snapshot import Snapshot
 
 _ALL = "your graphs"
 
 
 def review_graphs(base: Snapshot, changes: Sequence[Change]) -> None:
-    """Refuse graphs that break a shape or make a rule run away, and note what else is amiss."""
+    """Refuse graphs that break a shape or make a rule run away, and note their new faults."""
     shapes = caused_by(base, changes)
     shapes.raise_if_broken()
     if shapes.nodes_checked:
         status(f"Nodes checked against your shapes: {shapes.nodes_checked:,}.")
-    _note_first("Against your shapes", shapes.remarks)
-    graphs = graphs_after(base, changes)
-    if any(map(has_axioms, graphs.values())):
-        reasoner = Reasoner(graphs.values())
-        _note_first("Your graphs are inconsistent", reasoner.contradictions(lambda _: Store()))
-        for rule, reason in reasoner.rules_not_run():
+    if shapes.remarks:
+        before = new_faults(None, graphs_after(base))
+        new, _ = new_and_old(shapes.remarks, (*before.findings, *before.remarks))
+        _note_first("Against your shapes", new)
+    contradictions, not_run = _amiss(graphs_after(base, changes))
+    if contradictions or not_run:
+        known, known_not_run = _amiss(graphs_after(base))
+        _note_first("Your graphs are inconsistent", new_and_old(contradictions, known)[0])
+        for rule, reason in new_and_old(not_run, known_not_run)[0]:
             note(f"Kept but not run, since {reason}: {rule}.")
+
+
+def _amiss(graphs: Mapping[str, bytes]) -> tuple[list[Contradiction], list[tuple[str, str]]]:
+    return _of_graphs(graphs) if any(map(has_axioms, graphs.values())) else ([], [])
 
 
 def _note_first(what: str, found: Sequence[object]) -> None:

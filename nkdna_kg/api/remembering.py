@@ -8,13 +8,14 @@ from typing import Any, TypeVar
 import numpy as np
 import polars as pl
 
-from nkdna_kg.learn.recording import read_experience, widened
+from nkdna_kg.learn.recording import note_unrecorded, read_experience, widened
 from nkdna_kg.learn.repeats import SETTLES
 from nkdna_kg.learn.splits import with_twins
 from nkdna_kg.model.decision import Decision
 from nkdna_kg.model.errors import InputError, unknown_name
 from nkdna_kg.model.experience import EFFECT_PREFIX, Batch, Floats, join
 from nkdna_kg.model.knowledge import Knowledge
+from nkdna_kg.model.names import Names
 from nkdna_kg.model.network import Network
 from nkdna_kg.model.rules import RuleList
 from nkdna_kg.model.variables import label_text
@@ -46,6 +47,8 @@ def remember(repository: Repository, name: str, case: Case, outcome: Any, effect
                 if outcome is not None:
                     raise InputError(f"{knowledge.outcome.name} is given twice")
                 result = value
+        given = Names(str(key) for key, value in case.items() if value is not None)
+        note_unrecorded(knowledge, [name for name in knowledge.left_out if given.find(name)])
         details = _details(decider.decide(inputs)[0])
         return _commit(repository, base, knowledge, inputs, result, effects, details, "remember")
 

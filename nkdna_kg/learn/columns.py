@@ -38,7 +38,7 @@ _WITH_UNIT = re.compile(
 )
 
 
-def input_variable(table: Table, name: str, roles: Roles) -> Variable:
+def input_variable(table: Table, name: str, roles: Roles, keep_constant: bool = False) -> Variable:
     """Raises UnusableError for an id, free text or a constant, unless the user describes it."""
     if not table.holds_values(name):
         raise UnusableError("holds lists or objects")
@@ -47,7 +47,7 @@ def input_variable(table: Table, name: str, roles: Roles) -> Variable:
     refuse_id(name, table.column(name))
     variable = typed(table, name, roles, screen=True)
     values = table.read_column(variable, name)[0]
-    if len(values) > 1 and (values == values[0]).all():
+    if not keep_constant and len(values) > 1 and (values == values[0]).all():
         raise UnusableError("is the same in every row")
     return variable
 

@@ -26,6 +26,10 @@ class _Ramp:
     start: float
     end: float
 
+    def name(self, variable: Variable) -> str:
+        start, end = (shown(variable.value_of(code)) for code in (self.start, self.end))
+        return f"{variable.name} from {start} to {end}"
+
 
 class Features:
     """Numbers as ramps between quantiles, then categories one-hot, then a flag per missing input.
@@ -66,10 +70,7 @@ class Features:
 
     def names(self) -> tuple[str, ...]:
         variables = self._variables
-        ramps = [
-            f"{variables[r.column].name} from {shown(r.start)} to {shown(r.end)}"
-            for r in self._ramps
-        ]
+        ramps = [ramp.name(variables[ramp.column]) for ramp in self._ramps]
         codes = [f"{variables[c].name} = {variables[c].value_of(code)}" for c, code in self._codes]
         flags = [f"{v.name} is missing" for v in variables if self._accepts_missing]
         return (*ramps, *codes, *flags)

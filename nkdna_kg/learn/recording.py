@@ -24,7 +24,8 @@ from nkdna_kg.runtime.table import Table
 _COLUMNS_NOTED = 10
 
 
-def new_domain(name: str, table: Table, roles: Roles) -> Knowledge:
+def new_domain(name: str, table: Table, roles: Roles, *, keep_constants: bool = False) -> Knowledge:
+    """`keep_constants` is for a first batch, which cannot show what will vary in later ones."""
     if roles.target is None:
         columns = listed(table.names)
         raise InputError(f"{name} is new, so name its outcome with --target, one of {columns}")
@@ -42,7 +43,7 @@ def new_domain(name: str, table: Table, roles: Roles) -> Knowledge:
     if sequential:
         _require_next(table, names)
         roles = replace(roles, keep=names)
-    inputs, unusable = inputs_of(table, names, roles)
+    inputs, unusable = inputs_of(table, names, roles, keep_constants)
     if unused := effects - left_out - effect_columns(table, (v.name for v in inputs)) - {target}:
         note(f"Left out {listed(sorted(unused))}: only an input has effect values.")
     if not inputs:
@@ -68,6 +69,20 @@ def widened(
         if added := (labels_of(new) or ())[len(labels_of(old) or ()) :]:
             note(f"New categories of {new.name}: {listed(added)}.")
     return wider
+
+
+def note_left_out(knowledge: Knowledge, table: Table, roles: Roles) -> None:
+    """Name the columns with values that are not stored, unless the user has just said so."""
+    steps = feedback_columns(table, roles.reward) if knowledge.sequential else ()
+    given = filter(table.find, knowledge.left_out.difference(roles.ignore, steps))
+    note_unrecorded(
+        knowledge, [c for c in given if not table.holds_values(c) or table.column(c).count()]
+    )
+
+
+def note_unrecorded(knowledge: Knowledge, columns: list[str]) -> None:
+    if columns:
+        note(f"Not recorded, since left out of {knowledge.name}: {listed(sorted(columns))}.")
 
 
 def without_outcome(knowledge: Knowledge, table: Table) -> Table:
@@ -111,14 +126,14 @@ def _extended(knowledge: Knowledge, table: Table, *, new_categories: bool) -> Kn
 
 
 def inputs_of(
-    table: Table, names: list[str], roles: Roles
+    table: Table, names: list[str], roles: Roles, keep_constants: bool = False
 ) -> tuple[tuple[Variable, ...], set[str]]:
     """The variables, and the columns that make none."""
     inputs = []
     unusable: dict[str, list[str]] = defaultdict(list)
     for name in names:
         try:
-            inputs.append(roles.applied(input_variable(table, name, roles)))
+            inputs.append(roles.applied(input_variable(table, name, roles, keep_constants)))
         except UnusableError as reason:
             if name in roles.described:
                 raise InputError(f"{table.source}: column {name!r} {reason}") from None

@@ -109,6 +109,8 @@ class Explanation:
 
     `removed` maps each outcome that could not be chosen to the reason. `model` names the automaton
     or map that decided, and `remarks` have the case's way through it or its place on it.
+    `constraints` names those that `forced` the decision by leaving one outcome, or else the one
+    that kept the deciding network from the outcome that it prefers.
     """
 
     decision: Decision
@@ -121,6 +123,8 @@ class Explanation:
     objectives: tuple[Ranking, ...] = ()
     model: str | None = None
     remarks: tuple[str, ...] = ()
+    constraints: tuple[str, ...] = ()
+    forced: bool = False
 
     def __str__(self) -> str:
         return "\n".join([self.headline(), *(f"  {reason}" for reason in self.reasons())])
@@ -129,13 +133,17 @@ class Explanation:
         decision = self.decision
         if decision.error:
             return f"no decision: {decision.error}"
+        named = f"constraint{'s' * (len(self.constraints) > 1)} {', '.join(self.constraints)}"
+        if self.forced:
+            return f"{shown(decision.value)}, forced by {named}"
+        within = f" within {named}" if self.constraints else ""
         decider = {
             "expert": f"{'objective' if self._optimised else 'expert rule'} {decision.rule}",
             "rule": f"rule {decision.rule}",
             "network": "the network",
             "experience": "the most similar experiences",
         }[str(decision.source)]
-        return f"{_answer(decision)}, decided by {self.model or decider}"
+        return f"{_answer(decision)}, decided by {self.model or decider}{within}"
 
     def reasons(self) -> list[str]:
         lines = [f"{outcome} is ruled out: {why}" for outcome, why in (self.removed or {}).items()]
@@ -145,7 +153,7 @@ class Explanation:
             lines.append(f"because {self.rule_text}")
         elif self.rules:
             lines.append(f"the rules would say {shown(self.rules.value)}, by {self.rule_text}")
-        if self.network and source != "network":
+        if self.network and source != "network" and not self.forced:
             lines.append(f"the network would say {_answer(self.network)}")
         lines += self.remarks
         if self.change:

@@ -13,3 +13,7 @@ def note(message: str) -> None:
 def status(message: str) -> None:
     """What is going on; shown by the command line, and not in Python unless asked for."""
     LOGGER.info(message)
+
+
+def counted(count: int, thing: str) -> str:
+    return f"{count:,} {thing}{'s' * (count != 1)}"

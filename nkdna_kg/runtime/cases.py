@@ -122,9 +122,15 @@ def cell_text(value: Any) -> str:
     return label_text(value)
 
 
+def takes_truths(variable: NumberVariable) -> bool:
+    """Whether true and false may stand for 1 and 0: not for a quantity known to go beyond them."""
+    within = variable.low >= 0 and variable.high <= 1
+    return not isinstance(variable, DateVariable) and (within or variable.low == -math.inf)
+
+
 def _quantity(variable: NumberVariable, value: Any) -> float:
     dates = isinstance(variable, DateVariable)
-    if isinstance(value, bool | np.bool_) and not dates:
+    if isinstance(value, bool | np.bool_) and takes_truths(variable):
         return float(value)
     text = cell_text(value).strip()
     if fold(text) in MISSING_NUMBER_MARKS:

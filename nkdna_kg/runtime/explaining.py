@@ -37,10 +37,19 @@ def explain(
         ruled = by_rules[row] if by_rules and by_rules[row].rule in rules else None
         network = by_network[row] if by_network and not by_network[row].error else None
         removed = decider.removed(case)
+        forced = bool(removed) and len(removed) == len(labels_of(knowledge.outcome) or ()) - 1
+        decisive = set(removed) if forced else set()
         if network and removed:
             preferred = knowledge.outcome.value_of(decider.runner.predict(case[None])[0])
             if preferred in removed:
                 removed[str(preferred)] += ", though the network prefers it"
+                if decision.source == "network":
+                    decisive.add(str(preferred))
+        constraints = tuple(
+            c.name
+            for c in knowledge.constraints
+            if c.forbids in decisive and removed[c.forbids].startswith(f"constraint {c.name} ")
+        )
         ranked = using != "network" and not (decision.source == "expert" and decision.rule in rules)
         yield Explanation(
             decision,
@@ -53,6 +62,8 @@ def explain(
             objectives=tuple(_rankings(decider, case, removed)) if ranked else (),
             model=stand_in.title if stand_in and not decision.rule else None,
             remarks=tuple(told.reasons(case)) if told else (),
+            constraints=constraints,
+            forced=forced and bool(constraints),
         )
 
 

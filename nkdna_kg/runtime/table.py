@@ -23,7 +23,7 @@ from nkdna_kg.model.variables import (
     label_text,
     type_of,
 )
-from nkdna_kg.runtime.cases import category_code, cell_text, read_value
+from nkdna_kg.runtime.cases import category_code, cell_text, read_value, takes_truths
 from nkdna_kg.runtime.spelling import Spelling, days_of
 
 # The cause of each row's fault, by row.
@@ -134,6 +134,8 @@ class Table:
             return _completed(variable, column, codes.to_physical().cast(pl.Float64).to_numpy(), {})
         if isinstance(variable, TextVariable):
             return self._read_texts(name), {}
+        if self._columns[self.name_of(name)].dtype == pl.Boolean and not takes_truths(variable):
+            return _completed(variable, self.column(name), np.full(len(self), np.nan), {})
         key = name, variable.name, type_of(variable), variable.unit
         if key not in self._quantities:
             self._quantities[key] = self._read_quantities(variable, self.column(name))

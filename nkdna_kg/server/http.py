@@ -7,11 +7,14 @@ from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 
 from nkdna_kg.model import limits
 
+_LINGER_SECONDS = 2
+
 
 class BoundedHttp(HttpToolsProtocol):
     # The bytes received since a head began; None between heads.
     _head: int | None = None
     _timer: asyncio.TimerHandle | None = None
+    _refused = False
 
     def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
         super().connection_made(transport)
@@ -22,8 +25,14 @@ class BoundedHttp(HttpToolsProtocol):
         super().connection_lost(exc)
 
     def data_received(self, data: bytes) -> None:
-        super().data_received(data)
+        if self._refused:
+            return
+        # The parser gets no more than the limit, so a head cannot end just past it.
+        room = limits.REQUEST_HEAD_BYTES - (self._head or 0)
+        super().data_received(data[:room])
         if self._head is None:
+            if len(data) > room and not self.transport.is_closing():
+                self.data_received(data[room:])
             return
         self._head += len(data)
         if self._head > limits.REQUEST_HEAD_BYTES:
@@ -56,8 +65,14 @@ class BoundedHttp(HttpToolsProtocol):
 
     def _refuse(self, status: HTTPStatus, cause: str) -> None:
         # A connection that a browser opened ahead of time gets no reply to what it never asked.
-        if self._head is not None and not self.transport.is_closing():
-            fields = f"content-length: {len(cause) + 1}\r\ncontent-type: text/plain"
-            reply = f"HTTP/1.1 {status.value} {status.phrase}\r\nconnection: close\r\n{fields}"
-            self.transport.write(f"{reply}\r\n\r\n{cause}\n".encode())
-        self.transport.close()
+        if self._head is None or self.transport.is_closing():
+            self.transport.close()
+            return
+        fields = f"content-length: {len(cause) + 1}\r\ncontent-type: text/plain"
+        reply = f"HTTP/1.1 {status.value} {status.phrase}\r\nconnection: close\r\n{fields}"
+        self.transport.write(f"{reply}\r\n\r\n{cause}\n".encode())
+        self.transport.write_eof()
+        # Closing on unread bytes would reset the connection before the client reads the reply.
+        self._refused = True
+        self._stop_waiting()
+        self._timer = self.loop.call_later(_LINGER_SECONDS, self.transport.close)

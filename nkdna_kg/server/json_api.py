@@ -1,5 +1,6 @@
 """/api and /health, for programs that speak no SPARQL, and their OpenAPI description."""
 
+import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache
@@ -19,6 +20,8 @@ from nkdna_kg.server.routing import Guarded, body_of, in_worker, media_type_of, 
 
 _SCHEMAS = "#/components/schemas/{model}"
 _DOMAIN = "/api/domains/{name}"
+# Notes name the command line's option.
+_OPTION = re.compile(r"--(keep)(?= takes)")
 
 
 @dataclass(frozen=True)
@@ -41,7 +44,8 @@ class _Operation:
         if self.right is not Right.WRITE:
             return JSONResponse(await in_worker(request, self.job, **given))
         reply = await write_in_worker(request, self.job, **given)
-        return JSONResponse(reply | {"notes": request.scope["notes"]})
+        notes = [_OPTION.sub(r'The field "\1"', text) for text in request.scope["notes"]]
+        return JSONResponse(reply | {"notes": notes})
 
     def described(self) -> dict[str, Any]:
         name = {"name": "name", "in": "path", "required": True, "schema": {"type": "string"}}

@@ -11,6 +11,7 @@ from nkdna_kg.api.records import decision_record, explanation_record
 from nkdna_kg.api.summary import summary
 from nkdna_kg.model.decision import Using
 from nkdna_kg.model.errors import InputError, UnknownNameError
+from nkdna_kg.model.reading import Recording
 from nkdna_kg.runtime.explaining import explain
 from nkdna_kg.sparql.errors import NotFoundError
 
@@ -58,10 +59,20 @@ def decide(kb: KnowledgeBase, name: str, cases: Sequence[Case], using: Using, wh
     return {"version": snapshot.version_of(name), "decisions": found}
 
 
-def record(kb: KnowledgeBase, name: str, rows: Sequence[Case], target: str | None) -> Json:
-    if target is None:
+def record(
+    kb: KnowledgeBase,
+    name: str,
+    rows: Sequence[Case],
+    target: str | None,
+    keep: list[str],
+    ignore: list[str],
+) -> Json:
+    options: Recording = {"keep": keep, "ignore": ignore}
+    if target:
+        options["target"] = target
+    else:
         _domain(kb, name)
-    return {"recorded": kb.record(name, rows, target=target) if target else kb.record(name, rows)}
+    return {"recorded": kb.record(name, rows, **options)}
 
 
 def remember(kb: KnowledgeBase, name: str, case: Case, outcome: Any, effects: Case) -> Json:

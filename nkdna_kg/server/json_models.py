@@ -26,6 +26,8 @@ class Decide(Body):
 class Record(Body):
     rows: list[Case] = Field(min_length=1, description="Each with its outcome.")
     target: str | None = Field(None, description="The outcome's name, to start a new domain.")
+    keep: list[str] = Field([], description="Fields to take in though they look like ids or text.")
+    ignore: list[str] = Field([], description="Fields to leave out.")
 
 
 class Remember(Body):

@@ -4,6 +4,7 @@ import io
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
 from typing import Any
+from xml.parsers import expat
 
 from pyoxigraph import Quad, QueryResultsFormat, QueryTriples, RdfFormat, Triple, serialize
 
@@ -51,7 +52,7 @@ def serialised(raw: Raw, accept: str | Sequence[str]) -> tuple[str, bytes]:
         return serialised_graph(raw, accept)
     output, media_type = _Bounded(), chosen(accept, _SOLUTION_TYPES)
     raw.serialize(output, FOR_SOLUTIONS[media_type])
-    return media_type, output.getvalue()
+    return _checked(media_type, output.getvalue())
 
 
 def serialised_graph(
@@ -65,7 +66,22 @@ def serialised_graph(
         serialize(triples, output, form, prefixes=None if form == RdfFormat.JSON_LD else PREFIXES)
     except OSError as error:
         raise NotAcceptableError(f"{media_type} cannot hold the result: {error}") from None
-    return media_type, output.getvalue()
+    return _checked(media_type, output.getvalue())
+
+
+def _checked(media_type: str, content: bytes) -> tuple[str, bytes]:
+    """pyoxigraph writes XML even for what XML cannot express."""
+    if not media_type.endswith("xml"):
+        return media_type, content
+    try:
+        expat.ParserCreate(namespace_separator=" ").Parse(content, True)
+    except expat.ExpatError:
+        raise NotAcceptableError(
+            f"{media_type} cannot hold the result: XML has no control characters, and no "
+            "property whose IRI does not end in a name; ask for JSON or another format"
+        ) from None
+    # A reader would turn a bare carriage return into a line feed.
+    return media_type, content.replace(b"\r", b"&#13;")
 
 
 @lru_cache(maxsize=64)

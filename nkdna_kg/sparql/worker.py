@@ -59,6 +59,10 @@ def _work(jobs: BinaryIO, replies: BinaryIO) -> None:
                 send(DONE, job(state, *arguments, **keywords), notes.messages)
             except NkdnaError as error:
                 send(FAILED, error, notes.messages)
+            except Exception as error:
+                traceback.print_exc()
+                cause = f"an internal error ({type(error).__name__})"
+                send(FAILED, NkdnaError(f"{cause}; nkdna's standard error has the traceback"), [])
 
 
 def main() -> None:

@@ -5,12 +5,15 @@ from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import lru_cache
+from typing import TypeVar
 
 from nkdna_kg.rdf.users_shapes import UsersShapes, has_shapes, subclasses_in
-from nkdna_kg.rdf.validation import Finding, Report
+from nkdna_kg.rdf.validation import Report
 from nkdna_kg.store.changes import Change, Drop, SetGraph
 from nkdna_kg.store.snapshot import Snapshot
 from nkdna_kg.store.versions import head_key
+
+Found = TypeVar("Found")
 
 
 def graphs_after(base: Snapshot, changes: Sequence[Change] = ()) -> dict[str, bytes]:
@@ -38,13 +41,20 @@ def new_faults(
         return report
     # A hierarchy that comes with the shapes only tells them where to look.
     before = _validated(b"".join([*earlier.values(), subclasses_in(shapes)]), shapes, reference)
-    known = Counter(map(_whatever_the_blanks, before.findings))
-    new: list[Finding] = []
-    old: list[Finding] = []
-    for finding in report.findings:
-        known[key := _whatever_the_blanks(finding)] -= 1
-        (new if known[key] < 0 else old).append(finding)
+    new, old = new_and_old(report.findings, before.findings)
     return replace(report, findings=tuple(new), remarks=(*old, *report.remarks))
+
+
+def new_and_old(
+    found: Iterable[Found], earlier: Iterable[Found]
+) -> tuple[list[Found], list[Found]]:
+    known = Counter(map(_whatever_the_blanks, earlier))
+    new: list[Found] = []
+    old: list[Found] = []
+    for each in found:
+        known[key := _whatever_the_blanks(each)] -= 1
+        (new if known[key] < 0 else old).append(each)
+    return new, old
 
 
 def check_write(base: Snapshot, changes: Sequence[Change]) -> None:
@@ -58,10 +68,10 @@ def _shapes(graphs: Iterable[bytes]) -> bytes:
 
 
 # An import checks its changes before it commits them, and the commit checks them again.
-@lru_cache(maxsize=2)
+@lru_cache(maxsize=3)
 def _validated(data: bytes, shapes: bytes, reference: bool) -> Report:
     return UsersShapes(shapes).validate(data, reference=reference) if shapes else Report((), 0)
 
 
-def _whatever_the_blanks(finding: Finding) -> str:
+def _whatever_the_blanks(finding: object) -> str:
     return re.sub(r"_:[\w.-]+", "_:", str(finding))

@@ -10,6 +10,7 @@ from nkdna_kg.model.describing import descriptions_of
 from nkdna_kg.model.knowledge import Knowledge
 from nkdna_kg.model.layers import structure_text
 from nkdna_kg.model.network import Network, Tensor
+from nkdna_kg.model.notes import counted
 from nkdna_kg.model.printing import statement_text
 from nkdna_kg.model.variables import variable_text
 from nkdna_kg.store.history import differing_keys
@@ -38,7 +39,9 @@ def differences(old: Snapshot, new: Snapshot, domain: str | None) -> Iterator[Di
 
 def compare(owner: str, old: Parts, new: Parts) -> Iterator[Difference]:
     for key in {**old, **new}:
-        if old.get(key) != new.get(key):
+        # A rule's trust comes and goes with the rule.
+        with_its_rule = key[0] == "trust" and not (key in old and key in new)
+        if old.get(key) != new.get(key) and not with_its_rule:
             yield Difference(owner, *key, old.get(key), new.get(key))
     for part in ("expert rule", "rule"):
         before, after = (
@@ -58,7 +61,7 @@ def parts_of(knowledge: Knowledge, present: Container[str]) -> Parts:
         parts[key] = statement_text(said)
     for batch in knowledge.batches:
         withheld = "" if batch.id in present else ", withheld"
-        parts["batch", batch.id] = f"{batch.size} experiences{withheld}"
+        parts["batch", batch.id] = counted(batch.size, "experience") + withheld
     for state in knowledge.states:
         parts["state", state.name] = f"actions: {', '.join(sorted(state.available)) or 'none'}"
     parts |= {("function", f.name): statement_text(f) for f in knowledge.functions}
@@ -66,7 +69,8 @@ def parts_of(knowledge: Knowledge, present: Container[str]) -> Parts:
     parts |= {("constraint", c.name): statement_text(c) for c in knowledge.constraints}
     parts |= {("expert rule", r.id): statement_text(r) for r in knowledge.expert_rules}
     parts |= {("rule", r.id): statement_text(r) for r in knowledge.extracted_rules}
-    parts |= {("trust", r.id): "trusted" for r in knowledge.extracted_rules if r.trusted}
+    for rule in knowledge.extracted_rules:
+        parts["trust", rule.id] = "trusted" if rule.trusted else "untrusted"
     if source := knowledge.source:
         parts["query", ""] = " ".join(source.query.split())
         parts |= {("assertion", ""): f"<{source.asserts}>"} if source.asserts else {}

@@ -4,6 +4,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import Literal, TypeAlias
 from xml.etree.ElementTree import Element, tostring
 
+from nkdna_kg.model.notes import counted as counted
+
 Child: TypeAlias = "Element | str | Literal[False] | Iterable[Child] | None"
 
 
@@ -33,7 +35,7 @@ def card(title: str, *children: Child) -> Element:
     return tag("section.card", tag("h2", title), children)
 
 
-def table(label: str, columns: Sequence[str], rows: Iterable[Element]) -> Element:
+def table(label: str, columns: Sequence[Child], rows: Iterable[Element]) -> Element:
     """It scrolls sideways where it is too wide, by keyboard too."""
     head = tag("thead", tag("tr", (tag("th", column, scope="col") for column in columns)))
     whole = tag("table", head, tag("tbody", rows))
@@ -46,10 +48,6 @@ def row(*cells: Child) -> Element:
 
 def badge(text: str, tone: str = "plain", title: str | None = None) -> Element:
     return tag(f"span.badge.{tone}", text, title=title)
-
-
-def counted(count: int, thing: str) -> str:
-    return f"{count:,} {thing}{'s' * (count != 1)}"
 
 
 def _flat(children: Iterable[Child]) -> Iterator[Element | str]:

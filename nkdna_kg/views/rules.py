@@ -9,14 +9,20 @@ from nkdna_kg.model.describing import descriptions_of
 from nkdna_kg.model.knowledge import Knowledge
 from nkdna_kg.model.printing import Statement, rule_lines, statement_text
 from nkdna_kg.model.rules import Rule
-from nkdna_kg.views.markup import Child, badge, row, table, tag
+from nkdna_kg.views.markup import Child, badge, table, tag
 
 _TOKENS = re.compile(r'("(?:[^"\\]|\\.)*"|[\w.]+)')
 _KEYWORD = re.compile(
     "IF|THEN|ELSE|AND|OR|NOT|IN|IS|MISSING|PRESENT|AT|LEAST|OF|NEVER|WHEN"
     "|FUNCTION|CONCEPT|CONSTRAINT|MINIMIZE|MAXIMIZE|CONFIDENCE"
 )
-_TONES = {"proved": "good", "refuted": "warn"}
+_VERDICTS = {"proved": ("proved", "good"), "refuted": ("has exceptions", "warn")}
+_MEASURES = {
+    "Coverage": "cases it gets",
+    "Precision": "right on those",
+    "Trust": "may it decide?",
+    "Proof": "always as the network?",
+}
 
 
 class Line(NamedTuple):
@@ -57,7 +63,8 @@ def rules_card(
         "Extracted rules": "The first match decides"
         + (" if it is trusted; otherwise the network does." if knowledge.network else "."),
     }
-    columns = ["Rule", "Coverage", "Precision", "Trust", "Proof", *(["Change"] if action else [])]
+    measures = ([name, tag("small", gloss)] for name, gloss in _MEASURES.items())
+    columns: list[Child] = ["Rule", *measures, *(["Change"] if action else [])]
     rows = []
     for title, lines in lines_of(knowledge).items():
         if lines:
@@ -65,16 +72,18 @@ def rules_card(
             rows.append(tag("tr.group", head))
         for line in lines:
             cells = _cells(line, proofs, expert=title == "Expert rules")
-            rows.append(row(*cells, *([action(line)] if action else [])))
+            # A narrow screen has no header row, and shows these labels.
+            labelled = (tag("td", x, data_label=n) for n, x in zip(_MEASURES, cells, strict=True))
+            change = action and tag("td", action(line))
+            rows.append(tag("tr", tag("td", highlighted(line.text)), labelled, change))
     if not rows:
         return tag("p.empty", "No rules yet. Learning extracts them from a network.")
-    return tag(
-        "section.card.rules", table("Rules", columns, rows), tag("small", _legend(knowledge))
-    )
+    legend = (tag("small", tag("b", term), text) for term, text in _legend(knowledge))
+    return tag("section.card.rules", table("Rules", columns, rows), legend)
 
 
 def proof_badge(verdict: str, reason: str | None = None) -> Element:
-    return badge(verdict, _TONES.get(verdict, "plain"), reason)
+    return badge(*_VERDICTS.get(verdict, (verdict, "plain")), reason)
 
 
 def highlighted(text: str) -> Element:
@@ -93,7 +102,7 @@ def _cells(line: Line, proofs: Mapping[str, Child], *, expert: bool) -> list[Chi
             _share(evidence.precision if evidence else None),
             badge("expert") if expert else trust,
         ]
-    return [highlighted(line.text), *measures, proofs.get(statement_text(statement))]
+    return [*measures, proofs.get(statement_text(statement))]
 
 
 def _share(value: float | None) -> Element:
@@ -103,17 +112,25 @@ def _share(value: float | None) -> Element:
     return tag("span", bar, f"{value:.1%}")
 
 
-def _legend(knowledge: Knowledge) -> Iterator[str]:
+def _legend(knowledge: Knowledge) -> Iterator[tuple[str, str]]:
     derivation = knowledge.extracted.derivation if knowledge.extracted else None
     learned = derivation and derivation.setting("rows") == "all"
     cases = "the rows learned from" if learned else "held-out rows"
     cases = "the agent's situations" if knowledge.sequential else cases
     yield (
-        f"Coverage is the share of {cases} "
-        "that reach a rule, and precision the share of those that it gets right. "
+        "Coverage",
+        f" is the share of {cases} "
+        "that reach a rule, and precision the share of those that it gets right.",
     )
     if knowledge.network:
         yield (
-            "Proved: the network agrees in every case within the variables' ranges. "
-            "Refuted: it disagrees in at least one. Unknown: neither was shown in the time allowed."
+            "Trusted",
+            " rules agree so well with the network on realistic cases that they decide in its "
+            "place. An untrusted rule leaves its cases to the network.",
+        )
+        yield (
+            "Proof",
+            " covers every case within the variables' ranges, however unlikely. A rule has "
+            "exceptions (is refuted) if the network answers otherwise in even one, so a trusted "
+            "rule with 100% precision can have some. Unknown: not settled in the time allowed.",
         )

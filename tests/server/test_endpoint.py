@@ -1,6 +1,7 @@
 """A real `nkdna serve` process, with real clients."""
 
 import json
+import operator
 import os
 import re
 import shutil
@@ -8,6 +9,8 @@ import signal
 import socket
 import time
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import nullcontext
+from functools import partial
 
 import psutil
 import pytest
@@ -16,11 +19,15 @@ import SPARQLWrapper as wrapper
 from pyoxigraph import Store
 from rdflib.plugins.stores.sparqlstore import SPARQLStore
 from SPARQLWrapper.SPARQLExceptions import QueryBadFormed
+from starlette.requests import Request
 
 from nkdna_kg import KnowledgeBase
-from nkdna_kg.model.errors import QueryError
+from nkdna_kg.model.errors import NkdnaError, QueryError
+from nkdna_kg.server.failures import response_to
 from nkdna_kg.sparql.answers import NAMES
+from nkdna_kg.sparql.budget import Budget
 from nkdna_kg.sparql.errors import QueryStoppedError
+from nkdna_kg.sparql.lone_worker import LoneWorker
 from nkdna_kg.sparql.serialising import FOR_GRAPHS
 from tests.server.running import ENDLESS, FORM, FOUR_THOUSANDS, serving
 from tests.support import nkdna
@@ -162,6 +169,45 @@ def test_too_long_a_head(server):
     with socket.create_connection(("127.0.0.1", server.port)) as client:
         client.sendall(b"GET /sparql?query=".ljust(2**20 + 1, b"x"))
         assert client.recv(100).startswith(b"HTTP/1.1 414")
+
+
+@pytest.mark.parametrize("size", [2**20, 1_200_000, 5_000_000])
+def test_a_whole_head_past_the_limit(server, size):
+    assert server.get("ASK {}", padding="x" * size).status in (414, 431)
+    assert server.get("ASK {}", {"Padding": "x" * size}).status == 431
+    assert server.get("ASK {}", padding="x" * 1_040_000).status == 200
+
+
+@pytest.mark.parametrize(
+    "query",
+    [
+        r'SELECT ("a\u0001" AS ?x) {}',
+        r'SELECT ("a\uFFFE" AS ?x) {}',
+        r'CONSTRUCT { <urn:a> <urn:b> "a\u0001" } {}',
+        "CONSTRUCT { <urn:a> <http://example.org/1> 1 } {}",
+    ],
+)
+def test_what_xml_cannot_hold_is_refused_as_xml(server, query):
+    status, text, _ = server.get(query, {"Accept": "application/xml"})
+    assert (status, "ask for JSON" in text) == (406, True)
+    assert server.get(query, {"Accept": "application/json"}).status == 200
+
+
+def test_a_carriage_return_survives_xml(server):
+    [literal] = ask(server, r'SELECT ("a\r\nb" AS ?x) {}', wrapper.XML).getElementsByTagName(
+        "literal"
+    )
+    assert literal.firstChild.data == "a\r\nb"
+
+
+def test_an_internal_error_blames_no_query_and_costs_no_worker(capfd):
+    worker = LoneWorker(partial(nullcontext, 1), Budget())
+    with pytest.raises(NkdnaError, match=r"internal error \(ZeroDivisionError\)") as raised:
+        worker.run(operator.truediv, 0)
+    request = Request({"type": "http", "path": "/sparql", "headers": []})
+    assert response_to(request, raised.value).status_code == 500
+    assert "Traceback" in capfd.readouterr().err
+    assert worker.run(operator.add, 2) == 3
 
 
 @pytest.mark.parametrize("media_type", FOR_GRAPHS)

@@ -6,15 +6,16 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from nkdna_kg.examples.maze import step
+from nkdna_kg.learn.features import Features
 from nkdna_kg.model.curves import curves_of
 from nkdna_kg.model.experience import State
 from nkdna_kg.model.network import Operator, OperatorGraph, Tensor
-from nkdna_kg.model.variables import CategoryVariable
+from nkdna_kg.model.variables import CategoryVariable, DateVariable
 from nkdna_kg.runtime.decider import Decider
 from nkdna_kg.runtime.memory import Memory
 from nkdna_kg.views import pictures
 from nkdna_kg.views.markup import html, tag
-from nkdna_kg.views.pictures.charts import BOTTOM, LEFT, RIGHT, TOP, Axis
+from nkdna_kg.views.pictures.charts import BOTTOM, LEFT, RIGHT, TOP, Axis, axes
 from nkdna_kg.views.pictures.layout import places
 from nkdna_kg.views.pictures.picture import Picture
 from tests.handmade import bare, linear_network, shop, with_extracted
@@ -43,6 +44,28 @@ def test_a_learned_domain_has_its_three_pictures(learned):
     assert len(of_class(found["Size against fidelity"], "line")[0].get("points").split()) == len(
         sizes
     )
+
+
+def test_inputs_for_gaps_that_never_occur_are_not_drawn(learned):
+    decider = learned["loans"]._decider()
+    gaps = np.isnan(decider.memory.rows.inputs).any(axis=0)
+    complete = [
+        name for name, gap in zip(decider.knowledge.variables, gaps, strict=True) if not gap
+    ]
+    drawn = [text.text for text in of_class(figures(decider)["Network"], "end")]
+    assert (len(drawn), bool(complete)) == (12, True)
+    assert not {f"{name} is missing" for name in complete}.intersection(drawn)
+
+
+def test_inputs_for_dates_are_named_by_dates():
+    when = DateVariable("when", 19946, 19977)
+    features = Features([when], np.array([[19946.0], [19977.0]]), 4, accepts_missing=False)
+    assert features.names() == ("when from 2024-08-11 to 2024-09-11",)
+
+
+def test_the_title_of_the_upright_axis_is_clear_of_its_ticks():
+    *shapes, title = axes(Axis("x", 0, 1), Axis("loss", 0, 750_000))
+    assert all(float(title.get("y")) + 14 < float(x.get("y")) for x in shapes if x.tag == "text")
 
 
 def test_the_maze_is_a_grid_whose_bold_arrows_are_the_policy(learned):

@@ -13,7 +13,14 @@ def test_the_command_writes_one_file_that_refers_to_no_other(empty, tmp_path):
     done = nkdna(empty, "export", "shop", tmp_path / "report.html")
     text = (tmp_path / "report.html").read_text("utf-8")
     assert done.returncode == 0, done.stderr
-    for part in ("Extracted rules", ">proved<", ">refuted<", "<svg", "Variables", "store shop"):
+    for part in (
+        "Extracted rules",
+        ">proved<",
+        ">has exceptions<",
+        "<svg",
+        "Variables",
+        "store shop",
+    ):
         assert part in text
     assert not re.search(r"<script|<link|<img|href=|src=|url\(|@import", text)
 

@@ -76,11 +76,11 @@ def test_rules_show_the_verdicts_of_check_and_lead_to_a_counterexample(page, vis
     assert {proof.verdict for proof in proofs} == {"proved", "refuted"}
     for proof in proofs:
         expect(page.get_by_role("row").filter(has_text=proof.statement)).to_contain_text(
-            proof.verdict
+            proof.verdict.replace("refuted", "has exceptions")
         )
     evidence = served["proved"].knowledge.extracted_rules[0].evidence
     expect(rule_row(page, "R1")).to_contain_text(f"{evidence.coverage:.1%}{evidence.precision:.1%}")
-    rule_row(page, "R1").get_by_text("refuted").click()
+    rule_row(page, "R1").get_by_text("see a case").click()
     expect(page.locator("#answer")).to_contain_text("the network would say yes")
 
 
@@ -97,6 +97,7 @@ def test_a_rule_is_edited_previewed_and_committed_by_keyboard_alone(page, visit,
     page.keyboard.press("Control+Enter")
     changed = sum(case["x"] < 2 for case in GRID)
     expect(page.locator("#preview")).to_contain_text(f"{changed} of 300 decisions change")
+    expect(page.locator(".differences")).not_to_contain_text("trust")
     assert shop.version == version
     tab_to(page, "Commit")
     page.keyboard.press("Enter")
@@ -145,6 +146,34 @@ def test_a_preview_goes_with_its_text_and_an_emptied_rule_is_deleted(page, visit
     assert [rule.id for rule in served["emptied"].rules] == ["last", "R1", "R2", "R3", "ELSE"]
 
 
+def test_a_draft_is_kept_until_it_is_committed_or_given_up(page, visit, served):
+    stock(served, "drafted")
+    text, rule = page.get_by_label("Add a rule"), "mine: IF y < 1 THEN no"
+
+    def reopen():
+        visit("domains/drafted/rules")
+        follow(page, "Add a rule")
+
+    for leave in ("Discard draft", "Cancel", "Commit"):
+        reopen()
+        expect(text).to_have_value("")
+        text.fill(rule)
+        reopen()
+        expect(text).to_have_value(rule)
+        press(page, "Preview")
+        page.locator("main").get_by_text(leave, exact=True).click()
+    expect(rule_row(page, "mine")).to_be_visible()
+    reopen()
+    expect(text).to_have_value("")
+
+
+def test_long_names_that_start_alike_are_drawn_apart(page, visit, server):
+    values = ", ".join(f"<urn:a-long-name-that-all-of-them-share/{n}>" for n in range(3))
+    assert server.update(f"INSERT DATA {{ <urn:hub> <urn:has> {values} }}").status == 204
+    visit("browse?node=urn:hub")
+    expect(page.locator(".star a text")).to_have_text([re.compile(f"/{n}$") for n in range(3)])
+
+
 def test_a_case_is_decided_with_its_reasons(page, visit, served):
     why = served["loans"].explain({"months": 48, "amount": 900, "housing": "for free"})
     visit("domains/loans/try")
@@ -190,6 +219,7 @@ def test_the_query_editor_highlights_runs_and_downloads(page, visit, served):
     press(page, "Run")
     expect(page.locator(".results tbody tr")).to_have_count(len(served.query("best-action")))
     run(page, r'SELECT ?x { VALUES ?x { "=1+1" -2 "a,\"b\"" } }')
+    expect(page.get_by_label("Saved queries")).to_have_value("")
     expect(page.get_by_role("heading", name="3 rows")).to_be_visible()
     cells = [row[0] for row in csv.reader(downloaded(page, "CSV").splitlines())]
     assert cells == ["x", "'=1+1", "-2", 'a,"b"']
@@ -245,6 +275,7 @@ def test_a_table_is_learned_with_progress_while_queries_are_answered(page, visit
     expect(page.get_by_role("heading", name="true")).to_be_visible()
     assert "new_loans" not in served
     visit("learn")
+    expect(page.locator("#domains")).to_contain_text("new_loans")
     follow(page, "Open new_loans")
     expect(page.get_by_role("img", name="Network")).to_be_visible()
     assert page.evaluate("window.most") > 0.5
@@ -319,6 +350,10 @@ def test_narrow_and_dark(page, visit):
         visit(path)
         expect(page.locator(shown).first).to_be_visible()
         assert page.evaluate("document.documentElement.scrollWidth") == 360, path
+    visit("domains/shop/rules")
+    label = "cell => getComputedStyle(cell, '::before').content"
+    assert rule_row(page, "R1").locator("td").nth(1).evaluate(label) == '"Coverage"'
+    expect(page.locator(".rules thead")).to_be_hidden()
 
 
 def test_editing_is_unlocked_by_the_token_without_losing_the_preview(page, server):

@@ -52,11 +52,12 @@ def form(kb: KnowledgeBase, name: str, fields: Fields) -> Element:
             spellcheck="false",
             aria_describedby="hint",
             data_focus=True,
+            data_draft=link(name, "edit", {"whole": "yes"} if "whole" in fields else {"old": old}),
         ),
         tag(
             "p.actions",
             tag("button.primary", "Preview"),
-            tag("a.button", "Cancel", href=link(name, "rules")),
+            tag("a.button", "Cancel", href=link(name, "rules"), data_discards=True),
         ),
         data_post=source(name, "preview"),
         data_into="preview",

@@ -54,7 +54,8 @@ def _cell(proof: Proof) -> Element:
     return tag(
         "a.proof",
         verdict,
+        tag("small", "see a case"),
         href=link(proof.domain, "try", case_fields(proof.case)),
-        aria_label=f"{proof.subject} is refuted: {proof.reason}. Try that case.",
+        aria_label=f"{proof.subject} has exceptions: {proof.reason}. Try that case.",
         data_proof=proof.statement,
     )

@@ -9,7 +9,7 @@ from nkdna_kg.views.markup import tag
 from nkdna_kg.views.pictures.picture import WIDTH, Picture, label
 
 HEIGHT = 270
-LEFT, RIGHT, TOP, BOTTOM = 62, WIDTH - 20, 10, HEIGHT - 42
+LEFT, RIGHT, TOP, BOTTOM = 62, WIDTH - 20, 28, HEIGHT - 42
 COLOURS = 8
 _MARKED_POINTS = 12
 
@@ -56,8 +56,8 @@ def axes(across: Axis, up: Axis) -> Iterator[Element]:
     for value, text in across.ticks():
         yield tag("text.tick.middle", text, x=across.place(value, LEFT, RIGHT), y=BOTTOM + 14)
     yield label("text.middle", across.name, 60, x=(LEFT + RIGHT) / 2, y=HEIGHT - 8)
-    turned = f"translate(8 {(TOP + BOTTOM) / 2}) rotate(-90)"
-    yield label("text.middle", up.name, 32, transform=turned)
+    # Above the ticks, so that they can be of any length.
+    yield label("text", up.name, 60, x=0, y=8)
 
 
 def line_chart(

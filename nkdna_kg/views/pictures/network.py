@@ -8,6 +8,7 @@ from xml.etree.ElementTree import Element
 import numpy as np
 
 from nkdna_kg.model.channels import channels_of
+from nkdna_kg.model.derivation import COMPLETE_SETTING
 from nkdna_kg.model.knowledge import Knowledge
 from nkdna_kg.model.layers import Layer, dense_layers, stages
 from nkdna_kg.model.network import Network
@@ -20,7 +21,7 @@ _NEURONS = 12
 _LAYERS = 6
 _BARS = 14
 _PITCH = 19
-_FIRST, _LAST = 190, WIDTH - 95
+_FIRST, _LAST = 225, WIDTH - 95
 
 
 def network_pictures(decider: Decider) -> Iterator[Picture]:
@@ -34,7 +35,12 @@ def _neurons(knowledge: Knowledge, network: Network, layers: list[Layer]) -> Pic
     # A neuron is as strong as the weights that leave it, or for an output those that reach it.
     strengths = [np.abs(layer.weights).sum(axis=1) for layer in layers]
     strengths.append(np.abs(layers[-1].weights).sum(axis=0))
-    drawn = [np.sort(np.argsort(-each, kind="stable")[:_NEURONS]).tolist() for each in strengths]
+    features = network.feature_names or [given.variable for given in network.inputs]
+    named = len(features) == len(strengths[0])
+    idle = _idle_flags(knowledge, features) if named else set()
+    ranked = [np.argsort(-each, kind="stable").tolist() for each in strengths]
+    ranked[0] = [neuron for neuron in ranked[0] if neuron not in idle]
+    drawn = [sorted(each[:_NEURONS]) for each in ranked]
     height = _PITCH * max(*map(len, drawn), 8)
     xs = np.linspace(_FIRST, _LAST, len(drawn)).tolist()
     ys = [((np.arange(len(each)) + 0.5) * height / len(each)).tolist() for each in drawn]
@@ -51,9 +57,8 @@ def _neurons(knowledge: Knowledge, network: Network, layers: list[Layer]) -> Pic
         role = layers[at - 1].activation if at else "inputs"
         shapes.append(tag("text.middle", f"{len(strengths[at]):,}", x=x, y=height + 14))
         shapes.append(tag("text.tick.middle", role, x=x, y=height + 29))
-    features = network.feature_names or [given.variable for given in network.inputs]
-    if len(features) == len(strengths[0]):
-        shapes += _names("text.end", features, drawn[0], _FIRST - 11, ys[0], 30)
+    if named:
+        shapes += _names("text.end", features, drawn[0], _FIRST - 11, ys[0], 35)
     outputs = network.labels or [knowledge.outcome.name]
     if len(outputs) == len(strengths[-1]):
         shapes += _names("text", outputs, drawn[-1], _LAST + 11, ys[-1], 13)
@@ -61,7 +66,16 @@ def _neurons(knowledge: Knowledge, network: Network, layers: list[Layer]) -> Pic
     caption = f"{_size(network)} Stronger weights are more vivid." + partial * (
         f" Of each layer, the {_NEURONS} neurons with the strongest weights are drawn."
     )
+    caption += " Inputs for gaps that it never met are left out." * bool(idle)
     return Picture("Network", caption, WIDTH, height + 38, shapes, legend(["positive", "negative"]))
+
+
+def _idle_flags(knowledge: Knowledge, features: Sequence[str]) -> set[int]:
+    """The "is missing" inputs that no training row sets, whose weights say nothing of the data."""
+    derivation = knowledge.extracted.derivation if knowledge.extracted else None
+    complete = derivation.listed(COMPLETE_SETTING) if derivation else ()
+    flags = {f"{name} is missing" for name in complete}
+    return {place for place, feature in enumerate(features) if feature in flags}
 
 
 def _names(

@@ -1,5 +1,6 @@
 // HTML that the server made, and what its data- attributes ask for.
 
+import { forget, keepDraft } from "./drafts.js";
 import { announce, clear, failure, fill } from "./feedback.js";
 import { request } from "./http.js";
 import { gate } from "./session.js";
@@ -10,6 +11,7 @@ export async function fragment(address, options) {
   const content = document.importNode(template.content, true);
   gate(content);
   content.querySelectorAll("form[data-post]").forEach(wireForm);
+  content.querySelectorAll("[data-draft]").forEach(keepDraft);
   content.querySelectorAll("details[data-load]").forEach(wireDetails);
   content.querySelectorAll("[data-proofs]").forEach(loadProofs);
   return content;
@@ -22,10 +24,11 @@ function wireForm(form) {
   form.addEventListener("submit", async (event) => {
     event.preventDefault();
     if (then && place().ariaBusy) return;
-    const target = place();
+    const [target, draft] = [place(), document.querySelector("[data-draft]")];
     await fill(target, async () => {
       const answer = await fragment(post, { method: "POST", body: await fieldsOf(form) });
       if (!then) return answer;
+      forget(draft);
       announce(answer.lastChild.textContent);
       location.hash = then;
       return "";

@@ -97,6 +97,7 @@ async function learn() {
     const open = tag("a.button.primary", { href }, `Open ${fields.get("domain")}`);
     running.replaceChildren(tag("p.notice.good", {}, headline), open);
     announce(`Learned ${fields.get("domain")}.`);
+    dispatchEvent(new Event("learned"));
     open.focus();
   } catch (error) {
     running.replaceChildren(stopper.signal.aborted ? tag("p", { role: "status" }, "Stopped.") : failure(error));

@@ -16,13 +16,14 @@ const TOOLS = new Map([
 ]);
 const DOMAIN_PAGE = /^\/domains\/[^/]+\/(overview|rules|edit|try|history)$/;
 const main = document.querySelector("main");
+const address = () => (location.hash.slice(1) || "/").split(/\?(.*)/s);
 
 async function show({ focus }) {
   if (location.hash.startsWith("#token=")) {
     setToken(decodeURIComponent(location.hash.slice("#token=".length)));
     history.replaceState(null, "", "#/");
   }
-  const [path, search = ""] = (location.hash.slice(1) || "/").split(/\?(.*)/s);
+  const [path, search = ""] = address();
   const fromTab = document.activeElement.closest(".tabs");
   if (!(await fill(main, () => page(path, search)))) return;
   markCurrent(path);
@@ -38,24 +39,29 @@ async function page(path, search) {
   if (!session.reads) {
     return tag("div.stack", {}, tag("h1", {}, "Locked"), tag("p.notice.plain", {}, howToUnlock()));
   }
-  const links = (await json("workbench/names")).map((name) =>
-    tag("a", { href: `#/domains/${encodeURIComponent(name)}/overview` }, name),
-  );
-  document.getElementById("domains").replaceChildren(...links);
+  await listDomains();
   if (TOOLS.has(path)) return TOOLS.get(path)(new URLSearchParams(search));
   if (path === "/") return fragment("workbench/domains");
   if (DOMAIN_PAGE.test(path)) return fragment(`workbench${path}?${search}`);
   throw new Error("There is no such page.");
 }
 
+async function listDomains() {
+  const links = (await json("workbench/names")).map((name) =>
+    tag("a", { href: `#/domains/${encodeURIComponent(name)}/overview` }, name),
+  );
+  document.getElementById("domains").replaceChildren(...links);
+}
+
 function markCurrent(path) {
-  const section = (address) => address.split("/").slice(0, 3).join("/");
+  const section = (place) => place.split("/").slice(0, 3).join("/");
   for (const link of document.querySelectorAll("aside nav a")) {
     link.ariaCurrent = section(link.hash.slice(1)) === section(path) ? "page" : null;
   }
 }
 
 addEventListener("hashchange", () => show({ focus: true }));
+addEventListener("learned", () => listDomains().then(() => markCurrent(address()[0])));
 addEventListener("keydown", (event) => {
   if (event.key === "Enter" && (event.ctrlKey || event.metaKey)) event.target.form?.requestSubmit();
 });

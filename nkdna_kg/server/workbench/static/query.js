@@ -26,6 +26,7 @@ export async function queryPage(fields) {
   const saved = await json("workbench/queries");
   const choice = part(page, "saved");
   choice.append(...saved.map(({ name, purpose }) => new Option(`${name}: ${purpose}`, name)));
+  text.addEventListener("input", () => (choice.selectedIndex = 0));
   choice.addEventListener("change", () => {
     text.value = saved.find(({ name }) => name === choice.value)?.text ?? text.value;
     edited();

@@ -1,6 +1,6 @@
 // A node, with the nodes that link to it on its left and those that it links to on its right.
 
-import { clipped, tag } from "./dom.js";
+import { tag } from "./dom.js";
 
 const [WIDTH, BOX, PITCH, MOST] = [1000, 190, 36, 9];
 
@@ -17,7 +17,7 @@ export function star(title, outgoing, incoming) {
       return [
         tag("path.link", { d: `M${near} ${y} C${bend} ${y} ${bend} ${level} ${flat} ${level} H${far}` }),
         tag("path.head", { d: `M${tip} l-7 -3.5 v7 z` }),
-        tag("text.tick.middle", { x: (flat + far) / 2, y: level - 9 }, clipped(name, 24)),
+        tag("text.tick.middle", { x: (flat + far) / 2, y: level - 9 }, abridged(name, 24)),
         // The tables below have the same links for the keyboard.
         tag("svg:a", { href, tabindex: -1 }, box(text, far + (side * BOX) / 2, level)),
       ];
@@ -36,8 +36,12 @@ function chosen(groups) {
   return links.filter((link) => kept.has(link));
 }
 
+/** Without its middle, since names that start alike differ at the end. */
+const abridged = (text, most) =>
+  text.length > most ? `${text.slice(0, most / 2 - 1)}…${text.slice(-most / 2)}` : text;
+
 const box = (text, x, y) => [
   tag("title", {}, text),
   tag("rect", { x: x - BOX / 2, y: y - 13, width: BOX, height: 26, rx: 13 }),
-  tag("text.middle", { x, y }, clipped(text, 26)),
+  tag("text.middle", { x, y }, abridged(text, 26)),
 ];
