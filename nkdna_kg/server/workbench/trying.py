@@ -41,7 +41,7 @@ def form(kb: KnowledgeBase, name: str, fields: Fields) -> Element:
     snapshot = snapshot_of(kb)
     decider = snapshot.decider(name)
     knowledge = decider.knowledge
-    cue = knowledge.sequences and cue_form(name, fields)
+    cue = cue_form(name, fields) if knowledge.sequences else None
     if knowledge.has_only_sequences:
         return framed(snapshot, name, "try", cue)
     recorded = sum(batch.size for batch in snapshot.present_batches(name))
