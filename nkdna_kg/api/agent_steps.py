@@ -84,13 +84,13 @@ def agent_for(name: str, environment: Environment, acting: Acting) -> Knowledge:
     return replace(new, inputs=(block,), outcome=replace(new.outcome, name="move"))
 
 
-def with_steps(draft: Draft, steps: Experience, masks: Masks) -> Draft:
+def with_steps(draft: Draft, steps: Experience, masks: Masks | None = None) -> Draft:
     assert steps.feedback
     met = np.concatenate([steps.inputs, steps.feedback.next_inputs])
     knowledge = with_ranges(draft.knowledge, met)
     if 0 < (state_count(knowledge) or 0) <= limits.STATES:
         knowledge = replace(knowledge, states=states_after(knowledge, steps, None))
-        knowledge = with_masks(knowledge, masks)
+        knowledge = with_masks(knowledge, masks or {})
     batch = Batch(secrets.token_hex(8), len(steps), now())
     knowledge = replace(knowledge, batches=(*knowledge.batches, batch))
     return keeping(Draft(knowledge, draft.rows | {batch.id: steps}, len(steps)))

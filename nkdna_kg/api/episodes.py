@@ -15,7 +15,7 @@ from nkdna_kg.store.snapshot import Snapshot
 
 
 def episodes_reader(name: str, source: Any, acting: Acting) -> Callable[[Snapshot], Draft]:
-    environment, steps, masks = read_minari(source)
+    environment, steps = read_minari(source)
 
     def draft_on(base: Snapshot) -> Draft:
         stored = stored_draft(base, name)
@@ -26,7 +26,7 @@ def episodes_reader(name: str, source: Any, acting: Acting) -> Callable[[Snapsho
         if any(same_rows(draft.knowledge, steps, old) for old in draft.rows.values()):
             note(f"These steps are already recorded in {name}; none were added.")
             return draft
-        return with_steps(draft, steps, masks)
+        return with_steps(draft, steps)
 
     return draft_on
 

@@ -31,7 +31,10 @@ def planned(
     path: Path, name: str | None, acting: Acting, others: Mapping[str, Any], *, overwrite: bool
 ) -> Callable[[Snapshot], list[SetDomain | SetGraph]]:
     """Read a file once, and give what works out its changes to any snapshot."""
+    conditions = None if is_minari(path) else others.get("max_conditions")
     for option, value in others.items():
+        if option == "max_conditions" and conditions is not None:
+            continue
         if value is not None and not (isinstance(value, tuple | bool | dict) and not value):
             raise InputError(f"{path}: --{option.replace('_', '-')} does not apply to an agent")
     domain = name or path.stem
@@ -43,7 +46,7 @@ def planned(
         return lambda base: [SetDomain(d.knowledge, d.rows) for d in [draft_on(base)]]
     if acting.env is None:
         raise InputError(f"{path}: name the policy's Gymnasium environment with --env")
-    budget, world = policy_budget(acting.max_rules, None), world_of(acting.env)
+    budget, world = policy_budget(acting.max_rules, conditions), world_of(acting.env)
     agent = agent_for(domain, world.environment, acting)
     with located(str(path)):
         policy = _policy(path, agent, world, acting.statistics)

@@ -8,11 +8,12 @@ import polars as pl
 from nkdna_kg.exchange.files import replacing
 from nkdna_kg.exchange.spreadsheets import csv_text
 from nkdna_kg.learn.recording import variables_of
-from nkdna_kg.learn.steps import AVAILABLE_COLUMN, NEXT_PREFIX, REWARD_COLUMN, TERMINAL_COLUMN
+from nkdna_kg.learn.steps import MASK_COLUMNS, NEXT_PREFIX, REWARD_COLUMN, TERMINAL_COLUMN
 from nkdna_kg.model.errors import InputError
 from nkdna_kg.model.experience import Experience, Floats
 from nkdna_kg.model.integrity import labels_of
 from nkdna_kg.model.knowledge import Knowledge
+from nkdna_kg.model.masks import mask_texts
 from nkdna_kg.model.variables import CategoryVariable, Variable
 from nkdna_kg.runtime.effects import effect_series
 from nkdna_kg.runtime.table import column_of
@@ -48,9 +49,16 @@ def _typed(variable: Variable, codes: Floats) -> pl.Series:
 
 
 def _available(knowledge: Knowledge, rows: Experience) -> list[pl.Series]:
-    every = frozenset(labels_of(knowledge.outcome) or ())
-    if all(state.terminal or state.available == every for state in knowledge.states):
+    then, every = rows.feedback, frozenset(labels_of(knowledge.outcome) or ())
+    assert then
+    limited = [s.available for s in knowledge.states if not s.terminal and s.available != every]
+    if then.masks is None and not limited:
         return []
     listings = {row: "|".join(sorted(s.available)) for row, s in knowledge.states_by_row.items()}
-    cells = [listings.get(tuple(row)) for row in rows.inputs.tolist()]
-    return [pl.Series(AVAILABLE_COLUMN, cells, pl.String)]
+    columns = []
+    for side, cases in enumerate([rows.inputs, then.next_inputs][: 1 + (then.masks is not None)]):
+        own = mask_texts(knowledge.outcome, then.available(len(every))[:, side], "|".join)
+        pairs = zip(own, cases.tolist(), strict=True)
+        cells = [text or listings.get(tuple(row)) for text, row in pairs]
+        columns.append(pl.Series(MASK_COLUMNS[side], cells, pl.String))
+    return columns

@@ -16,13 +16,12 @@ from gymnasium.envs.registration import EnvSpec
 from nkdna_kg.exchange.minari_folders import data_folder
 from nkdna_kg.learn.spaces import (
     MASK,
+    checked_mask,
     environment_of,
     gymnasium_space,
-    masks_by_state,
     require_discrete,
     steps_of,
 )
-from nkdna_kg.learn.states import Masks
 from nkdna_kg.learn.worlds import registered_id
 from nkdna_kg.model.environment import Environment, Part
 from nkdna_kg.model.errors import InputError, located
@@ -39,7 +38,7 @@ except ImportError:
     raise InputError('Minari data sets need its package: pip install "minari[hdf5]"') from None
 
 
-def read_minari(source: Any) -> tuple[Environment, Experience, Masks]:
+def read_minari(source: Any) -> tuple[Environment, Experience]:
     """`source` is a data set's folder, or a MinariDataset."""
     is_folder = isinstance(source, str | os.PathLike)
     with located(str(source) if is_folder else "the Minari data set"):
@@ -86,13 +85,13 @@ def _opened(path: Path) -> Any:
     return MinariStorage.read(folder)
 
 
-def _read(storage: Any, places: Any) -> tuple[Environment, Experience, Masks]:
+def _read(storage: Any, places: Any) -> tuple[Environment, Experience]:
     environment = environment_of(storage.observation_space, storage.action_space)
     require_discrete(environment, "recording")
     with suppress(KeyError, TypeError, ValueError, json.JSONDecodeError):
         spec = EnvSpec.from_json(storage.metadata["env_spec"])
         environment = replace(environment, id=registered_id(spec))
-    parts, offers = [], set[Any]()
+    parts = []
     for episode in storage.get_episodes(places):
         count, ended = len(episode["rewards"]), np.asarray(episode["terminations"], bool)
         if not count:
@@ -100,13 +99,16 @@ def _read(storage: Any, places: Any) -> tuple[Environment, Experience, Masks]:
         arrays = (part.within(episode["observations"]) for part in environment.observed)
         seen = np.hstack([np.reshape(each, (count + 1, -1)) for each in arrays]).astype(float)
         actions, rewards = np.reshape(episode["actions"], (count, -1)), episode["rewards"]
-        parts.append(steps_of(environment, seen[:-1], actions, rewards, seen[1:], ended))
-        if all(environment.categories) and MASK in (episode["infos"] or {}):
-            live = seen[: count + 1 - ended[-1]].tolist()
-            offers.update(zip(map(tuple, live), map(tuple, episode["infos"][MASK]), strict=False))
+        masks = None
+        if MASK in (episode["infos"] or {}):
+            offers = np.ones((count + 1, environment.action_count or 0), bool)
+            for at, mask in enumerate(episode["infos"][MASK][: count + 1 - ended[-1]]):
+                offers[at] = checked_mask(mask, environment)
+            masks = np.stack([offers[:-1], offers[1:]], axis=1)
+        parts.append(steps_of(environment, seen[:-1], actions, rewards, seen[1:], ended, masks))
     if not parts:
         raise InputError("it has no steps")
-    return environment, join(parts, len(environment.starts)), masks_by_state(environment, offers)
+    return environment, join(parts, len(environment.starts))
 
 
 def _episodes(knowledge: Knowledge, environment: Environment, steps: Experience) -> Iterator[Any]:
@@ -114,6 +116,8 @@ def _episodes(knowledge: Knowledge, environment: Environment, steps: Experience)
     assert steps.feedback
     then, allowed = steps.feedback, allowing(replace(knowledge, constraints=()))
     same = np.isclose(then.next_inputs[:-1], steps.inputs[1:], 0, 0, equal_nan=True).all(axis=1)
+    if then.masks is not None:
+        same &= (then.masks[:-1, 1] == then.masks[1:, 0]).all(axis=1)
     ends = np.flatnonzero(np.append(~same, True) | then.terminal) + 1
     count = environment.action_count or 0
     masked = any(0 < len(state.available) < count for state in knowledge.states)
@@ -121,13 +125,16 @@ def _episodes(knowledge: Knowledge, environment: Environment, steps: Experience)
     for start, end in zip([0, *ends], ends, strict=False):
         cases = np.vstack([steps.inputs[start:end], then.next_inputs[end - 1]])
         last = np.arange(start, end) == end - 1
+        offers = allowed(cases) if masked else None
+        if then.masks is not None:
+            offers = np.vstack([then.masks[start:end, 0], then.masks[end - 1, 1]])
         yield EpisodeBuffer(
             observations=_nested(environment.observed, cases + environment.starts),
             actions=actions[steps.outcomes[start:end].astype(np.intp)],
             rewards=then.rewards[start:end].tolist(),
             terminations=then.terminal[start:end].tolist(),
             truncations=(last & ~then.terminal[start:end]).tolist(),
-            infos={MASK: allowed(cases).astype(np.int8)} if masked else {},
+            infos={} if offers is None else {MASK: offers.astype(np.int8)},
         )
 
 

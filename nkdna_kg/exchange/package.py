@@ -16,7 +16,7 @@ from nkdna_kg.exchange.rdf_syntax import check_triple_nesting
 from nkdna_kg.model import limits
 from nkdna_kg.model.errors import InputError, NkdnaError, StoreError, ValidationError, located
 from nkdna_kg.model.experience import Experience
-from nkdna_kg.model.integrity import check_knowledge
+from nkdna_kg.model.integrity import check_knowledge, labels_of
 from nkdna_kg.model.knowledge import Knowledge
 from nkdna_kg.rdf.codec import decode
 from nkdna_kg.rdf.tensors import hollow
@@ -121,6 +121,8 @@ class _Reader:
             raise _damaged(f"it has rows for {source}, which the domain lacks")
         data = self._object(name)
         self._row_bytes += 8 * size * parquet_width(data, source)
+        # Each step may have two masks, of a byte for each action.
+        self._row_bytes += 2 * size * knowledge.sequential * len(labels_of(knowledge.outcome) or ())
         if self._row_bytes > limits.PACKAGE_BYTES:
             raise InputError(f"the rows would take more than {limits.PACKAGE_BYTES:,} bytes")
         return from_table(knowledge, table_of(data, source, size))

@@ -43,6 +43,14 @@ class Steps(NamedTuple):
     onward: Array
 
 
+class Bounds(NamedTuple):
+    """What follows any of the first `rows` steps is worth from `low` to `high`."""
+
+    rows: int = 0
+    low: float = 0.0
+    high: float = 0.0
+
+
 class Scratch(NamedTuple):
     """`signals` and `errors` have a row for each layer, and the next three one for each case.
 
@@ -244,6 +252,7 @@ def loss_gradient(
     rows: Array,
     discount: float,
     unit: float,
+    bounds: Bounds,
     work: Scratch,
     actions: Array,
 ) -> float:
@@ -258,8 +267,10 @@ def loss_gradient(
     errors[: values.size] = 0
     loss = 0.0
     for at in range(count):
-        action = steps.actions[rows[at]]
-        miss = values[at, action] - steps.rewards[rows[at]] / unit - discount * work.targets[at]
+        action, onward = steps.actions[rows[at]], work.targets[at]
+        if rows[at] < bounds.rows:
+            onward = min(max(onward, bounds.low / unit), bounds.high / unit)
+        miss = values[at, action] - steps.rewards[rows[at]] / unit - discount * onward
         errors[at * values.shape[1] + action] = miss / count
         loss += miss * miss / (2 * count)
     _backward(layout, weights, count, work, state[2])
@@ -293,6 +304,7 @@ def descend(
     batches: Array,
     discount: float,
     unit: float,
+    bounds: Bounds,
     work: Scratch,
     actions: Array,
     rate: float,
@@ -306,6 +318,7 @@ def descend(
             weights, target = state[0], state[1]
             for place in range(len(weights)):
                 target[place] = weights[place]
-        loss += loss_gradient(layout, state, steps, batches[at], discount, unit, work, actions)
+        rows = batches[at]
+        loss += loss_gradient(layout, state, steps, rows, discount, unit, bounds, work, actions)
         _adam(state, rate, done + at + 1)
     return loss / len(batches)

@@ -11,6 +11,7 @@ import numpy as np
 from nkdna_kg.learn.compiling import announcing
 from nkdna_kg.learn.policy_inputs import PolicyInputs
 from nkdna_kg.learn.progress import progress
+from nkdna_kg.learn.q_kernels import Bounds
 from nkdna_kg.learn.q_network import QNetwork
 from nkdna_kg.learn.recipes import Recipe, state_count
 from nkdna_kg.learn.replay import Replay
@@ -22,6 +23,7 @@ from nkdna_kg.model.integrity import labels_of
 from nkdna_kg.model.knowledge import Knowledge
 from nkdna_kg.model.layers import Layer
 from nkdna_kg.model.network import Network
+from nkdna_kg.model.notes import note
 from nkdna_kg.runtime.acting import allowing
 
 METHOD = "deep Q-learning"
@@ -29,10 +31,14 @@ CHECKPOINTS = 20
 # Updates on what an agent has received, before it acts.
 _REHEARSAL = 3000
 _UPDATES_AT_ONCE = 50
+_UPDATES_A_BOUND = 250
 # After this share of its steps, an agent makes the best of the moves that it knows.
 _HOPEFUL = 0.7
 _TRIAL_EPISODES = 10
 _CONFIRMING_EPISODES = 30
+_SAMPLED_STEPS = 500
+# Values are suspect if this share of them is past the bounds, by this share of their size.
+_SUSPECT_SHARE, _SUSPECT_MARGIN = 0.05, 0.05
 
 
 class Agent:
@@ -67,6 +73,10 @@ class Agent:
             assert batch.feedback
             self.replay.add_batch(batch, recorded(batch.feedback.next_inputs))
         self._changes, self._surprised = self.replay.changes, False
+        self._recorded = self.replay.count
+        self._sample = slice(0, self._recorded, self._recorded // _SAMPLED_STEPS + 1)
+        self._inherited: tuple[float, float] | None = None
+        self._bounded_at, self._overshot = -1, False
 
     def train(self, world: World | None, updates: int = 0, enough: float | None = None) -> Network:
         """Take the steps or, with none, make `updates` updates. With a world, keep the best.
@@ -96,6 +106,12 @@ class Agent:
                     if stage and enough is not None and merit[0] >= enough:
                         break
         network = self._ready()
+        if self._overshot:
+            note(
+                "Values outgrew what the rewards allow and were held back, so they may be too "
+                "high. The steps probably never try some actions in some states: record more "
+                "varied steps, or the environment's action masks."
+            )
         gaps = bool(np.isnan(self.replay.steps.cases).any())
         stored = network.stored(best[1] if best else network.layers(), self._actions, gaps)
         return replace(stored, curves=curves_of(points))
@@ -125,10 +141,13 @@ class Agent:
                 action = int(choices[int(pick * len(choices))]) if len(choices) else -1
             if action < 0:
                 raise StrandedError(case)
+            before = walker.mask
             reward, terminated, truncated = walker.step(action)
             allowed = self._every if terminated else self._allowed(walker)
             # A truncated episode could have gone on, so its last step keeps its onward value.
             replay.add(case, action, reward, walker.case, terminated, allowed)
+            if before is not None or walker.mask is not None:
+                replay.note_masks(before, None if terminated else walker.mask)
             if self._tabular:
                 self._reconsider(failed=truncated and not terminated)
             if terminated or truncated:
@@ -196,6 +215,29 @@ class Agent:
             self.network = QNetwork.fresh(inputs, sizes, self._random, float(self._hoping))
         return self.network
 
+    def _bound(self, network: QNetwork) -> None:
+        """Acting corrects a wild guess at an untried action, but recorded steps never do.
+
+        A resumed network may know of rewards that its recorded steps lack, so its values count too.
+        """
+        steps, sample = self.replay.steps, self._sample
+        if self._inherited is None:
+            self._inherited = 0.0, 0.0
+            if self._resumed:
+                taken = steps.actions[sample, None] == np.arange(len(self._actions))
+                values = network.best_values(steps.cases[sample].copy(), taken)
+                self._inherited = float(values.min()), float(values.max())
+        ends = *self.replay.worth(self.recipe.discount), *self._inherited
+        network.bounds = Bounds(self._recorded, min(ends), max(ends))
+        self._bounded_at = network.updates
+        _, low, high = network.bounds
+        if high > low and not (self.steps or self._overshot):
+            values = network.best_values(
+                steps.next_cases[sample].copy(), steps.onward[sample].copy()
+            )
+            past = values > high + _SUSPECT_MARGIN * max(high, -low)
+            self._overshot = bool(past.mean() > _SUSPECT_SHARE)
+
     def _update(self, count: int, progressed: float) -> None:
         network, recipe, replay = self._ready(), self.recipe, self.replay
         if not self._has_unit and (rewards := replay.steps.rewards[: replay.count]).any():
@@ -204,6 +246,8 @@ class Agent:
                 network.count_in(unit)
             network.unit, self._has_unit = unit, True
             replay.hope_for(unit)
+        if self._recorded and not 0 <= self._bounded_at > network.updates - _UPDATES_A_BOUND:
+            self._bound(network)
         rate = recipe.rate * (1 + progressed * (recipe.last_rate - 1))
         batches = replay.draw(
             self._random, (count, recipe.batch), self.taken < _HOPEFUL * self.steps

@@ -9,7 +9,7 @@ import numpy as np
 from nkdna_kg.learn import q_kernels
 from nkdna_kg.learn.graph_builder import GraphBuilder
 from nkdna_kg.learn.policy_inputs import PolicyInputs
-from nkdna_kg.learn.q_kernels import Array, Layout, Scratch, Steps
+from nkdna_kg.learn.q_kernels import Array, Bounds, Layout, Scratch, Steps
 from nkdna_kg.model.errors import InputError
 from nkdna_kg.model.experience import Floats, Indices, Mask
 from nkdna_kg.model.integrity import labels_of
@@ -25,6 +25,7 @@ class QNetwork:
         self.inputs = inputs
         self.unit = 1.0
         self.updates = 0
+        self.bounds = Bounds()
         sizes = [len(layers[0].weights), *(len(layer.biases) for layer in layers)]
         offsets = np.cumsum([0, *((a + 1) * b for a, b in pairwise(sizes))])
         self.layout = Layout(
@@ -87,6 +88,11 @@ class QNetwork:
         )
         return self._actions[: len(cases)]
 
+    def best_values(self, cases: Floats, allowed: Mask) -> Floats:
+        """In the rewards' own unit; 0 for a case that allows no action."""
+        self.best_actions(cases, allowed)
+        return np.asarray(self._work.targets[: len(cases)] * self.unit)
+
     def descend(
         self, steps: Steps, batches: Indices, discount: float, rate: float, target_every: int
     ) -> float:
@@ -94,7 +100,7 @@ class QNetwork:
         if batches.shape[1] > len(self._rows):
             self._make_room(batches.shape[1])
         loss = q_kernels.descend(
-            self.layout, self.state, steps, batches, discount, self.unit,
+            self.layout, self.state, steps, batches, discount, self.unit, self.bounds,
             self._work, self._actions, rate, self.updates, target_every,
         )  # fmt: skip
         self.updates += len(batches)

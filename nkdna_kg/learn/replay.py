@@ -26,7 +26,7 @@ class Replay:
 
     def __init__(self, knowledge: Knowledge, recorded: int, room: int) -> None:
         width, actions = len(knowledge.inputs), len(labels_of(knowledge.outcome) or ())
-        most = limits.REPLAY_VALUES // (2 * width + 2 + actions // 8)
+        most = limits.REPLAY_VALUES // (2 * width + 2 + 3 * actions // 8)
         if room > most:
             raise InputError(f"one run takes at most {most:,} steps here; resume to take more")
         moves = (state_count(knowledge) or 0) * actions
@@ -41,6 +41,8 @@ class Replay:
             np.zeros((size, actions), bool),
         )
         self.terminal = np.zeros(size, bool)
+        # Zeros, which take no memory until an environment bars something.
+        self._barred = np.zeros((size, 2, actions), bool)
         self.count = 0
         self._window = knowledge.keep_latest or size
         self._deterministic = all(map(labels_of, knowledge.inputs))
@@ -61,6 +63,8 @@ class Replay:
     def add_batch(self, batch: Experience, allowed_next: Mask) -> None:
         assert batch.feedback
         then, rows = batch.feedback, slice(self.count, self.count + len(batch))
+        if then.masks is not None:
+            allowed_next = allowed_next & then.available(allowed_next.shape[1])[:, 1]
         onward = allowed_next & ~then.terminal[:, None]
         given = batch.inputs, batch.outcomes, then.rewards, then.next_inputs, onward
         for column, values in zip(self.steps, given, strict=True):
@@ -91,6 +95,18 @@ class Replay:
         self.count += 1
         if self._deterministic:
             self._note_move(row)
+
+    def note_masks(self, before: Mask | None, after: Mask | None) -> None:
+        """The environment's own, around the step that was added last."""
+        for side, mask in enumerate((before, after)):
+            if mask is not None:
+                self._barred[self.count - 1, side] = ~mask
+
+    def worth(self, discount: float) -> tuple[float, float]:
+        """The least and the most that a state can be worth, by the rewards met and hoped for."""
+        rewards = self.steps.rewards
+        horizon = 1 / (1 - discount) if discount < 1 else len(rewards)
+        return float(rewards.min(initial=0) * horizon), float(rewards.max(initial=0) * horizon)
 
     def offered(self, case: list[float], allowed: Mask) -> list[int]:
         """The untried actions of a state. The caller takes out the one that it tries."""
@@ -125,7 +141,8 @@ class Replay:
 
     def since(self, row: int) -> Experience:
         rows, steps = slice(row, self.count), self.steps
-        then = Feedback(steps.rewards[rows], steps.next_cases[rows], self.terminal[rows])
+        masks = ~self._barred[rows]
+        then = Feedback(steps.rewards[rows], steps.next_cases[rows], self.terminal[rows], masks)
         splits = np.full(self.count - row, TRAINING, np.uint8)
         return Experience(steps.cases[rows], steps.actions[rows].astype(float), splits, then)
 

@@ -1,13 +1,13 @@
 """Gymnasium's spaces as plain data and back, and as a domain's variables."""
 
 import itertools
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
+from functools import reduce
 from typing import Any, TypeAlias
 
 import numpy as np
 from gymnasium import Space, spaces
 
-from nkdna_kg.learn.states import Masks
 from nkdna_kg.model import limits
 from nkdna_kg.model.conditions import Comparison
 from nkdna_kg.model.environment import Environment, Part, space_text
@@ -90,9 +90,18 @@ def require_discrete(environment: Environment, doing: str) -> None:
 
 
 def steps_of(
-    environment: Environment, seen: Floats, actions: Any, rewards: Any, after: Floats, ended: Mask
+    environment: Environment,
+    seen: Floats,
+    actions: Any,
+    rewards: Any,
+    after: Floats,
+    ended: Mask,
+    masks: Mask | None,
 ) -> Experience:
-    """From flattened observations, and actions of shape (steps, choices made at once)."""
+    """From flattened observations, and actions of shape (steps, choices made at once).
+
+    `masks` are those before and after each step.
+    """
     choices = environment.acted.choices
     for what, values, ranges in (
         ("an observation", np.vstack([seen, after]), environment.categories),
@@ -103,25 +112,22 @@ def steps_of(
                 raise InputError(f"{what} of {column[~inside][0]:g} is outside its space")
     places = (actions - [each.start for each in choices]).astype(np.intp)
     codes = np.ravel_multi_index(tuple(places.T), list(map(len, choices))).astype(float)
-    then = Feedback(np.array(rewards, float), after - environment.starts, ended)
+    then = Feedback(np.array(rewards, float), after - environment.starts, ended, masks)
     splits = np.full(len(codes), TRAINING, np.uint8)
     return Experience(seen - environment.starts, codes, splits, then)
 
 
-def masks_by_state(environment: Environment, offers: Iterable[tuple[Any, Any]]) -> Masks:
-    """From pairs of a flattened observation and its mask."""
-    masks: Masks = {}
-    for seen, mask in offers:
-        state = tuple(np.subtract(seen, environment.starts).tolist())
-        masks[state] = checked_mask(mask, environment.action_count) | masks.get(state, False)
-    return masks
-
-
-def checked_mask(mask: Any, actions: int | None) -> Mask:
-    available = np.array(mask, bool)
-    if available.shape != (actions,):
-        raise InputError(f"an action mask has {available.size} entries, for {actions} actions")
-    return available
+def checked_mask(mask: Any, environment: Environment) -> Mask:
+    """Several choices at once may have a mask each, in a tuple or end to end."""
+    count, sizes = environment.action_count or 0, list(map(len, environment.acted.choices))
+    apart = isinstance(mask, tuple) and len(mask) == len(sizes) > 1
+    available = np.array(np.hstack(mask) if apart else mask, bool)
+    if available.shape == (count,) and not apart:
+        return available
+    if available.shape != (sum(sizes),):
+        raise InputError(f"an action mask has {available.size} entries, for {count} actions")
+    each = np.split(available, np.cumsum(sizes)[:-1])
+    return np.asarray(reduce(np.logical_and.outer, each)).ravel()
 
 
 def names_in(given: Names) -> list[str] | None:

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from nkdna_kg.learn.steps import AVAILABLE_COLUMN
+from nkdna_kg.learn.steps import AVAILABLE_COLUMN, MASK_COLUMNS, listed_actions
 from nkdna_kg.model import limits
 from nkdna_kg.model.errors import InputError, located
 from nkdna_kg.model.experience import Experience, Floats, Mask, State
@@ -23,17 +23,20 @@ def states_after(knowledge: Knowledge, steps: Experience, table: Table | None) -
     """The domain's states, and those that `steps`, read from `table`, start or end in.
 
     A state is terminal if it only ever ends an episode. Every action is available in any other,
-    unless the table's `available` column lists them, as in `up|down`.
+    unless the steps have masks, or the table's `available` column lists them, as in `up|down`.
     """
     actions, then = knowledge.outcome, steps.feedback
     if then is None or not isinstance(actions, CategoryVariable):
         return knowledge.states
     listing = table if table and table.find(AVAILABLE_COLUMN) else None
+    if table and table.find(MASK_COLUMNS[1]):
+        listing = None
     if not all(isinstance(variable, CategoryVariable) for variable in knowledge.inputs):
         if listing:
             raise InputError(
                 f"{listing.source}: {AVAILABLE_COLUMN!r} needs states that are made of "
-                "categories; state numbered ones with --category"
+                f"categories, or a column {MASK_COLUMNS[1]!r} beside it; "
+                "state numbered ones with --category"
             )
         return knowledge.states
     states = {state.values: state for state in knowledge.states}
@@ -48,6 +51,15 @@ def states_after(knowledge: Knowledge, steps: Experience, table: Table | None) -
     if listing:
         for values, available in _listed(knowledge, actions, steps, listing).items():
             states[values] = replace(states[values], available=available)
+    if then.masks is not None:
+        labels, masks = np.array(actions.categories), then.available(len(actions.categories))
+        offers = np.concatenate([masks[:, 0], masks[~then.terminal, 1]])
+        rows, places = np.unique(going_on, axis=0, return_inverse=True)
+        ever = np.zeros((len(rows), len(labels)), bool)
+        np.logical_or.at(ever, places.ravel(), offers)
+        for row in _firsts(rows):
+            values, available = _values(knowledge, rows[row]), labels[ever[row]].tolist()
+            states[values] = replace(states[values], available=frozenset(available))
     return tuple(states.values())
 
 
@@ -78,7 +90,7 @@ def _listed(
     cells = table.column(AVAILABLE_COLUMN)
     listed: dict[_Values, frozenset[str]] = {}
     for row in _firsts(np.column_stack([steps.inputs, cells.rank("dense").to_numpy()])):
-        labels = filter(None, (label.strip() for label in cell_text(cells[row]).split("|")))
+        labels = listed_actions(cell_text(cells[row]))
         values = _values(knowledge, steps.inputs[row])
         with located(f"{table.place(row)}: {AVAILABLE_COLUMN}"):
             available = frozenset(actions.categories[actions.code_of(label)] for label in labels)

@@ -3,22 +3,25 @@
 import numpy as np
 
 from nkdna_kg.model.errors import InputError
-from nkdna_kg.model.experience import TRAINING, Experience, Feedback, Floats
+from nkdna_kg.model.experience import TRAINING, Experience, Feedback, Floats, Mask
 from nkdna_kg.model.knowledge import Knowledge
+from nkdna_kg.model.masks import read_masks
 from nkdna_kg.model.variables import CategoryVariable, NumberVariable
+from nkdna_kg.runtime.cases import cell_text
 from nkdna_kg.runtime.table import Table
 
 NEXT_PREFIX = "next_"
 REWARD_COLUMN = "reward"
 TERMINAL_COLUMN = "terminal"
 AVAILABLE_COLUMN = "available"
+MASK_COLUMNS = AVAILABLE_COLUMN, NEXT_PREFIX + AVAILABLE_COLUMN
 # False and true in turn.
 _TRUTHS = ("false", "true", "0", "1", "no", "yes", "f", "t", "n", "y")
 
 
 def feedback_columns(table: Table, reward: str | None) -> set[str]:
     """The columns that are neither the state nor the action."""
-    found = [_reward_column(table, reward), _terminal_column(table), table.find(AVAILABLE_COLUMN)]
+    found = [_reward_column(table, reward), _terminal_column(table), *map(table.find, MASK_COLUMNS)]
     found += [table.find(NEXT_PREFIX + column) for column in table.names]
     return set(filter(None, found))
 
@@ -36,9 +39,23 @@ def read_steps(
     ]
     if any(gaps):
         raise table.error(gaps)
-    feedback = Feedback(rewards, table.read_strictly(knowledge.inputs, NEXT_PREFIX), ends % 2 == 1)
+    after = table.read_strictly(knowledge.inputs, NEXT_PREFIX)
+    feedback = Feedback(rewards, after, ends % 2 == 1, _masks(knowledge, table))
     # A policy is judged by acting, not on held-out steps, so it learns from all of them.
     return Experience(inputs, actions, np.full(len(table), TRAINING, np.uint8), feedback)
+
+
+def listed_actions(text: str) -> list[str]:
+    return list(filter(None, (label.strip() for label in text.split("|"))))
+
+
+def _masks(knowledge: Knowledge, table: Table) -> Mask | None:
+    """`available` alone is about states, and not about each step."""
+    if not table.find(MASK_COLUMNS[1]) or AVAILABLE_COLUMN in knowledge.variables:
+        return None
+    table.require(MASK_COLUMNS)
+    texts = [list(map(cell_text, table.column(name))) for name in MASK_COLUMNS]
+    return read_masks(knowledge.outcome, texts, table.place, listed_actions)
 
 
 def _reward_column(table: Table, reward: str | None) -> str:

@@ -63,7 +63,7 @@ class Walker:
                 raise InputError(f"the environment observed {case[at]}, outside its space")
             case[at] -= choices.start
         mask = self._masks() if self._masks else info.get(MASK)
-        self.mask = None if mask is None else checked_mask(mask, len(self._actions))
+        self.mask = None if mask is None else checked_mask(mask, self._environment)
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,19 +1,44 @@
 """Reading one comparison, in a condition or in a formula's square brackets."""
 
+import operator
 from collections.abc import Callable
 
-from nkdna_kg.model.conditions import Comparison, Operator, membership
+from nkdna_kg.model.conditions import ORDERINGS, Comparison, Operator, membership
+from nkdna_kg.model.errors import InputError
+from nkdna_kg.model.names import is_number
+from nkdna_kg.model.objectives import has_numeric_labels
 from nkdna_kg.model.scanner import Scanner
-from nkdna_kg.model.variables import Value
+from nkdna_kg.model.variables import CategoryVariable, Value
 
 _OPERATORS: dict[str, Operator] = {
     "<=": "<=", "\u2264": "<=", ">=": ">=", "\u2265": ">=", "!=": "!=", "<>": "!=", "\u2260": "!=",
     "==": "=", "=": "=", "<": "<", ">": ">",
 }  # fmt: skip
+_HOLDS = {"<=": operator.le, "<": operator.lt, ">": operator.gt, ">=": operator.ge}
 
 
-def read_comparison(scanner: Scanner, name: str, read_value: Callable[[], Value]) -> Comparison:
-    """What follows the variable `name`."""
+def ordered_labels(variable: CategoryVariable, op: Operator, bound: str) -> Comparison:
+    """An ordering of labels that are all numbers, as the set of those that satisfy it."""
+    name = variable.name
+    if not has_numeric_labels(variable):
+        raise InputError(
+            f"{name} is a category whose labels are not all numbers, so {op} does not apply"
+        )
+    if not is_number(bound):
+        raise InputError(f"{op} compares {name} with a number, not {bound!r}")
+    labels = [label for label in variable.categories if _HOLDS[op](float(label), float(bound))]
+    if not labels:
+        raise InputError(f"no category of {name} is {op} {bound}")
+    return membership(name, labels)
+
+
+def read_comparison(
+    scanner: Scanner,
+    name: str,
+    read_value: Callable[[], Value],
+    read_ordering: Callable[[Operator], Comparison] | None = None,
+) -> Comparison:
+    """What follows the variable `name`. `read_ordering` takes over after <, <=, > or >=."""
     if scanner.keyword("IS MISSING"):
         return Comparison(name, "missing")
     if scanner.keyword("IS PRESENT") or scanner.keyword("IS NOT MISSING"):
@@ -27,4 +52,6 @@ def read_comparison(scanner: Scanner, name: str, read_value: Callable[[], Value]
         scanner.expect(r"[})]", "a comma or a closing brace")
         return membership(name, values, negated=negated)
     op = _OPERATORS[scanner.expect("|".join(_OPERATORS), f"a comparison of {name}")]
+    if read_ordering and op in ORDERINGS:
+        return read_ordering(op)
     return Comparison(name, op, read_value())

@@ -43,11 +43,27 @@ class State:
 
 @dataclass(frozen=True, eq=False)
 class Feedback:
-    """What followed each of an agent's actions."""
+    """What followed each of an agent's actions.
+
+    `masks`, of shape (steps, 2, actions), has the actions that were available before and after
+    each step. It is None where none was ever barred.
+    """
 
     rewards: Floats
     next_inputs: Floats
     terminal: Mask
+    masks: Mask | None = None
+
+    def __post_init__(self) -> None:
+        if self.masks is not None and self.masks.all():
+            object.__setattr__(self, "masks", None)
+
+    def available(self, actions: int = 0) -> Mask:
+        """The masks, for at least so many actions. One that barred none allows later ones too."""
+        masks = np.ones((len(self.rewards), 2, 0), bool) if self.masks is None else self.masks
+        if (gained := actions - masks.shape[2]) <= 0:
+            return masks
+        return np.dstack([masks, masks.all(axis=2, keepdims=True).repeat(gained, axis=2)])
 
 
 @dataclass(frozen=True, eq=False)
@@ -73,10 +89,10 @@ class Experience:
         known = ~np.isnan(self.outcomes)
         return self if known.all() else self.take(known)
 
-    def arrays(self) -> list[NDArray[Any]]:
+    def arrays(self, actions: int = 0) -> list[NDArray[Any]]:
         then = self.feedback
         followed: list[NDArray[Any]] = (
-            [then.rewards, then.next_inputs, then.terminal] if then else []
+            [then.rewards, then.next_inputs, then.terminal, then.available(actions)] if then else []
         )
         effects = [] if self.effects is None else [self.effects]
         return [self.inputs, self.outcomes, self.splits, *followed, *effects]
@@ -93,11 +109,12 @@ def join(parts: Sequence[Experience], width: int) -> Experience:
             replace(p, effects=np.full_like(p.inputs, np.nan)) if p.effects is None else p
             for p in parts
         ]
-    columns = zip(*(part.arrays() for part in parts), strict=True)
+    actions = max(p.feedback.available().shape[2] if p.feedback else 0 for p in parts)
+    columns = zip(*(part.arrays(actions) for part in parts), strict=True)
     return _from_arrays([np.concatenate(column) for column in columns])
 
 
 def _from_arrays(arrays: list[NDArray[Any]]) -> Experience:
     inputs, outcomes, splits, *followed = arrays
-    effects = followed.pop() if len(followed) % 3 else None
+    effects = followed.pop() if len(followed) % 4 else None
     return Experience(inputs, outcomes, splits, Feedback(*followed) if followed else None, effects)

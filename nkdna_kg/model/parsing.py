@@ -5,17 +5,18 @@ import re
 from collections.abc import Iterable
 from dataclasses import replace
 
-from nkdna_kg.model.comparison_parsing import read_comparison
+from nkdna_kg.model.comparison_parsing import ordered_labels, read_comparison
 from nkdna_kg.model.conditions import (
     ALWAYS,
-    ORDERINGS,
     AtLeast,
     Comparison,
     ConceptUse,
     Condition,
     Not,
+    Operator,
     all_of,
     any_of,
+    membership,
 )
 from nkdna_kg.model.dates import read_date
 from nkdna_kg.model.description_parsing import (
@@ -214,12 +215,22 @@ class Parser:
     def _interval(self, low: float) -> Condition:
         strict = self._scanner.expect(_BELOW, "<") == "<"
         name = self._known_name()
-        if not isinstance(self._variables.get(name), NumberVariable) or not math.isfinite(low):
+        variable = self._variables.get(name)
+        op: Operator = ">" if strict else ">="
+        if isinstance(variable, CategoryVariable):
+            lower = ordered_labels(variable, op, repr(low))
+        elif isinstance(variable, NumberVariable) and math.isfinite(low):
+            lower = Comparison(name, op, low)
+        else:
             raise InputError(f"an interval is a number variable between two numbers, unlike {name}")
-        lower = Comparison(name, ">" if strict else ">=", low)
         if self._scanner.take(f"(?={_BELOW})") is None:
             return lower
-        return all_of([lower, self._comparison(self._variables[name])])
+        upper = self._comparison(variable)
+        if isinstance(variable, NumberVariable):
+            return all_of([lower, upper])
+        if not (labels := [label for label in lower.values if label in upper.values]):
+            raise InputError(f"no category of {name} is in this interval")
+        return membership(name, labels)
 
     def _class_use(self, variable: str) -> ConceptUse:
         typed = self._scanner.quoted() or self._scanner.expect(WORD, "a class")
@@ -243,10 +254,15 @@ class Parser:
         return AtLeast(count, tuple(parts))
 
     def _comparison(self, variable: Variable) -> Comparison:
-        test = read_comparison(self._scanner, variable.name, lambda: self._value(variable))
-        if test.op in ORDERINGS and isinstance(variable, CategoryVariable):
-            raise InputError(f"{variable.name} is a category, so use =, != or IN, not {test.op}")
-        return test
+        ordering = None
+        if isinstance(variable, CategoryVariable):
+
+            def ordering(op: Operator) -> Comparison:
+                return ordered_labels(variable, op, self._value_text(variable))
+
+        return read_comparison(
+            self._scanner, variable.name, lambda: self._value(variable), ordering
+        )
 
     def _indicator(self) -> Comparison:
         name = self._known_name()
@@ -256,10 +272,14 @@ class Parser:
             raise InputError(f"{name} is a concept, and square brackets take a comparison")
         return self._comparison(self._variables[name])
 
-    def _value(self, variable: Variable) -> Value:
+    def _value_text(self, variable: Variable) -> str:
         text = self._scanner.quoted()
         if text is None:
             text = self._scanner.expect(_BARE_VALUE, f"a value of {variable.name}").strip()
+        return text
+
+    def _value(self, variable: Variable) -> Value:
+        text = self._value_text(variable)
         if isinstance(variable, CategoryVariable):
             return variable.categories[variable.code_of(text)]
         if isinstance(variable, DateVariable):

@@ -8,9 +8,10 @@ import numpy as np
 from pyoxigraph import Literal, NamedNode
 
 from nkdna_kg.model.errors import ValidationError, located, unknown_name
-from nkdna_kg.model.experience import SPLITS, Batch, Experience, Feedback, Floats
+from nkdna_kg.model.experience import SPLITS, Batch, Experience, Feedback, Floats, Mask
 from nkdna_kg.model.integrity import labels_of
 from nkdna_kg.model.knowledge import Knowledge
+from nkdna_kg.model.masks import MASK_TERMS, mask_texts, read_masks
 from nkdna_kg.model.variables import DateVariable, TextVariable, Variable, code_of
 from nkdna_kg.rdf.literals import BOOLEAN, DATE, INTEGER, NUMBER, TEXT, literal_type
 from nkdna_kg.rdf.triples import Source, Term
@@ -86,6 +87,8 @@ class BatchColumns:
         yield of_row(term("nk:terminal"), lambda: _picked(truths, self._then.terminal))
         yield of_row(term("nk:state"), lambda: self._declared(self._rows.inputs))
         yield of_row(term("nk:nextState"), lambda: self._next_states)
+        for side, link in enumerate(MASK_TERMS):
+            yield of_row(term(link), partial(self._mask, side))
         of_next = partial(Column, subjects=lambda: self._bare_states)
         yield of_next(TYPE, list, of_class=term("nk:State"))
         for place, variable in enumerate(knowledge.inputs):
@@ -122,6 +125,13 @@ class BatchColumns:
         if self._rows.effects is None:
             return [None] * len(self._numbers)
         return _cells(self._knowledge.inputs[place], self._rows.effects[:, place])
+
+    def _mask(self, side: int) -> Cells:
+        outcome = self._knowledge.outcome
+        if self._then.masks is None:
+            return [None] * len(self._numbers)
+        masks = self._then.available(len(labels_of(outcome) or ()))[:, side]
+        return [text and str(Literal(text)) for text in mask_texts(outcome, masks)]
 
     def _next_input(self, place: int) -> Cells:
         return _cells(self._knowledge.inputs[place], self._then.next_inputs[:, place])
@@ -172,12 +182,21 @@ class _RowReader:
                 self._take_implied(node, values)
                 rows.append(values + self._rest(node))
         table, width = np.array(rows), len(self._inputs)
-        feedback = None
+        feedback, nodes = None, [numbered[number] for number in sorted(numbered)]
         if self._knowledge.sequential:
-            feedback = Feedback(table[:, width + 2], table[:, -width:], table[:, width + 3] == 1)
+            rewards, ended = table[:, width + 2], table[:, width + 3] == 1
+            feedback = Feedback(rewards, table[:, -width:], ended, self._masks(nodes))
         splits = table[:, width + 1].astype(np.uint8)
-        effects = self._effects([numbered[number] for number in sorted(numbered)])
+        effects = self._effects(nodes)
         return Experience(table[:, :width], table[:, width], splits, feedback, effects)
+
+    def _masks(self, nodes: list[Term]) -> Mask | None:
+        take = self._source.take_optional
+        texts = [
+            [None if (text := take(node, link)) is None else TEXT.read(text) for node in nodes]
+            for link in map(term, MASK_TERMS)
+        ]
+        return read_masks(self._knowledge.outcome, texts, lambda row: str(nodes[row]))
 
     def _effects(self, nodes: list[Term]) -> Floats | None:
         affected = self._knowledge.affected

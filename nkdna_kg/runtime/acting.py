@@ -1,6 +1,7 @@
 """A domain as a policy: from what an environment observes to what it can do."""
 
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
@@ -18,14 +19,17 @@ from nkdna_kg.runtime.memory import Memory
 
 def act(decider: Decider, observation: Any, mask: Any, using: Using) -> Any:
     knowledge, environment = decider.knowledge, decider.knowledge.environment
-    available = None if mask is None else np.array(mask, bool).reshape(1, -1)
+    available = None if mask is None else _truths(mask)
     count = len(labels_of(knowledge.outcome) or ())
     if available is not None and available.size != count:
         raise InputError(f"{knowledge.name} has {count} actions, not the mask's {available.size}")
     case = _observed(environment, observation) if environment else None
-    decisions = decider.decide(
-        _read(decider, observation) if case is None else case, using, available
-    )
+    case = _read(decider, observation) if case is None else case
+    decisions = decider.decide(case, using, available)
+    is_policy = knowledge.sequential and knowledge.network and knowledge.extracted
+    if decisions.errors and using == "rules" and is_policy:
+        # Every matching rule concludes a barred action. The rules' return was measured this way.
+        decisions = decider.decide(case, "all", available)
     if decisions.errors:
         raise InputError(decisions.errors[0])
     if environment is None:
@@ -55,6 +59,12 @@ def allowing(knowledge: Knowledge) -> Callable[[Floats], Mask]:
         return np.ones((len(cases), count), bool) if limited is None else limited.copy()
 
     return allowed
+
+
+def _truths(mask: Any) -> Mask:
+    with suppress(TypeError, ValueError):
+        return np.array(mask, float).reshape(1, -1) != 0
+    raise InputError(f"a mask has a truth for each action, unlike {mask!r:.60}")
 
 
 def _observed(environment: Environment, observation: Any) -> Floats | None:

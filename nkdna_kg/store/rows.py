@@ -10,8 +10,9 @@ import polars as pl
 
 from nkdna_kg.model.errors import ValidationError
 from nkdna_kg.model.experience import SPLITS, Experience, Feedback
-from nkdna_kg.model.integrity import RESERVED_PREFIX
+from nkdna_kg.model.integrity import RESERVED_PREFIX, labels_of
 from nkdna_kg.model.knowledge import Knowledge
+from nkdna_kg.model.masks import MASK_TERMS, mask_texts, read_masks
 from nkdna_kg.model.variables import CategoryVariable, NumberVariable
 from nkdna_kg.runtime.effects import effect_series, read_effects
 from nkdna_kg.runtime.table import Table, column_of
@@ -37,6 +38,10 @@ def to_frame(knowledge: Knowledge, rows: Experience) -> pl.DataFrame:
         ]
         for variable, column in zip(knowledge.inputs, then.next_inputs.T, strict=True):
             columns.append(column_of(variable, column).alias(_NEXT + variable.name))
+        if then.masks is not None:
+            sides = then.available(len(labels_of(knowledge.outcome) or ())).swapaxes(0, 1)
+            for name, masks in zip(MASK_TERMS, sides, strict=True):
+                columns.append(pl.Series(name, mask_texts(knowledge.outcome, masks), pl.String))
     return pl.DataFrame(columns + effect_series(knowledge, rows))
 
 
@@ -67,7 +72,11 @@ def from_table(knowledge: Knowledge, table: Table) -> Experience:
     feedback = None
     if knowledge.sequential:
         rewards, terminal = table.read_strictly([_REWARD, _TERMINAL]).T
-        feedback = Feedback(rewards, table.read_strictly(knowledge.inputs, _NEXT), terminal == 1)
+        after, masks = table.read_strictly(knowledge.inputs, _NEXT), None
+        if any(name in table.names for name in MASK_TERMS):
+            texts = [table.column(name).cast(pl.String).to_list() for name in MASK_TERMS]
+            masks = read_masks(knowledge.outcome, texts, table.place)
+        feedback = Feedback(rewards, after, terminal == 1, masks)
     outcomes, splits = table.read_strictly([knowledge.outcome, _SPLIT]).T
     inputs = table.read_strictly(knowledge.inputs)
     # A missing split becomes one that the checks refuse.

@@ -97,6 +97,13 @@ def test_a_trained_dqn_needs_no_statistics_and_trains_on(empty, tmp_path):
     assert QNetwork.resumed(agent.knowledge).hidden == (12, 7)
 
 
+def test_max_conditions_bounds_an_imported_policys_rules(empty, tmp_path):
+    _, path = saved(tmp_path, PPO, Quiz(BOX))
+    empty.import_file(path, env=partial(Quiz, BOX), max_rules=4, max_conditions=1)
+    assert empty["model"].rules.to_json()["size"] <= 1
+    assert empty["model"].knowledge.extracted.derivation.setting("max conditions") == "1"
+
+
 def test_no_pickle_is_loaded(empty, tmp_path):
     class Planted:
         def __reduce__(self):

@@ -7,7 +7,7 @@ import pytest
 import torch
 
 from nkdna_kg.learn.policy_inputs import PolicyInputs
-from nkdna_kg.learn.q_kernels import Steps
+from nkdna_kg.learn.q_kernels import Bounds, Steps
 from nkdna_kg.learn.q_network import QNetwork
 from nkdna_kg.model.variables import CategoryVariable, NumberVariable
 from nkdna_kg.runtime.network import GraphRunner
@@ -32,6 +32,7 @@ def test_updates_are_those_of_autograd_and_adam(hidden, rewards):
     )
     inputs = PolicyInputs.fitted(VARIABLES, cases[0])
     network = QNetwork.fresh(inputs, [*hidden, 3], random, 0.5)
+    network.bounds = Bounds(25, 0.1, 0.45)
     weights = [torch.tensor(a) for x in network.layers() for a in (x.weights, x.biases)]
     optimiser = torch.optim.Adam([w.requires_grad_() for w in weights], 0.01)
 
@@ -46,7 +47,9 @@ def test_updates_are_those_of_autograd_and_adam(hidden, rewards):
         if update % 3 == 0:
             target = copy.deepcopy(weights)
         best = values(cases[1][rows], target).masked_fill(torch.tensor(~onward[rows]), -np.inf)
-        wanted = torch.tensor(steps.rewards[rows]) + 0.9 * best.amax(1).nan_to_num(neginf=0)
+        best = best.amax(1).nan_to_num(neginf=0)
+        best = best.clip(0.1, 0.45).where(torch.tensor(rows < 25), best)
+        wanted = torch.tensor(steps.rewards[rows]) + 0.9 * best
         taken = values(cases[0][rows], weights)[range(21), steps.actions[rows]]
         loss = ((taken - wanted.detach()) ** 2).mean() / 2
         optimiser.zero_grad()

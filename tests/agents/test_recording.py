@@ -1,6 +1,8 @@
 """The recording wrapper, keeping the latest steps, and Minari."""
 
 import json
+import subprocess
+import sys
 
 import gymnasium
 import minari
@@ -10,7 +12,7 @@ from gymnasium import spaces
 from gymnasium.wrappers import TimeLimit
 from minari.data_collector import EpisodeBuffer
 
-from nkdna_kg import InputError
+from nkdna_kg import InputError, KnowledgeBase
 from tests.agents.worlds import SPACES, Corridor, Quiz, steps_in, wander
 from tests.support import loan_rows, nkdna
 
@@ -66,6 +68,33 @@ def test_an_episode_goes_on_across_a_commit(empty):
         assert (env.flush(), env.flush()) == (1, 0)
         env.step(1)
     assert steps_in(empty, "walk").inputs.tolist() == [[0], [1]]
+
+
+NEVER_CLOSED = """
+import gc, sys, gymnasium
+from nkdna_kg import KnowledgeBase
+
+def make(name):
+    return KnowledgeBase(sys.argv[1]).recorder(name, "CartPole-v1")
+
+for env, action in (
+    (make("dropped"), 0),
+    (gymnasium.vector.AsyncVectorEnv([lambda: make("worker")], context="fork"), [0]),
+):
+    env.reset(seed=0)
+    for _ in range(3):
+        env.step(action)
+gc.collect()
+"""
+
+
+def test_a_recorder_that_is_never_closed_commits_when_its_process_ends(tmp_path):
+    command = [sys.executable, "-c", NEVER_CLOSED, tmp_path / "kb"]
+    done = subprocess.run(command, capture_output=True, text=True, timeout=120, check=True)
+    kb = KnowledgeBase(tmp_path / "kb")
+    assert {name: kb[name].experience_count for name in kb} == {"dropped": 3, "worker": 3}, (
+        done.stderr
+    )
 
 
 def test_only_the_latest_steps_are_kept(empty):

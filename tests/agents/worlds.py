@@ -58,6 +58,28 @@ class Corridor(gymnasium.Env):
         return self.room, 9.0 if self.room == 4 else -1.0, self.room == 4, False, self.info()
 
 
+class Stock(gymnasium.Env):
+    """Sell, hold or buy at a random price of up to 5, with room for 0 to 5 shares."""
+
+    observation_space, action_space = spaces.Box(0, 5, (2,)), spaces.Discrete(3, start=-1)
+
+    def reset(self, *, seed=None, options=None):
+        super().reset(seed=seed)
+        self.held, self.left = 2, 12
+        return self.quote()
+
+    def quote(self):
+        self.price = self.np_random.uniform(0, 5)
+        self.mask = np.array([self.held > 0, 1, self.held < 5], np.int8)
+        return np.array([self.held, self.price], np.float32), {"action_mask": self.mask}
+
+    def step(self, action):
+        assert self.mask[action + 1]
+        self.held, self.left, reward = self.held + action, self.left - 1, -action * self.price
+        seen, info = self.quote()
+        return seen, reward, False, not self.left, info
+
+
 def wander(env, steps, seed=0):
     """Random steps, each as (observation, action, reward, next observation, terminated)."""
     env.action_space.seed(seed)
