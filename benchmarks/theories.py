@@ -113,5 +113,5 @@ def run(data: Path) -> list[tuple[str, ...]]:
             ("data", "learner", "errors", "by seed", "conditions", "CPU s a fold"),
             *measured(data, "promoters", None, SEEDS, ["revised theory"]),
             *measured(data, "promoters", 10, SEEDS[:1], EXTRACTORS),
-            *measured(data, "splice", 5, SEEDS[:1], EXTRACTORS),
+            *measured(data, "splice", 5, SEEDS[:1], ["revised theory"]),
         ]

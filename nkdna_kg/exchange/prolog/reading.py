@@ -146,7 +146,8 @@ class _Reader:
         return self._named(name)
 
     def _at_least(self, count: Token) -> AtLeast:
-        tokens, parts = self._tokens, []
+        tokens = self._tokens
+        parts: list[Condition] = []
         closing = ")" if tokens.expect("(", "[").text == "(" else "]"
 
         def member() -> Condition:

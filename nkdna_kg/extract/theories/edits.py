@@ -148,7 +148,7 @@ class Editor:
 
     def _worth(self, unit: int, sources: Indices) -> Floats:
         """What each antecedent costs, with that of the units which nothing else reads."""
-        worth = self._costs[sources, unit]
+        worth: Floats = self._costs[sources, unit]
         for at in np.flatnonzero(sources >= self._first):
             below = sources[at] - self._first
             if np.count_nonzero(self.weights[sources[at]]) == 1 and below not in dict(self._order):

@@ -10,6 +10,7 @@ from itertools import combinations, islice
 
 import numpy as np
 
+from nkdna_kg.extract.extracted import definitions_of
 from nkdna_kg.extract.extraction import Extraction, Task
 from nkdna_kg.extract.naming import unused_names
 from nkdna_kg.extract.theories.six_steps import Group, averaged, groups_of, pruned, simplified
@@ -153,7 +154,7 @@ def _worded(
     """Steps 5 and 6. A unit stays a weighted sum if that is shorter than its counts."""
     wiring, labels = reading.wiring, labels_of(knowledge.outcome) or ()
     functions, concepts = list(reading.functions), []
-    definitions: tuple[Function | Concept, ...] = (*knowledge.functions, *knowledge.concepts)
+    definitions = definitions_of(knowledge)
     taken = [knowledge.outcome.name, *knowledge.variables, *(x.name for x in definitions)]
     known = [*taken, *filter(None, reading.names), *(x.name for x in functions)]
     unit_names, sum_names = unused_names("unit", known), unused_names("sum", known)

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from nkdna_kg.extract.extracted import definitions_of
 from nkdna_kg.extract.extraction import bare
 from nkdna_kg.learn.theories.circuit import Circuit
 from nkdna_kg.learn.theories.kbann import MOST_SPARES, with_spares
@@ -34,7 +35,7 @@ class Stored:
 
     def functions_beside(self, knowledge: Knowledge) -> tuple[Function, ...]:
         """The theory's functions that the domain lacks."""
-        taken = {each.name for each in (*knowledge.functions, *knowledge.concepts)}
+        taken = {each.name for each in definitions_of(knowledge)}
         lacking = tuple(f for f in self.scope.functions if f not in knowledge.functions)
         if clashing := [f.name for f in lacking if f.name in taken]:
             raise InputError(
