@@ -14,7 +14,7 @@ from nkdna_kg.api.retention import keeping
 from nkdna_kg.learn.settings import Acting, Training
 from nkdna_kg.model.errors import InputError
 from nkdna_kg.model.knowledge import Knowledge
-from nkdna_kg.model.notes import note
+from nkdna_kg.model.notes import counted, note
 from nkdna_kg.model.reading import Recording
 from nkdna_kg.sparql.entity_query import check_source
 from nkdna_kg.store.changes import SetDomain
@@ -38,7 +38,8 @@ def record(
         base = repository.current()
         draft = keeping(draft_on(base), keep_latest)
         check_source(draft.knowledge)
-        message = f"record {draft.added} rows in {name}" if draft.added else f"describe {name}"
+        added = counted(draft.added, "row")
+        message = f"record {added} in {name}" if draft.added else f"describe {name}"
         repository.commit(base, message, [SetDomain(draft.knowledge, draft.rows)])
         return draft.added
 

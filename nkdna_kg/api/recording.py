@@ -14,6 +14,7 @@ from nkdna_kg.exchange.frames import name_text
 from nkdna_kg.exchange.tables import read_table
 from nkdna_kg.learn.recording import (
     new_domain,
+    note_left_out,
     read_experience,
     variables_of,
     widened,
@@ -94,7 +95,7 @@ def draft_of(
     """
     table, roles = request.table, request.roles
     if table and not base.head(name):
-        knowledge = new_domain(name, table, roles)
+        knowledge = new_domain(name, table, roles, keep_constants=not relearning)
         new = read_experience(knowledge, table, roles.reward)
         for warning in () if knowledge.sequential else warnings(knowledge, new):
             note(warning)
@@ -117,6 +118,7 @@ def draft_of(
     if is_recorded(knowledge, new, draft.rows):
         note(f"The rows of {table.source} are already recorded in {name}; none were added.")
         return draft
+    note_left_out(knowledge, table, roles)
     if draft.rows and not knowledge.sequential:
         earlier = join(list(draft.rows.values()), len(knowledge.inputs))
         repeats = np.isin(event_hashes(knowledge, new), event_hashes(knowledge, earlier)).sum()

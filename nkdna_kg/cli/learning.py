@@ -105,7 +105,7 @@ def record(kb: KnowledgeBase, domain: str, file: str, form: str, **options: Any)
     if form == "json":
         print_json({"recorded": added, "experiences": total})
     else:
-        click.echo(f"Recorded {added:,} rows; {domain} has {total:,}.")
+        click.echo(f"Recorded {added:,} row{'s' * (added != 1)}; {domain} has {total:,}.")
 
 
 @click.command()
