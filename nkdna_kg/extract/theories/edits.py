@@ -102,7 +102,8 @@ class Editor:
         edits += [(worth.sum() + always, 0, cleared), (worth.sum(), 1, cleared)]
         sources = np.flatnonzero((allowed | (weights != 0)) & (np.abs(weights) <= 1))
         costs = price * self._costs[sources, unit]
-        edits += self._counting(unit, sums, wanted, sources, costs, worth[sources])
+        if len(sources):
+            edits += self._counting(unit, sums, wanted, sources, costs, worth[sources])
         for old in held.tolist():
             edits += self._replacing(unit, sums, wanted, old, worth[old], price)
         _, least, changes = max(edits, key=lambda edit: round(float(edit[0]), 6))
