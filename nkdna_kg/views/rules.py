@@ -63,7 +63,7 @@ def rules_card(
         "Extracted rules": "The first match decides"
         + (" if it is trusted; otherwise the network does." if knowledge.network else "."),
     }
-    measures = ([name, tag("small", gloss)] for name, gloss in _MEASURES.items())
+    measures: list[Child] = [(name, tag("small", gloss)) for name, gloss in _MEASURES.items()]
     columns: list[Child] = ["Rule", *measures, *(["Change"] if action else [])]
     rows = []
     for title, lines in lines_of(knowledge).items():
