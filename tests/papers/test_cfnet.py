@@ -5,20 +5,20 @@ import numpy as np
 from benchmarks import planted
 
 
-def trials(count, noise):
+def trials(noise):
     random = np.random.default_rng(1999)
-    concepts = [planted.concept((3, 3, 2), random) for _ in range(count)]
+    concepts = [planted.concept((3, 3, 2), random) for _ in range(10)]
     return np.mean([planted.trial(terms, 100, noise, random) for terms in concepts], axis=0)
 
 
 def test_exact_rules_from_100_examples_with_a_fifth_of_a_trees_error():
-    exact, _, error, tree_error = trials(10, noise=0)
+    exact, _, error, tree_error = trials(noise=0)
     assert exact >= 0.9
     assert error <= tree_error / 5
 
 
 def test_ahead_of_a_tree_under_label_noise():
-    *_, error, tree_error = trials(4, noise=0.1)
+    *_, error, tree_error = trials(noise=0.1)
     assert error < tree_error
 
 
