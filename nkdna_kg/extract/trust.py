@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from nkdna_kg.extract.exactness import believable_size
+from nkdna_kg.extract.extraction import Extraction
 from nkdna_kg.learn.synthetic import synthetic_rows
 from nkdna_kg.model.errors import InputError
 from nkdna_kg.model.experience import TEST, VALIDATION, Experience, Floats, Indices
@@ -104,7 +105,10 @@ def _is_exact(
         return False
     real = real[:_SYNTHETIC_ROWS]
     answers = runner.predict(real)
-    if sum(knowledge.size_of(rule.condition) for rule in rules) > believable_size(answers):
+    used = knowledge.definitions_used_by(rule.condition for rule in rules)
+    functions = tuple(function for function in knowledge.functions if function in used)
+    concepts = tuple(concept for concept in knowledge.concepts if concept in used)
+    if Extraction(tuple(rules), functions, concepts).size(knowledge) > believable_size(answers):
         return False
     first, concluded = _matches(knowledge, rules, real)
     return bool(np.all((concluded == answers) | (first < 0)))
