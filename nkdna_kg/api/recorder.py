@@ -75,9 +75,13 @@ class Recorder(gymnasium.Wrapper[Any, Any, Any, Any]):
         if not values:
             raise InputError("call reset on the recorder before step")
         result = self.env.step(action)
-        taken = (int(action),) if self._single else np.ravel(action).tolist()
+        row = self._flattened(result[0])
+        if self._single:
+            row += (float(result[1]), result[2], int(action))
+        else:
+            row += (float(result[1]), result[2], *np.ravel(action).tolist())
         # All at once, so that an interruption leaves no half step.
-        values += (*self._flattened(result[0]), float(result[1]), result[2], *taken)
+        values += row
         if (self._masks or MASK in result[4]) and not result[2]:
             self._note_mask(result[4])
         return result

@@ -63,7 +63,7 @@ def allowing(knowledge: Knowledge) -> Callable[[Floats], Mask]:
 
 def _truths(mask: Any) -> Mask:
     with suppress(TypeError, ValueError):
-        return np.array(mask, float).reshape(1, -1) != 0
+        return np.array(mask, float).astype(bool).reshape(1, -1)
     raise InputError(f"a mask has a truth for each action, unlike {mask!r:.60}")
 
 

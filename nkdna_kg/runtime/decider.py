@@ -262,7 +262,12 @@ class Decider:
                 mask = None if allowed is None else allowed[at]
                 outcome, confidence = self.memory.prognosis(cases[at], mask)
             if np.isnan(outcome):
-                decisions.fail(row, "no rule applies, and no recorded experience gives an answer")
+                cause = "no rule applies, and no recorded experience gives an answer"
+                removed = self.removed(cases[at])
+                for code in () if allowed is None else np.flatnonzero(~allowed[at]):
+                    label = self._labels[code]
+                    cause += f"; {label} is removed: {removed.get(label, 'it is masked')}"
+                decisions.fail(row, cause)
             else:
                 decisions.outcomes[row], decisions.confidences[row] = outcome, confidence
                 decisions.sources[row] = EXPERIENCE

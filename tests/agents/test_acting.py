@@ -72,3 +72,8 @@ def test_labels_that_are_numbers_can_be_ordered(cards, condition, hands):
 def test_an_ordering_that_names_no_label_is_refused(cards, condition, message):
     with pytest.raises(InputError, match=message):
         cards.add_rules("cards", f"IF {condition} THEN hit")
+
+
+def test_a_failed_decision_names_what_removed_the_rules_actions(barred):
+    with pytest.raises(InputError, match=r"no rule applies.*constraint keep holds"):
+        barred.decide({"held": 3, "price": 4.9}, using="rules")
