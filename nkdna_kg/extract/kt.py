@@ -18,7 +18,7 @@ from nkdna_kg.extract.units.boxes import (
 )
 from nkdna_kg.extract.units.listing import BUDGET, Listing, listed_rules
 from nkdna_kg.extract.units.merging import merged
-from nkdna_kg.extract.units.reading import Units
+from nkdna_kg.extract.units.reading import Units, activated
 from nkdna_kg.extract.units.states import States, UnsuitedError
 from nkdna_kg.extract.units.thresholds import threshold_units
 from nkdna_kg.extract.units.validity import ValidRules
@@ -67,7 +67,7 @@ class Knowledgetron:
         # What each layer reads.
         self._values = [units.truths(cases)]
         for layer in units.layers[:-1]:
-            self._values.append((self._values[-1] @ layer.weights + layer.biases > 0) * 1.0)
+            self._values.append(activated(self._values[-1] @ layer.weights + layer.biases, layer))
         self.of_unit = cache(self._of_unit)
 
     def of_label(self, code: int) -> list[Box]:

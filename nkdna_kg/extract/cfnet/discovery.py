@@ -103,7 +103,12 @@ def _read_out(
     chances = rows * np.where(wanted, max(np.sum(rows & ~wanted) / np.sum(rows & wanted) / 3, 1), 1)
     order = random.choice(len(rows), _STEPS, p=chances / chances.sum())
     descend(
-        literals.signed(chosen.tolist())[:, None], wanted * 1.0, order, weights, strengths, _RATE
+        literals.signed(chosen.tolist())[:, None],
+        wanted.astype(float),
+        order,
+        weights,
+        strengths,
+        _RATE,
     )
     for channel in weights[strengths > _LEAST_STRENGTH, 1:]:
         sizes = np.abs(channel)
@@ -147,7 +152,15 @@ def _retrained(
     weights = np.full(inputs.shape[1:], SURE)
     if rows.any():
         order = random.choice(np.flatnonzero(rows), 2 * _STEPS)
-        descend(inputs, wanted * 1.0, order, weights, strengths, _FINAL_RATE, least=_LEAST_WEIGHT)
+        descend(
+            inputs,
+            wanted.astype(float),
+            order,
+            weights,
+            strengths,
+            _FINAL_RATE,
+            least=_LEAST_WEIGHT,
+        )
     trained = [
         [link._replace(weight=weight) for link, weight in zip(links, own, strict=False)]
         for links, own in zip(channels, weights.tolist(), strict=True)

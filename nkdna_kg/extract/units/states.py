@@ -92,7 +92,7 @@ class States:
         lows, highs = self.cuts[: inside[0]][-1:], self.cuts[inside[-1] :][:1]
         if variable.whole and lows and highs and highs[0] // 1 - lows[0] // 1 == 1:
             return [Comparison(name, "=", highs[0] // 1)]
-        return [Comparison(name, op, x) for op, ends in ((">", lows), ("<=", highs)) for x in ends]
+        return [Comparison(name, ">", x) for x in lows] + [Comparison(name, "<=", x) for x in highs]
 
     def widest(self, allowed: Mask, state: int) -> int:
         """The most `allowed` states around `state` that `tests` can name."""

@@ -1,7 +1,6 @@
 """A network as step units, which are on or off: its own if they are, and else a stand-in's."""
 
 from collections.abc import Callable
-from dataclasses import replace
 
 import numpy as np
 
@@ -72,10 +71,14 @@ def _stepped(units: Units, cases: Floats) -> Units:
         values = activated(sums, layer)
         middles = _mean(sums, sums > 0) / 2 if layer.activation == "relu" else 0 * layer.biases
         low, high = _mean(values, sums <= middles), _mean(values, sums > middles)
-        layers[at] = replace(layers[at], biases=layers[at].biases - middles, activation="step")
+        layers[at] = Layer(
+            layers[at].weights, np.array(layers[at].biases - middles, np.float32), "step"
+        )
         after = layers[at + 1]
         weights, biases = after.weights * (high - low)[:, None], after.biases + low @ after.weights
-        layers[at + 1] = Layer(weights, biases, after.activation)
+        layers[at + 1] = Layer(
+            np.array(weights, np.float32), np.array(biases, np.float32), after.activation
+        )
     return Units(units.inputs, layers)
 
 
