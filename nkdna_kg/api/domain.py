@@ -9,6 +9,7 @@ from nkdna_kg.model.derivation import Score
 from nkdna_kg.model.errors import InputError
 from nkdna_kg.model.experience import Floats
 from nkdna_kg.model.knowledge import Knowledge
+from nkdna_kg.model.positions import named_case, named_columns
 from nkdna_kg.model.reading import Reading
 from nkdna_kg.model.sequences import Recollection
 from nkdna_kg.runtime.acting import act
@@ -71,11 +72,11 @@ class Domain:
         """The number of recorded rows that are here, and not withheld."""
         return sum(batch.size for batch in self._repository.current().present_batches(self.name))
 
-    def decide(self, case: Case, *, using: Using = "all") -> Decision:
+    def decide(self, case: Any, *, using: Using = "all") -> Decision:
         decider = self._decider()
         return _only(decider.decide(_read(decider, case), using))
 
-    def explain(self, case: Case, *, using: Using = "all") -> Explanation:
+    def explain(self, case: Any, *, using: Using = "all") -> Explanation:
         """The decision with its reasons, and the smallest change that would give another."""
         decider = self._decider()
         cases = _read(decider, case)
@@ -207,6 +208,7 @@ class Domain:
             return decide_arrays(decider, source, using, reading)
         from nkdna_kg.exchange.tables import read_table
 
+        source = named_columns(decider.knowledge, source)
         table = read_table(source, decider.knowledge.variables, **reading)
         cases, faults = table.read(decider.knowledge.inputs)
         decisions = decider.decide(cases, using)
@@ -216,6 +218,8 @@ class Domain:
 
 
 def _read(decider: Decider, case: Case) -> Floats:
+    if not decider.cases.takes_arrays:
+        case = named_case(decider.knowledge, case)
     # A pandas row is no Mapping, but reads like one.
     if not hasattr(case, "items") and not decider.cases.takes_arrays:
         raise InputError(

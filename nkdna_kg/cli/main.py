@@ -10,6 +10,7 @@ import click
 
 from nkdna_kg.model.errors import NkdnaError
 from nkdna_kg.model.notes import LOGGER
+from nkdna_kg.model.option_names import without_keywords
 
 # Loaded in this order until one has the command, so that deciding and querying start soonest.
 _MODULES = (
@@ -81,5 +82,5 @@ def main() -> None:
     try:
         nkdna(prog_name="nkdna")
     except NkdnaError as error:
-        click.echo(f"Error: {error}", err=True)
+        click.echo(f"Error: {without_keywords(str(error))}", err=True)
         sys.exit(2)
