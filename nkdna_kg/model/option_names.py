@@ -25,5 +25,5 @@ def with_keywords(message: str) -> str:
 
 
 def without_keywords(message: str) -> str:
-    """For the command line."""
+    """For the command line and the server."""
     return re.sub(rf"{re.escape(_MARK)}[^)]*\)", "", message)

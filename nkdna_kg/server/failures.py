@@ -7,6 +7,7 @@ from starlette.requests import ClientDisconnect, Request
 from starlette.responses import JSONResponse, PlainTextResponse, Response
 
 from nkdna_kg.model.errors import ConflictError, InputError, NkdnaError, ValidationError
+from nkdna_kg.model.option_names import without_keywords
 from nkdna_kg.sparql.errors import (
     NotAcceptableError,
     NotFoundError,
@@ -35,7 +36,7 @@ def response_to(request: Request, error: Exception) -> Response:
         status, message, headers = error.status_code, error.detail, error.headers
     elif isinstance(error, NkdnaError):
         status = next(code for kind, code in _STATUSES.items() if isinstance(error, kind))
-        message = str(error)
+        message = without_keywords(str(error))
     elif isinstance(error, ClientDisconnect):
         status, message = 400, "the request ended early"
     else:
