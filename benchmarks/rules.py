@@ -101,7 +101,8 @@ def _peer_answers(each: Learned, runner: NetworkRunner, seed: int) -> tuple[list
         for count in (len(real), len(pool))
         for criterion in (("gini", "entropy") if labels else ("squared_error",))
     ]
-    sizes = _SLOW_LADDER if seed == SEEDS[0] else BUDGETS
+    # For a number, FIGS needs no more than our sizes, and is very slow beyond them.
+    sizes = _SLOW_LADDER if labels and seed == SEEDS[0] else BUDGETS
     found = [peers.figs(coded[: len(real)], answers[: len(real)], cases, sizes, not labels)]
     # RIPPER takes minutes on more rows, and on these it is far behind the trees.
     if labels and len(labels) == 2 and seed == SEEDS[0]:
