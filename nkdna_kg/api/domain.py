@@ -57,9 +57,14 @@ class Domain:
     @property
     def revision(self) -> "list[Change]":
         """Each clause of the theory that the domain was learned with, as it was and as it is."""
-        from nkdna_kg.extract.theories.changes import changes_of
+        from nkdna_kg.extract.theories.changes import changes_of, is_revised
 
-        return changes_of(self.knowledge)
+        knowledge = self.knowledge
+        if knowledge.network and knowledge.network.theory and not is_revised(knowledge):
+            from nkdna_kg.api.theories import revised_aside
+
+            knowledge = revised_aside(self._repository.current(), self.name)
+        return changes_of(knowledge)
 
     @property
     def scores(self) -> dict[str, Score]:
@@ -218,10 +223,10 @@ class Domain:
 
 
 def _read(decider: Decider, case: Case) -> Floats:
-    if not decider.cases.takes_arrays:
+    if not decider.cases.takes_lone_value:
         case = named_case(decider.knowledge, case)
     # A pandas row is no Mapping, but reads like one.
-    if not hasattr(case, "items") and not decider.cases.takes_arrays:
+    if not hasattr(case, "items") and not decider.cases.takes_lone_value:
         raise InputError(
             f"a case maps variables to values, which a {type(case).__name__} does not; "
             "decide_all takes a table"

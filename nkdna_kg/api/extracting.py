@@ -81,6 +81,7 @@ def extracted(
         raise InputError(f"{name} came without its experience; record rows to extract around")
     if method == rule_list.METHOD:
         budget = budget or rule_list.BUDGET
+    of_theory = bool(knowledge.network.theory)
     predict = NetworkRunner(knowledge, knowledge.network).predict
     # On matrices this small, further threads only spin, and they change the order of sums.
     with threadpool_limits(1):
@@ -91,7 +92,7 @@ def extracted(
         knowledge = replace(found, rules=named).within(knowledge)
         rules = with_trust(knowledge, rows, seed)
         measures = (*rule_scores(knowledge, rules, rows, seed), *measures)
-    note_if_behind(name, method, measures)
+    note_if_behind(name, method, measures, of_theory=of_theory)
     definitions = [f.name for f in found.functions] + [c.name for c in found.concepts]
     gaps = np.isnan(real).any(axis=0)
     complete = [v.name for v, gap in zip(knowledge.inputs, gaps, strict=True) if not gap]

@@ -1,5 +1,6 @@
 """Learning a grammar from labelled strings: a recurrent network, and then its automaton."""
 
+import re
 from dataclasses import replace
 from functools import partial
 from typing import cast, get_args
@@ -12,7 +13,7 @@ from nkdna_kg.api.retention import keeping
 from nkdna_kg.api.training import scored, usable_rows
 from nkdna_kg.learn.columns import outcome_variable
 from nkdna_kg.model import limits
-from nkdna_kg.model.automaton import Automaton, AutomatonState, Symbols, symbols_in
+from nkdna_kg.model.automaton import FIELD_SEPARATOR, Automaton, AutomatonState, Symbols, symbols_in
 from nkdna_kg.model.derivation import Derivation, Setting
 from nkdna_kg.model.errors import InputError, listed, unknown_name
 from nkdna_kg.model.experience import TEST, Experience, Floats, join
@@ -28,6 +29,7 @@ from nkdna_kg.store.snapshot import Snapshot
 
 METHOD = "grammar"
 _NEURONS, _ROUNDS = 31, 500
+_NAME = re.compile(r"\s*[\w/][\w\s/.:-]*")
 
 
 def learned(base: Snapshot, lesson: Lesson) -> Draft:
@@ -94,8 +96,7 @@ def _texts(rows: Experience) -> list[str]:
 def _alphabet(texts: list[str], asked: str | None) -> tuple[Symbols, tuple[str, ...]]:
     if asked not in (None, *get_args(Symbols)):
         raise unknown_name("kind of symbol", str(asked), get_args(Symbols))
-    spaced = sum(len(text.split()) > 1 for text in texts) > sum(map(bool, texts)) / 2
-    reads = cast(Symbols, asked or ("words" if spaced else "characters"))
+    reads = cast(Symbols, asked or _made_of(list(filter(None, texts))))
     strings = [symbols_in(text, reads) for text in texts]
     alphabet = tuple(sorted({symbol for string in strings for symbol in string}))
     if not 1 <= len(alphabet) <= limits.GRAMMAR_SYMBOLS:
@@ -108,6 +109,17 @@ def _alphabet(texts: list[str], asked: str | None) -> tuple[Symbols, tuple[str, 
         raise InputError(f"the string {start}... has more than {limits.STRING_SYMBOLS:,} symbols")
     status(f"The symbols are the {reads} {listed(alphabet)}.")
     return reads, alphabet
+
+
+def _made_of(texts: list[str]) -> Symbols:
+    """A separator that is itself a symbol also comes first, doubled, or beside brackets."""
+    rows = [FIELD_SEPARATOR.split(text) for text in texts]
+    lists = sum(len(row) > 1 for row in rows)
+    odd = sum(len(row) > 1 and not all(map(_NAME.fullmatch, row)) for row in rows)
+    if lists > len(texts) / 4 and odd <= lists / 20:
+        return "fields"
+    spaced = sum(len(text.split()) > 1 for text in texts) > len(texts) / 2
+    return "words" if spaced else "characters"
 
 
 def _automaton(
@@ -134,7 +146,8 @@ def _automaton(
     if found.errors and not quietly:
         note(
             f"The automaton is wrong on {found.errors:,} of the {len(rows):,} training strings. "
-            "If their labels are right, more short strings or more --rounds may find a better one."
+            f"They were read as {reads}, which --symbols changes. If that and their labels are "
+            "right, more short strings or more --rounds may find a better one."
         )
     states = tuple(
         AutomatonState(

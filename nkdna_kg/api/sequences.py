@@ -1,6 +1,5 @@
 """Learning a sequence memory, from a text file or from an agent's episodes."""
 
-from collections import Counter
 from dataclasses import replace
 
 from nkdna_kg.api.drafting import drafted
@@ -8,15 +7,15 @@ from nkdna_kg.api.lesson import Lesson
 from nkdna_kg.api.recording import Draft
 from nkdna_kg.api.retention import keeping
 from nkdna_kg.exchange.minari_folders import is_minari
-from nkdna_kg.exchange.sequence_files import read_sequences
+from nkdna_kg.exchange.sequence_files import is_table, read_sequences
+from nkdna_kg.learn.sequences.additions import additions
 from nkdna_kg.learn.sequences.episodes import episode_sequences
 from nkdna_kg.learn.sequences.memories import taught_memory
 from nkdna_kg.model.errors import InputError, unknown_name
 from nkdna_kg.model.knowledge import Knowledge
 from nkdna_kg.model.names import check_domain_name
-from nkdna_kg.model.notes import note
 from nkdna_kg.model.sequences import Form, SequenceMemory
-from nkdna_kg.model.symbols import SPLITS, Split, symbol_key
+from nkdna_kg.model.symbols import SPLITS, Split
 from nkdna_kg.model.variables import ArrayVariable
 from nkdna_kg.store.log import now
 from nkdna_kg.store.snapshot import Snapshot
@@ -33,7 +32,8 @@ def learned(base: Snapshot, lesson: Lesson) -> Draft:
     of_steps = lesson.columns.get("target") is not None or is_minari(lesson.table)
     if known.sequential if known else of_steps:
         return _from_episodes(base, lesson, form)
-    if unsuited := set(lesson.given()) - {"published", "symbols", "method"}:
+    suited = {"published", "symbols", "method", *["sheet"] * is_table(lesson.table)}
+    if unsuited := set(lesson.given()) - suited:
         option = min(unsuited).replace("_", "-")
         raise InputError(f"--{option} is for an agent's steps, and not for lines of text")
     if known is None:
@@ -42,9 +42,7 @@ def learned(base: Snapshot, lesson: Lesson) -> Draft:
         check_domain_name(lesson.name)
         cue, sequence = (ArrayVariable(name, shape=(-1,)) for name in ("cue", "sequence"))
         known = Knowledge(lesson.name, (cue,), sequence)
-    split = _split(lesson, memory)
-    memory = taught_memory(_lines(lesson, memory, split), form, split, lesson.training.seed, now())
-    return Draft(replace(known, sequences=memory), {})
+    return Draft(replace(known, sequences=_from_lines(lesson, memory, form)), {})
 
 
 def _form(lesson: Lesson, memory: SequenceMemory | None) -> Form:
@@ -53,7 +51,8 @@ def _form(lesson: Lesson, memory: SequenceMemory | None) -> Form:
 
 
 def _split(lesson: Lesson, memory: SequenceMemory | None) -> Split:
-    asked = lesson.options.get("symbols") or (memory.split if memory else "words")
+    usual: Split = "fields" if is_table(lesson.table) else "words"
+    asked = lesson.options.get("symbols") or (memory.split if memory else usual)
     if asked not in SPLITS:
         raise unknown_name("kind of symbols", str(asked), SPLITS)
     if memory and asked != memory.split:
@@ -61,23 +60,21 @@ def _split(lesson: Lesson, memory: SequenceMemory | None) -> Split:
     return asked
 
 
-def _lines(lesson: Lesson, memory: SequenceMemory | None, split: Split) -> list[list[str]]:
+def _from_lines(lesson: Lesson, memory: SequenceMemory | None, form: Form) -> SequenceMemory:
     """What the memory was taught, and then what is new."""
-    old = [[memory.symbols[code] for code in codes] for codes in memory.taught] if memory else []
-    new = [] if lesson.table is None else read_sequences(lesson.table, split)
-    if not old and max(map(len, new), default=0) < 2:
-        raise InputError(
-            f"no line has two symbols when it is split into {split}; "
-            f"--symbols takes {', '.join(SPLITS)}"
-        )
-    if new and _counted(new, split) <= _counted(old, split):
-        note(f"These sequences are already in {lesson.name}; none were added.")
-        return old
-    return old + new
-
-
-def _counted(lines: list[list[str]], split: Split) -> Counter[tuple[str, ...]]:
-    return Counter(tuple(map(symbol_key(split), line)) for line in lines)
+    split = _split(lesson, memory)
+    lines, sources = (memory.lines, memory.sources or ()) if memory else ([], ())
+    if lesson.table is not None:
+        given = read_sequences(lesson.table, split, lesson.columns.get("sheet"))
+        if not lines and max(map(len, given)) < 2:
+            raise InputError(
+                f"no line has two symbols when it is split into {split}; "
+                f"--symbols takes {', '.join(SPLITS)}"
+            )
+        new, sources = additions(lesson.name, lines, sources, given, split)
+        lines += new
+    taught = taught_memory(lines, form, split, lesson.training.seed, now())
+    return replace(taught, sources=sources or None)
 
 
 def _from_episodes(base: Snapshot, lesson: Lesson, form: Form) -> Draft:

@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from nkdna_kg.api.drafting import last_extraction, table_draft
-from nkdna_kg.api.extracting import extractor
+from nkdna_kg.api.extracting import extracted, extractor
 from nkdna_kg.api.lesson import Lesson
 from nkdna_kg.api.recording import Draft
 from nkdna_kg.api.training import trained
@@ -27,7 +27,7 @@ from nkdna_kg.model.integrity import labels_of
 from nkdna_kg.model.knowledge import Knowledge
 from nkdna_kg.model.notes import note
 from nkdna_kg.model.rules import DEFAULT_ID, Concept, Function, Rule
-from nkdna_kg.model.theory import METHOD, Theory, check_acyclic
+from nkdna_kg.model.theory import METHOD, REVISION, Theory, check_acyclic
 from nkdna_kg.store.snapshot import Snapshot
 
 # In place of a file: the domain's own expert rules.
@@ -56,6 +56,18 @@ def learned(base: Snapshot, lesson: Lesson) -> Draft:
             "The expert rules still decide first; remove those that their revision should replace."
         )
     return replace(draft, knowledge=extract(replace(draft, knowledge=knowledge)))
+
+
+def revised_aside(base: Snapshot, name: str) -> Knowledge:
+    """The domain with its revision in place of other extracted rules. Nothing is stored."""
+    note(
+        f"{name} has other rules now, so its theory is revised just for this; "
+        f"`nkdna extract {name} --method {REVISION}` stores the revision."
+    )
+    knowledge = base.knowledge(name)
+    trained_by = knowledge.derivations.get("network")
+    seed = (trained_by.seed if trained_by else None) or 0
+    return extracted(knowledge, base.present_rows(name), None, False, seed, REVISION)
 
 
 def read_theory(given: object, knowledge: Knowledge) -> Theory:

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import sys
 from collections.abc import Iterable, Iterator
 from functools import partial
@@ -22,20 +23,24 @@ from nkdna_kg.cli.common import (
     with_kb,
 )
 from nkdna_kg.exchange.decisions_csv import decisions_csv
+from nkdna_kg.model.automaton import symbols_in
 from nkdna_kg.model.decision import COLUMNS, USINGS, Decision, Explanation, Using
 from nkdna_kg.model.errors import InputError
+from nkdna_kg.model.knowledge import Knowledge
 from nkdna_kg.model.reading import Reading
+from nkdna_kg.model.symbols import joined
 from nkdna_kg.model.variables import Variable
 from nkdna_kg.runtime.arrays import SUFFIXES
 from nkdna_kg.runtime.decisions import Decisions
 
 _ERRORS_SHOWN = 10
+_PAIR_OR_FILE = re.compile(r"=|^/dev/|\.[A-Za-z]+$")
 _IRI_STARTS = ("http://", "https://", "urn:", "<http", "<urn:")
 
 
 @click.command()
 @click.argument("name", metavar="DOMAIN")
-@click.argument("case", metavar="(FILE | NAME=VALUE...)", nargs=-1, required=True)
+@click.argument("case", metavar="(FILE | NAME=VALUE... | STRING)", nargs=-1, required=True)
 @click.option("--using", type=click.Choice(USINGS), default="all", help="Who may decide.")
 @click.option("--why", is_flag=True, help="Give the reasons, and the smallest change that matters.")
 @reading_options
@@ -52,6 +57,7 @@ def decide(
 ) -> None:
     """Decide one case, or each row of FILE; or images, .npy arrays, or a folder of them.
 
+    A grammar takes its STRING alone.
     A variable that is not named is missing. A row with a fault fails alone, with exit status 2.
     """
     domain = kb[name]
@@ -61,6 +67,7 @@ def decide(
             "decide takes a file on this machine or NAME=VALUE pairs; for an entity of your "
             f"graph, run nkdna query 'SELECT ({call} AS ?decision) {{}}'"
         )
+    case = _with_string_named(domain.knowledge, case)
     printer = _Printer(domain.knowledge.outcome, form)
     # Unlike Path.is_file, this does not raise for a pair that is too long to be a file's name.
     if len(case) > 1 and all(each.lower().endswith(SUFFIXES) and "=" not in each for each in case):
@@ -86,6 +93,15 @@ def decide(
         if printer.count > 1:
             click.echo(f"{len(errors):,} of {printer.count:,} rows failed.", err=True)
         sys.exit(2)
+
+
+def _with_string_named(knowledge: Knowledge, case: tuple[str, ...]) -> tuple[str, ...]:
+    """For a grammar, what is neither a file nor a pair is the string."""
+    if (automaton := knowledge.automaton) is None or os.path.isfile(case[0]):  # noqa: PTH113
+        return case
+    name, text = knowledge.inputs[0].name, joined(case, automaton.reads)
+    spelt = set(symbols_in(text, automaton.reads)) <= set(automaton.symbols)
+    return (f"{name}={text}",) if spelt or not _PAIR_OR_FILE.search(text) else case
 
 
 class _Printer:

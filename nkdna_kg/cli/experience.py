@@ -20,7 +20,7 @@ from nkdna_kg.model.errors import InputError
 from nkdna_kg.model.experience import EFFECT_PREFIX
 from nkdna_kg.model.knowledge import Knowledge
 from nkdna_kg.model.notes import note
-from nkdna_kg.model.sequences import NOTHING_RECALLED, Recollection
+from nkdna_kg.model.sequences import NEVER_TAUGHT, NOTHING_RECALLED, Recollection
 from nkdna_kg.model.symbols import joined
 
 Pairs = tuple[str, ...]
@@ -43,7 +43,8 @@ _effect = click.option(
 )
 
 
-@click.command()
+# A cue can have a negative number.
+@click.command(context_settings={"ignore_unknown_options": True})
 @_domain
 @click.argument("case", metavar="NAME=VALUE...|CUE", nargs=-1, required=True)
 @_count
@@ -154,6 +155,8 @@ def _cue_in(knowledge: Knowledge, arguments: Pairs) -> str | None:
 def _print_recollection(form: str, recalled: Recollection) -> None:
     if not recalled:
         note(NOTHING_RECALLED)
+    if recalled.untaught:
+        note(NEVER_TAUGHT)
     if form == "json":
         spikes = list(map(asdict, recalled.spikes))
         print_json({"text": str(recalled), "sequence": recalled.sequence, "spikes": spikes})

@@ -27,8 +27,8 @@ _MODEL_OPTIONS = [
     click.option(
         "--symbols",
         type=click.Choice(["characters", "words", "fields"]),
-        help="What a string or a sequence is made of. Default: words; for a grammar, characters "
-        "unless most strings have spaces.",
+        help="What a string or a sequence is made of. Default: words, or a table's fields; "
+        "for a grammar, by the separators that its strings have.",
     ),
     click.option(
         "--published/--no-published",

@@ -5,6 +5,7 @@ import click
 from nkdna_kg.api.knowledge_base import KnowledgeBase
 from nkdna_kg.api.summary import headline, scores_text, summary, variables_text
 from nkdna_kg.cli.common import format_option, print_json, print_table, with_kb
+from nkdna_kg.model.notes import note
 from nkdna_kg.model.printing import condition_text
 
 
@@ -39,9 +40,15 @@ def show(kb: KnowledgeBase, domain: str, form: str) -> None:
 @with_kb
 def rules(kb: KnowledgeBase, domain: str, form: str) -> None:
     """Print a domain's rules, in the order in which they are tried."""
-    found = kb[domain].rules
+    found, knowledge = kb[domain].rules, kb[domain].knowledge
+    automaton = knowledge.automaton
+    if knowledge.in_place_of_rules and not (automaton and form == "text"):
+        note(knowledge.in_place_of_rules)
+        if form == "text" and not (
+            knowledge.functions or knowledge.concepts or knowledge.constraints
+        ):
+            return
     if form == "text":
-        automaton = kb[domain].knowledge.automaton
         click.echo(automaton.table() if automaton else found)
     elif form == "json":
         print_json(found.to_json())

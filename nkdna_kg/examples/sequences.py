@@ -39,7 +39,7 @@ def made(domain: Domain) -> bool:
     """Whether the domain is one that this demo left."""
     memory = domain.knowledge.sequences
     words = {word for line in (*PROVERBS, ADDED) for word in line.lower().rstrip(".").split()}
-    return memory is not None and set(memory.symbols) <= words
+    return memory is not None and set(map(str.lower, memory.symbols)) <= words
 
 
 def run(kb: KnowledgeBase, seed: int) -> Iterator[str]:

@@ -1,5 +1,7 @@
 """A finite automaton that labels strings, and the recurrent network that it was read from."""
 
+import re
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal, TypeAlias
@@ -7,11 +9,13 @@ from typing import Literal, TypeAlias
 import numpy as np
 
 from nkdna_kg.model.derivation import Derivation
-from nkdna_kg.model.errors import ValidationError
+from nkdna_kg.model.errors import InputError, ValidationError
 from nkdna_kg.model.experience import Indices
 from nkdna_kg.model.network import Tensor
+from nkdna_kg.model.symbols import joined
 
-Symbols: TypeAlias = Literal["characters", "words"]
+Symbols: TypeAlias = Literal["characters", "words", "fields"]
+FIELD_SEPARATOR = re.compile(r"[,;|\t\u2192]|-?>")
 
 
 @dataclass(frozen=True)
@@ -70,7 +74,19 @@ class Automaton:
 
 
 def symbols_in(text: str, reads: Symbols) -> list[str]:
+    if reads == "fields":
+        return list(filter(None, map(str.strip, FIELD_SEPARATOR.split(text))))
     return text.split() if reads == "words" else list(text)
+
+
+def string_of(symbols: Iterable[object], reads: Symbols) -> str:
+    texts = list(map(str, symbols))
+    for position, text in enumerate(texts, 1):
+        if symbols_in(text, reads) != [text]:
+            raise InputError(
+                f"{text[:40]!r} at position {position} is not one symbol of a string of {reads}"
+            )
+    return joined(texts, reads)
 
 
 def _shown(symbol: str) -> str:

@@ -94,6 +94,19 @@ class Knowledge:
         return f"`nkdna learn {self.name}{' --model mlp' * bool(self.models)}` trains one"
 
     @property
+    def in_place_of_rules(self) -> str | None:
+        """What to tell someone who looks for rules, where the model gives none."""
+        if self.network or self.rules:
+            return None
+        if self.automaton:
+            return "A grammar has no rules: its automaton decides, and `nkdna rules` prints that."
+        if self.sequences:
+            return "A sequence memory has no rules: `nkdna recall` completes a cue."
+        if self.map:
+            return "A map has no rules: it places each case in a cell, among similar ones."
+        return None
+
+    @property
     def derivations(self) -> dict[str, Derivation]:
         """Those of the models and the extracted rules, by their fields."""
         made = self.models | {"extracted": self.extracted}

@@ -1,8 +1,9 @@
 """A sequence memory: an active neuro-associative knowledge graph, after Horzyk and Starzyk."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, fields
 from functools import cached_property
+from itertools import pairwise
 from typing import Literal, TypeAlias
 
 import numpy as np
@@ -11,7 +12,7 @@ from nkdna_kg.model import limits
 from nkdna_kg.model.derivation import Derivation
 from nkdna_kg.model.errors import ValidationError, listed
 from nkdna_kg.model.network import Array, Tensor
-from nkdna_kg.model.symbols import Split, joined
+from nkdna_kg.model.symbols import Alphabet, Split, joined, symbol_key
 
 # One neuron for each symbol in each of its contexts, or one for each symbol.
 Form: TypeAlias = Literal["contexts", "published"]
@@ -25,6 +26,7 @@ STEP = DELAY + CHARGING
 START, NO_SYMBOL = 0, -1
 
 NOTHING_RECALLED = "The cue brings no sequence to mind."
+NEVER_TAUGHT = "This was never taught as it stands: the published form can blend or cut sequences."
 
 _TAUGHT = "taught"
 _MOST_WEIGHT = 1e30
@@ -63,7 +65,11 @@ _GRAPH_TYPES = dict(
 
 @dataclass(frozen=True)
 class SequenceMemory:
-    """`tensors` hold the graph, and the taught sequences, which only further learning reads."""
+    """`tensors` hold the graph, and the taught sequences, which have no say in what is recalled.
+
+    Those number the `symbols` and then their other `spellings`. `sources` has a fingerprint of
+    each file or list that was taught.
+    """
 
     form: Form
     split: Split
@@ -71,6 +77,8 @@ class SequenceMemory:
     longest: int
     tensors: tuple[Tensor, ...]
     derivation: Derivation | None = None
+    spellings: tuple[str, ...] | None = None
+    sources: tuple[str, ...] | None = None
 
     @cached_property
     def graph(self) -> SpikingGraph:
@@ -78,10 +86,35 @@ class SequenceMemory:
 
     @property
     def taught(self) -> list[Codes]:
-        codes = self.tensors[-1].array()
-        ends = np.flatnonzero(codes == NO_SYMBOL).tolist()
-        flat = codes.tolist()
-        return [tuple(flat[a + 1 : b]) for a, b in zip([-1, *ends], ends, strict=False)]
+        return _cut(self._taught_symbols)
+
+    @property
+    def lines(self) -> list[list[str]]:
+        """The taught sequences, as they were spelt."""
+        return [[self._names[code] for code in line] for line in _cut(self.tensors[-1].array())]
+
+    def as_taught(self, codes: Sequence[int]) -> tuple[str, ...] | None:
+        """The spelling with which this sequence was first taught, if it was."""
+        if (start := self._starts.get(np.array(codes, np.int32).tobytes())) is None:
+            return None
+        spelt = self.tensors[-1].array()[start : start + len(codes)]
+        return tuple(self._names[code] for code in spelt.tolist())
+
+    @cached_property
+    def _names(self) -> tuple[str, ...]:
+        return self.symbols + (self.spellings or ())
+
+    @cached_property
+    def _taught_symbols(self) -> Array:
+        others = Alphabet(self.split, self.symbols).codes(list(self.spellings or ()))
+        codes = np.array([*range(len(self.symbols)), *others, NO_SYMBOL], np.int32)
+        return np.asarray(codes[self.tensors[-1].array()])
+
+    @cached_property
+    def _starts(self) -> dict[bytes, int]:
+        codes = self._taught_symbols
+        spans = list(pairwise([-1, *np.flatnonzero(codes == NO_SYMBOL).tolist()]))
+        return {codes[a + 1 : b].tobytes(): a + 1 for a, b in reversed(spans)}
 
     def __str__(self) -> str:
         graph, count = self.graph, np.count_nonzero(self.tensors[-1].array() == NO_SYMBOL)
@@ -108,7 +141,7 @@ class SequenceMemory:
             "targets": (0, neurons - 1),
             "efficacies": (0, limits.SEQUENCE_SYMBOLS),
             "multipliers": (-_MOST_WEIGHT, _MOST_WEIGHT),
-            _TAUGHT: (NO_SYMBOL, symbols - 1),
+            _TAUGHT: (NO_SYMBOL, len(self._names) - 1),
         }
         for name, (low, high) in ranges.items():
             values = taught if name == _TAUGHT else getattr(graph, name)
@@ -119,8 +152,16 @@ class SequenceMemory:
             raise ValidationError("only the first neuron of a graph with contexts has no symbol")
         if len(np.unique(graph.symbols)) - len(starts) != symbols:
             raise ValidationError("each symbol needs a neuron")
+        key = symbol_key(self.split)
+        if not set(map(key, self.spellings or ())) <= set(map(key, self.symbols)):
+            raise ValidationError("each of its other spellings must be that of a symbol")
         if self.longest > limits.SEQUENCE_LENGTH:
             raise ValidationError(f"a sequence has at most {limits.SEQUENCE_LENGTH:,} symbols")
+
+
+def _cut(codes: Array) -> list[Codes]:
+    flat, ends = codes.tolist(), np.flatnonzero(codes == NO_SYMBOL).tolist()
+    return [tuple(flat[a + 1 : b]) for a, b in pairwise([-1, *ends])]
 
 
 def tensors_of(graph: SpikingGraph, taught: Iterable[Codes]) -> tuple[Tensor, ...]:
@@ -144,11 +185,15 @@ class Spike:
 
 @dataclass(frozen=True)
 class Recollection:
-    """What a cue brought to mind. If that is nothing, `sequence` and `spikes` are empty."""
+    """What a cue brought to mind. If that is nothing, `sequence` and `spikes` are empty.
+
+    Only the published form can recall a sequence that is `untaught`.
+    """
 
     sequence: tuple[str, ...]
     spikes: tuple[Spike, ...]
     split: Split = "words"
+    untaught: bool = False
 
     def __str__(self) -> str:
         return joined(self.sequence, self.split)

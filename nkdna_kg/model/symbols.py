@@ -13,11 +13,10 @@ Split: TypeAlias = Literal["words", "characters", "fields"]
 SPLITS: tuple[Split, ...] = get_args(Split)
 
 _JOINERS = {"words": " ", "characters": "", "fields": ", "}
-_SEPARATORS = "\t,;"
 _FULL_STOPS = ".!?\u2026\u3002"
 _QUOTES = "\"'\u201c\u201d\u201e\u00ab\u00bb"
 _AROUND_WORDS = _FULL_STOPS + _QUOTES + ":()"
-_WORD = re.compile(r"[^\s,;]+")
+_WORD = re.compile(r"(?:[^\s,;]|(?<=\d),(?=\d))+")
 # Word processors curl apostrophes, and pasted text brings invisible marks.
 _PLAIN = str.maketrans("\u2018\u2019", "''", "\ufeff\u200b\u200e\u200f\u2060\u00ad")
 
@@ -28,11 +27,7 @@ def symbols_in(line: str, split: Split) -> list[str]:
         return list(" ".join(line.split()))
     if split == "fields":
         return [" ".join(field.split()) for field in _fields(line) if field.strip()]
-    words = list(filter(None, map(_bare, _WORD.findall(line))))
-    is_sentence = line.rstrip(_QUOTES + _SEPARATORS).endswith(tuple(_FULL_STOPS))
-    if is_sentence and words and words[0] == words[0].capitalize():
-        words[0] = words[0].lower()
-    return words
+    return list(filter(None, map(_bare, _WORD.findall(line))))
 
 
 def joined(symbols: Iterable[str], split: Split) -> str:

@@ -11,6 +11,8 @@ SEQUENCE_MEMORY = Kind(
     form=One("nk:memoryForm"),
     split=One("nk:symbolSplit"),
     symbols=One("nk:memorySymbols", TEXTS),
+    spellings=One("nk:otherSpellings", TEXTS, optional=True),
+    sources=One("nk:taughtSources", TEXTS, optional=True),
     longest=One("nk:longestSequence", INTEGER),
     tensors=Parts("nk:memoryTensor", "tensor", (TENSOR,), "name"),
     derivation=DERIVED,

@@ -174,8 +174,11 @@ def complete(memory: SequenceMemory, cue: Cue) -> Recollection:
         if not symbols:
             raise InputError("it has no symbol")
     activity = associator.activity(alphabet.codes(symbols))
-    sequence = tuple(memory.symbols[code] for code in associator.sequence(activity))
-    return Recollection(sequence, _spikes(memory, associator, activity), memory.split)
+    codes = associator.sequence(activity)
+    spelt = memory.as_taught(codes)
+    sequence = spelt or tuple(memory.symbols[code] for code in codes)
+    spikes = _spikes(memory, associator, activity)
+    return Recollection(sequence, spikes, memory.split, untaught=bool(codes) and not spelt)
 
 
 def _spikes(memory: SequenceMemory, source: Associator, activity: Activity) -> tuple[Spike, ...]:

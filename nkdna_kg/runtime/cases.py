@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from nkdna_kg.model.automaton import string_of
 from nkdna_kg.model.dates import read_date
 from nkdna_kg.model.errors import InputError, unknown_name
 from nkdna_kg.model.experience import EFFECT_PREFIX, Floats
@@ -37,13 +38,15 @@ class CaseReader:
         self._unused |= {EFFECT_PREFIX + variable.name for variable in knowledge.affected.values()}
         self._names = Names([*self._places, *self._unused])
         self.takes_arrays = any(isinstance(v, ArrayVariable) for v in knowledge.inputs)
+        self.takes_lone_value = self.takes_arrays or knowledge.automaton is not None
 
     def read(self, case: Mapping[str, Any]) -> Floats:
         """A matrix with one row. A variable that is not named is missing.
 
-        An image or array alone is the value of the first input.
+        An image, an array or a grammar's string alone is the value of the first input.
         """
-        if self.takes_arrays and not hasattr(case, "items"):
+        automaton = self._knowledge.automaton
+        if self.takes_lone_value and not hasattr(case, "items"):
             case = {self._knowledge.inputs[0].name: case}
         if hasattr(case, "columns"):
             raise InputError("this takes one case; `decide_all` takes a table")
@@ -59,6 +62,8 @@ class CaseReader:
             found = self._places.get(name) or self._respelt(name, case, respelt)
             if found and self.takes_arrays and isinstance(found[1], ArrayVariable):
                 row[found[0]] = hold(cases, read_array(found[1], value))
+            elif found and automaton and isinstance(value, list | tuple | np.ndarray):
+                row[found[0]] = text_code(string_of(value, automaton.reads))
             elif found:
                 row[found[0]] = read_value(found[1], value)
         cases[0] = row

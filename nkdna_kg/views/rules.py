@@ -77,7 +77,8 @@ def rules_card(
             change = action and tag("td", action(line))
             rows.append(tag("tr", tag("td", highlighted(line.text)), labelled, change))
     if not rows:
-        return tag("p.empty", "No rules yet. Learning extracts them from a network.")
+        lack = knowledge.in_place_of_rules or "No rules yet. Learning extracts them from a network."
+        return tag("p.empty", lack.replace("`", ""))
     legend = (tag("small", tag("b", term), text) for term, text in _legend(knowledge))
     return tag("section.card.rules", table("Rules", columns, rows), legend)
 

@@ -201,3 +201,22 @@ def test_a_test_row_that_alone_shows_a_state_is_learned_after_scoring(empty):
     assert [row.split for row in held] == ["test"]
     assert domain.scores["accuracy"].value < 1
     assert errors(domain, table) == 0
+
+
+@pytest.mark.parametrize("separator", [",", " -> "])
+def test_lists_of_names_are_read_as_fields(empty, separator):
+    texts, names = all_strings(6), {"0": "log in", "1": "pay"}
+    events = [separator.join(map(names.get, text)) for text in texts]
+    table = {"events": events, "ok": ["yes" if x.startswith("0") else "no" for x in texts]}
+    logs = empty.learn("logs", table, target="ok", model="grammar")
+    assert logs.knowledge.automaton.symbols == ("log in", "pay")
+    cases = [{"events": ["log in", "pay"]}, ["pay", "log in"], "log in;pay"]
+    assert [logs.decide(case).value for case in cases] == ["yes", "no", "yes"]
+    with pytest.raises(InputError, match="position 1 is not one symbol"):
+        logs.decide(["pay,pay"])
+
+
+def test_the_command_takes_a_string_alone(trained):
+    assert "yes" in nkdna(trained, "decide", "g", "0011").stdout
+    assert "position 3" in nkdna(trained, "decide", "g", "00x1").stderr
+    assert "cases.csv" in nkdna(trained, "decide", "g", "cases.csv").stderr

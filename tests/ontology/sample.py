@@ -1,5 +1,6 @@
 """Three small domains that between them hold every kind of part, operator and connective."""
 
+from dataclasses import replace
 from functools import cache
 
 import numpy as np
@@ -195,7 +196,10 @@ SAYINGS = Knowledge(
     "sayings",
     (ArrayVariable("cue", shape=(-1,)),),
     ArrayVariable("sequence", shape=(-1,)),
-    sequences=taught_memory([["time", "flies"]], "published", "words", 0, _TIME),
+    sequences=replace(
+        taught_memory([["time", "flies"], ["Time"]], "published", "words", 0, _TIME),
+        sources=("2 0f",),
+    ),
 )
 
 SAMPLES = (CREDIT, PRICE, MAZE, DIGITS, SAYINGS, PARITY, PLANTS)

@@ -15,7 +15,8 @@ from nkdna_kg.runtime.spiking import FIRES_AT, Simulation, Wiring
 
 @pytest.fixture(scope="module")
 def sentences(shared):
-    return list(map(tuple, read_sequences(shared / "data" / "monkey.txt", "words")))
+    lines = read_sequences(shared / "data" / "monkey.txt", "words")
+    return [tuple(map(str.casefold, line)) for line in lines]
 
 
 def _coded(sentences):
@@ -66,7 +67,8 @@ def test_every_sentence_comes_back_from_its_shortest_unique_prefix(
     for sentence in sentences:
         others = [other for other in sentences if other != sentence]
         length = next(n for n in range(1, 11) if all(o[:n] != sentence[:n] for o in others))
-        assert monkey.recall(" ".join(sentence[:length])).sequence == sentence
+        recalled = monkey.recall(" ".join(sentence[:length]))
+        assert tuple(map(str.casefold, recalled.sequence)) == sentence
     assert monkey.scores["untuned recall"].value == before / 25
     assert monkey.scores["recall"].value == 1
 

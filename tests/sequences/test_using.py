@@ -7,6 +7,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+import xlsxwriter
 
 from nkdna_kg import InputError, KnowledgeBase, QueryError, UnknownNameError, ValidationError
 from nkdna_kg.examples import sequences as demo
@@ -16,7 +17,7 @@ from nkdna_kg.model.sequences import tensors_of
 from tests.support import files_of, nkdna, write_csv
 
 LINES = ["The cat sat on the mat.", "The dog's bowl is in the café.", "A cat, a dog and a bird."]
-RECALLED = ["the cat sat on the mat", "the dog's bowl is in the café", "a cat a dog and a bird"]
+RECALLED = ["The cat sat on the mat", "The dog's bowl is in the café", "A cat a dog and a bird"]
 CUES = ["the cat", "THE Dog's", "a"]
 
 
@@ -149,7 +150,7 @@ def test_a_memory_travels_only_with_experience(pets, tmp_path, suffix):
     pets.export("pets", path, with_experience=True)
     other.import_file(path)
     assert other["pets"].knowledge == pets["pets"].knowledge
-    assert str(other.learn("pets", ["A fish swims."]).recall("a fish")) == "a fish swims"
+    assert str(other.learn("pets", ["A fish swims."]).recall("a fish")) == "A fish swims"
 
 
 def test_a_report_has_the_spikes_only_with_experience(empty, tmp_path):
@@ -229,6 +230,69 @@ def test_a_domain_of_lines_decides_nothing(pets):
 
 def test_the_demo(empty):
     text = "\n".join(demo.run(empty, 0))
-    assert "the pen is mightier than the sword" in text
-    assert text.endswith("the proof of the pudding is in the eating")
+    assert "The pen is mightier than the sword" in text
+    assert text.endswith("The proof of the pudding is in the eating")
     assert demo.made(empty[demo.DOMAIN])
+
+
+def test_a_file_that_has_grown_adds_only_the_rest(empty, tmp_path, caplog):
+    text = b"go to work\ngo to work\ngo to gym\ngo home\n"
+    empty.learn("log", _file(tmp_path, text), model="sequences")
+    empty.learn("log", ["stay home", "go home"])
+    assert "has 1 of these sequences already" in caplog.text
+    for times in (2, 3):
+        log = empty.learn("log", _file(tmp_path, text + b"go to gym\n" * times))
+        assert len(log.knowledge.sequences.taught) == 6 + times
+        assert str(log.recall("go to")) == "go to gym"
+    assert "starts with 4 sequences that log has learned before" in caplog.text
+
+
+def test_recall_keeps_numbers_and_capitals(empty):
+    lines = [
+        "Take 1,000 mg",
+        "It costs $1,200.50",
+        "The US told us so",
+        "the us army",
+        "Paris is big",
+    ]
+    empty.learn("notes", [f"{line}." for line in lines], model="sequences")
+    notes = empty.learn("notes", ["set it to -18 now"])
+    cues = ["take", "costs $1,200.50", "the us told", "THE US ARMY", "paris"]
+    assert [str(notes.recall(cue)) for cue in cues] == lines
+    assert nkdna(empty, "recall", "notes", "set", "it", "to", "-18").stdout == "set it to -18 now\n"
+
+
+@pytest.mark.parametrize("name", ["headed.csv", "bare.csv", "book.xlsx"])
+def test_a_row_of_a_table_is_a_sequence_of_cells(empty, tmp_path, name):
+    paths = [["Home", "Search Results", "Cart"], ["Home", "Cart"]]
+    rows, path = [["step1", "step2", "step3"]] * (name != "bare.csv") + paths, tmp_path / name
+    if path.suffix == ".csv":
+        path.write_text("\n".join(map(",".join, rows)))
+    else:
+        with xlsxwriter.Workbook(path) as book:
+            sheet = book.add_worksheet()
+            for number, row in enumerate(rows):
+                sheet.write_row(number, 0, row)
+    assert empty.learn("clicks", path, model="sequences").knowledge.sequences.lines == paths
+
+
+def test_a_table_of_cases_is_refused(pets, loans_csv):
+    before = files_of(pets)
+    with pytest.raises(InputError, match=r"is a table.*made of words"):
+        pets.learn("pets", loans_csv)
+    with pytest.raises(InputError, match="could be a sequence, or name columns"):
+        pets.learn("other", loans_csv, model="sequences")
+    assert files_of(pets) == before
+
+
+def test_the_published_form_says_when_it_gives_what_was_never_taught(empty):
+    pets = empty.learn("pets", LINES, model="sequences", published=True)
+    assert not pets.recall("the cat sat").untaught
+    assert "never taught" in nkdna(empty, "recall", "pets", "bowl").stderr
+
+
+def test_a_memory_says_why_it_has_no_rules(pets, tmp_path):
+    pets.export("pets", path := tmp_path / "pets.html")
+    done = nkdna(pets, "rules", "pets")
+    assert done.stdout == ""
+    assert all("memory has no rules" in text for text in (done.stderr, path.read_text("utf-8")))

@@ -3,6 +3,7 @@
 import json
 import shutil
 import subprocess
+from types import SimpleNamespace
 
 import pytest
 
@@ -27,6 +28,7 @@ answer(Pairs, Answer) :-
     ;   Answer = null ).
 main :- read(Cases), maplist(answer, Cases, Answers), write(Answers).
 """
+ONLY = "only_outcome_left"
 EXPERT = """\
 FUNCTION monthly = max(amount / (months - 6), -1e-05) ^ 1.5 - -age + 2 * [purpose != education]
 CONCEPT settled = AT LEAST 2 OF (housing = own, age > 30, purpose NOT IN {furniture, education})
@@ -55,10 +57,14 @@ def assert_same_answers(kb, name, rows, folder, prolog_rows=None):
         command, input=f"{cases}.", capture_output=True, text=True, cwd=folder, check=False
     )
     assert (done.returncode, done.stderr) == (0, "")
-    ours = [
-        x if x.source in ("expert", "rule") else None
-        for x in kb[name].decide_all(rows, using="rules")
-    ]
+    decider, ours = kb[name]._decider(), []
+    for row, x in zip(rows, kb[name].decide_all(rows, using="rules"), strict=True):
+        if x.source in ("expert", "rule"):
+            ours.append(x)
+        else:
+            removed = decider.removed(decider.cases.read(row)[0])
+            alone = len(removed) == len(decider.knowledge.outcome.categories) - 1
+            ours.append(SimpleNamespace(value=x.value, rule=ONLY) if alone else None)
     assert json.loads(done.stdout.removeprefix("|: ")) == [
         x and [coded(x.value), coded(x.rule)] for x in ours
     ]
@@ -98,3 +104,10 @@ def test_text_stays_text_and_dates_are_dates(empty, tmp_path):
     empty.add_rules("odd", "\n".join(lines))
     dated = [row | {"day": [[2021, 3, n + 1]]} for n, row in enumerate(rows)]
     assert assert_same_answers(empty, "odd", rows, tmp_path, dated) == {*odd, None}
+
+
+def test_the_only_outcome_left(kb, tmp_path):
+    kb.add_rules("loans", "CONSTRAINT young: NEVER good WHEN age < 40")
+    rules = assert_same_answers(kb, "loans", loan_rows(100, 5), tmp_path)
+    assert ONLY in rules
+    assert None not in rules

@@ -13,6 +13,7 @@ INPUTS = (
     NumberVariable("age", 0, 99),
     CategoryVariable("home town", ("St. John's", "Oslo", "Rome")),
     CategoryVariable("owner", ("no", "yes")),
+    CategoryVariable("hand", ("9", "17", "18", "4", "5")),
     *SITES,
 )
 DOMAIN = Knowledge("d", INPUTS, CategoryVariable("verdict", ("bad", "good")))
@@ -35,6 +36,8 @@ def read(tmp_path, text, name="t.pl"):
             "AT LEAST 2 OF (owner = yes, age < 3, p1 = a AND p2 = c)",
         ),
         ("@-1 'YG' /* no 0 */ % note\n", '"p-1" IN {c, t} AND p1 = g'),
+        ("hand >= 17", "hand IN {17, 18}"),
+        ("owner.\n:- module(x, [good/0, 'a.b'/1])", "owner = yes"),
         ("1 of (@p1 'ac')", "AT LEAST 1 OF (p1 = a, p2 = c)"),
     ],
 )
@@ -77,6 +80,9 @@ def test_heads_alternatives_and_fixed_definitions(tmp_path):
         ("good :- p1 = 'a.", "column 14: .* never closed"),
         ("age :- owner.", "column 1: age is a column"),
         (f"good :- {'(' * 99}owner{')' * 99}.", "nested more than"),
+        ("bad(X) :- long(X).", "column 1: rules are propositional"),
+        ("bad :- long(X).\nlong :- owner.", "column 8: rules are propositional"),
+        (":- dynamic bad/0\nbad :- owner.", "line 1: the directive lacks its full stop"),
         ("% nothing", "has no rules that conclude verdict"),
     ],
 )

@@ -12,10 +12,13 @@ from nkdna_kg.api.theories import read_theory
 from nkdna_kg.examples.theory import things
 from nkdna_kg.extract.extraction import Extraction
 from nkdna_kg.extract.theories.stored import stored_network
+from nkdna_kg.extract.units.beside import note_if_behind
 from nkdna_kg.learn.settings import Training
 from nkdna_kg.learn.theories import kbann
+from nkdna_kg.model.derivation import Score
 from nkdna_kg.model.experience import Experience
 from nkdna_kg.model.knowledge import Knowledge
+from nkdna_kg.model.printing import statement_text
 from nkdna_kg.model.variables import CategoryVariable, NumberVariable
 from nkdna_kg.runtime.network import NetworkRunner
 from tests.support import files_of, loan_rows, nkdna
@@ -104,3 +107,25 @@ def test_a_fault_leaves_the_knowledge_base_as_it_was(kb, tmp_path):
     with pytest.raises(InputError, match="has no theory"):
         kb.extract("loans", method="revision")
     assert files_of(kb) == before
+
+
+def test_the_diff_shows_each_rule_as_it_is_stored(cups):
+    shown = "\n".join(map(str, cups["cups"].revision)).splitlines()
+    now = {line[2:].partition("  #")[0] for line in shown if not line.startswith("-")}
+    assert {statement_text(rule) for rule in cups["cups"].knowledge.extracted_rules} <= now
+
+
+def test_the_revision_is_shown_after_another_method(cups, tmp_path):
+    kb = KnowledgeBase(shutil.copytree(cups.path, tmp_path / "knowledge"))
+    kb.extract("cups", method="list", max_conditions=4)
+    version = kb["cups"].version
+    assert kb["cups"].revision == cups["cups"].revision
+    assert kb["cups"].version == version
+
+
+def test_a_method_that_falls_behind_on_a_theory_points_to_the_revision(caplog):
+    values = {"fidelity": 0.6, "list fidelity": 0.9, "size": 9, "list size": 9}
+    scores = [Score(name, value, 10, "test") for name, value in values.items()]
+    note_if_behind("d", "m-of-n", scores, of_theory=True)
+    assert "--method revision" in caplog.text
+    assert "suit" not in caplog.text

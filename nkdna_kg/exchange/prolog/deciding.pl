@@ -1,6 +1,6 @@
 % decide(+Case, -Outcome, -Rule): the first rule that holds and whose conclusion is not removed.
 % A case is a list of Name=Value, and a variable that it leaves out is missing. Dates are
-% date(Y,M,D) or date(Y,M,D,H,Min,S). It fails where no rule decides.
+% date(Y,M,D) or date(Y,M,D,H,Min,S). It fails where no rule decides and several outcomes are left.
 decide(Case, Outcome) :- decide(Case, Outcome, _).
 decide(Given, Outcome, Rule) :-
     must_be(list, Given),
@@ -18,6 +18,8 @@ decision(Case, Outcome, Rule) :-
     ;   once((extracted_rule(Rule, Outcome, Case), \+ removed(Outcome, Case))),
         ( Objectives == [] -> true ; memberchk(Outcome, Best) )
     ).
+decision(Case, Outcome, only_outcome_left) :-
+    findall(Label, (outcome(Label), \+ removed(Label, Case)), [Outcome]).
 
 % Each objective breaks the ties that are left, until one lacks a value.
 best([Name-Goal|Rest], Case, Labels, Best, By) :-

@@ -8,6 +8,7 @@ from typing import cast
 
 from nkdna_kg.exchange.prolog.sequences import sequence_tests
 from nkdna_kg.exchange.prolog.tokens import Token, Tokens
+from nkdna_kg.model.comparison_parsing import ordered_labels
 from nkdna_kg.model.conditions import (
     ORDERINGS,
     AtLeast,
@@ -93,6 +94,8 @@ class _Reader:
         tokens, outcome = self._tokens, self._outcome
         head = tokens.name("the head of a rule")
         is_outcome = find_name(head.text, [outcome.name])
+        if not is_outcome:
+            self._refuse_arguments(head)
         if is_outcome and (opening := tokens.take("=", "(")):
             head = tokens.name(f"a value of {outcome.name}")
             label: str | None = str(_value(outcome, head))
@@ -108,6 +111,13 @@ class _Reader:
             with head.located():
                 raise InputError(f"{head.text} is a column of the table, so no rule can define it")
         return _Clause(head, label, tokens.expect(":-", "::-").text == "::-", tokens)
+
+    def _refuse_arguments(self, head: Token) -> None:
+        if self._tokens.sees("("):
+            raise InputError(
+                f"{head.place}: rules are propositional, so {head.text} takes no arguments; "
+                "each is about one row, as in `bad :- long, age < 30.`"
+            )
 
     def _body(self, clause: _Clause) -> Condition:
         self._tokens = clause.body
@@ -165,6 +175,8 @@ class _Reader:
 
     def _named(self, name: Token) -> Condition:
         tokens = self._tokens
+        if self._heads.find(name.text) and not self._inputs.find(name.text):
+            self._refuse_arguments(name)
         operator = tokens.take(*_OPERATORS, "(", "in")
         if operator is None and (head := self._heads.find(name.text)):
             return ConceptUse(head)
@@ -176,9 +188,11 @@ class _Reader:
             if operator is None:
                 return Comparison(found, "=", _true_label(variable))
             op = cast(Operator, _OPERATORS.get(operator.text, "="))
-            if op in ORDERINGS and isinstance(variable, CategoryVariable):
-                raise InputError(f"{found} is a category, so use =, \\= or in, not {operator.text}")
         next_value = partial(tokens.name, f"a value of {found}")
+        if op in ORDERINGS and isinstance(variable, CategoryVariable):
+            bound = next_value()
+            with name.located():
+                return ordered_labels(variable, op, bound.text)
         if operator.text == "in":
             tokens.expect("[")
             values = [_value(variable, next_value())]

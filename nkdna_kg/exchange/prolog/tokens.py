@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from nkdna_kg.model import limits
 from nkdna_kg.model.errors import InputError, located
+from nkdna_kg.model.notes import note
 
 _TOKEN = re.compile(
     r"""(?P<skipped>\s+|[%\#][^\n]*|/\*.*?\*/)
@@ -37,7 +38,9 @@ class Tokens:
     def of(cls, text: str, source: str) -> "Tokens":
         if len(text) > limits.RULES_CHARACTERS:
             raise InputError(f"{source} is longer than {limits.RULES_CHARACTERS:,} characters")
-        tokens, line, start, end = [], 1, 0, source
+        tokens: list[Token] = []
+        line, start, end = 1, 0, source
+        directive = None
         for found in _TOKEN.finditer(text):
             word, kind = found.group(), str(found.lastgroup)
             if kind == "skipped":
@@ -45,6 +48,15 @@ class Tokens:
                     line, start = line + word.count("\n"), found.start() + word.rindex("\n") + 1
                 continue
             place = f"{source}, line {line}, column {found.start() - start + 1}"
+            if directive:
+                if word in (":-", "::-"):
+                    break
+                directive = None if word == "." else directive
+                continue
+            if word == ":-" and (not tokens or tokens[-1][:2] == (".", "sign")):
+                directive = f"{source}, line {line}"
+                note(f"{directive}: a directive is no rule, so it is skipped.")
+                continue
             if kind == "stray":
                 opens = word in "'\"\u2018\u201c" or text.startswith("/*", found.start())
                 fault = "opens what is never closed" if opens else "can only stand within quotes"
@@ -52,6 +64,8 @@ class Tokens:
             word = word[1:-1].replace(word[-1] * 2, word[-1]) if kind == "quoted" else word
             tokens.append(Token(word, kind, place))
             end = f"{source}, line {line}, column {found.end() - start + 1}"
+        if directive:
+            raise InputError(f"{directive}: the directive lacks its full stop")
         return cls([*tokens, Token("", "end", end)])
 
     def clauses(self) -> Iterator["Tokens"]:

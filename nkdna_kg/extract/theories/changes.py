@@ -15,7 +15,7 @@ class Change:
     """A clause as it was and as it is. A weight is how far the network moves without the clause."""
 
     name: str
-    change: Literal["kept", "changed", "dropped", "added"]
+    change: Literal["kept", "renamed", "changed", "dropped", "added"]
     before: str | None
     after: str | None
     initial_weight: float | None = None
@@ -39,14 +39,10 @@ def is_revised(knowledge: Knowledge) -> bool:
 
 
 def changes_of(knowledge: Knowledge) -> list[Change]:
+    """The extracted rules are taken to be the revision."""
     name, network = knowledge.name, knowledge.network
     if network is None or not network.theory:
         raise InputError(f"{name} has no theory; `nkdna learn {name} --theory FILE` gives it one")
-    if not is_revised(knowledge):
-        raise InputError(
-            f"{name} has other rules now; "
-            f"`nkdna extract {name} --method {REVISION}` revises its theory"
-        )
     own = extracted_definitions(knowledge)
     revised = [(x.name, statement_text(x)) for x in knowledge.functions]
     revised += [(x.name, statement_text(x)) for x in knowledge.concepts if x.name in own]
@@ -62,8 +58,10 @@ def _change(clause: Clause, after: str | None) -> Change:
     change = Change(clause.name, "dropped", clause.text, after, *weights)
     if after is None:
         return change
+    if after == clause.text:
+        return replace(change, change="kept")
     same = after.replace(REVISED, "") == clause.text.replace(REVISED, "")
-    return replace(change, change="kept" if same else "changed")
+    return replace(change, change="renamed" if same else "changed")
 
 
 def _key(name: str, text: str) -> tuple[str, str]:

@@ -20,7 +20,7 @@ _SCORED_SYMBOLS = 7_000
 
 
 def taught_memory(
-    lines: Iterable[Sequence[str]],
+    lines: Sequence[Sequence[str]],
     form: Form,
     split: Split,
     seed: int,
@@ -38,8 +38,17 @@ def taught_memory(
         exact = sum(tuple(run.sequence(run.activity(cue))) == whole for whole, cue in cases)
         scores.append(Score(name, exact / len(cases), len(cases), "unique prefixes"))
     derivation = Derivation(METHOD, seed, ended_at, frozenset(batches), scores=tuple(scores))
-    tensors = tensors_of(graph, sequences)
-    return SequenceMemory(form, split, tuple(alphabet.symbols), longest, tensors, derivation)
+    # A line's first word may owe its capital to its place, so a later spelling names the symbol.
+    inner = {
+        code: symbol
+        for line, codes in zip(reversed(lines), reversed(sequences), strict=True)
+        for symbol, code in zip(line[:0:-1], codes[:0:-1], strict=True)
+    }
+    symbols = tuple(inner.get(code, first) for code, first in enumerate(alphabet.symbols))
+    spellings = Alphabet("characters", symbols)
+    tensors = tensors_of(graph, [tuple(map(spellings.add, line)) for line in lines])
+    others = tuple(spellings.symbols[len(symbols) :]) or None
+    return SequenceMemory(form, split, symbols, longest, tensors, derivation, others)
 
 
 def unique_prefixes(sequences: Iterable[Codes]) -> dict[Codes, Codes]:

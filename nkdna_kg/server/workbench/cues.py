@@ -3,7 +3,7 @@
 from xml.etree.ElementTree import Element
 
 from nkdna_kg.api.knowledge_base import KnowledgeBase
-from nkdna_kg.model.sequences import NOTHING_RECALLED
+from nkdna_kg.model.sequences import NEVER_TAUGHT, NOTHING_RECALLED
 from nkdna_kg.server.workbench.links import Fields, source
 from nkdna_kg.views.markup import card, tag
 from nkdna_kg.views.pictures.spikes import raster
@@ -27,4 +27,7 @@ def recalled(kb: KnowledgeBase, name: str, fields: Fields) -> Element:
     found = kb[name].recall(fields.get("cue", ""))
     if not found:
         return tag("p.notice.plain", NOTHING_RECALLED)
-    return tag("div.stack", card("Recalled", tag("p.decision", str(found))), raster(found).figure())
+    doubt = tag("p.notice.plain", NEVER_TAUGHT) if found.untaught else None
+    return tag(
+        "div.stack", card("Recalled", tag("p.decision", str(found)), doubt), raster(found).figure()
+    )

@@ -5,6 +5,7 @@ from xml.etree.ElementTree import Element
 
 from nkdna_kg.learn.sequences.memories import unique_prefixes
 from nkdna_kg.model.sequences import STEP, Recollection
+from nkdna_kg.model.symbols import symbol_key
 from nkdna_kg.runtime.associating import complete
 from nkdna_kg.runtime.decider import Decider
 from nkdna_kg.views.markup import counted, tag
@@ -30,10 +31,10 @@ def spike_pictures(decider: Decider) -> Iterator[Picture]:
 def raster(recalled: Recollection, remark: str = "") -> Picture:
     """A row for each symbol, and a mark for each time that its neurons fired."""
     spikes = recalled.spikes[:_MOST_SPIKES]
-    symbols = dict.fromkeys(spike.symbol for spike in spikes)
-    shown = [
-        symbol for symbol in dict.fromkeys([*recalled.sequence, *symbols]) if symbol in symbols
-    ]
+    key = symbol_key(recalled.split)
+    symbols = {key(spike.symbol): spike.symbol for spike in spikes}
+    in_order = dict.fromkeys([*map(key, recalled.sequence), *symbols])
+    shown = [symbols[each] for each in in_order if each in symbols]
     rows = {symbol: (number + 0.5) * _ROW for number, symbol in enumerate(shown)}
     bottom, time = len(rows) * _ROW, Axis("time (ms)", 0, spikes[-1].time + STEP, whole=True)
     shapes: list[Element] = []
