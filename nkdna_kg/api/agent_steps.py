@@ -88,7 +88,11 @@ def with_steps(draft: Draft, steps: Experience, masks: Masks | None = None) -> D
     assert steps.feedback
     met = np.concatenate([steps.inputs, steps.feedback.next_inputs])
     knowledge = with_ranges(draft.knowledge, met)
-    if 0 < (state_count(knowledge) or 0) <= limits.STATES:
+    if knowledge.acts_continuously:
+        if steps.elements is None:
+            # An agent may ask for more than its space's bounds, and the step says what it asked.
+            knowledge = replace(knowledge, outcome=_widened(knowledge.outcome, steps.outcomes))
+    elif 0 < (state_count(knowledge) or 0) <= limits.STATES:
         knowledge = replace(knowledge, states=states_after(knowledge, steps, None))
         knowledge = with_masks(knowledge, masks or {})
     batch = Batch(secrets.token_hex(8), len(steps), now())
@@ -97,14 +101,15 @@ def with_steps(draft: Draft, steps: Experience, masks: Masks | None = None) -> D
 
 
 def with_ranges(knowledge: Knowledge, cases: Floats) -> Knowledge:
-    def widened(variable: Variable, values: Floats) -> Variable:
-        if not isinstance(variable, NumberVariable):
-            return variable
-        if np.isinf(values).any() or np.isnan(values).all():
-            raise InputError(f"the environment gave {variable.name} no finite value")
-        low = variable.low if variable.low_stated else min(variable.low, np.nanmin(values))
-        high = variable.high if variable.high_stated else max(variable.high, np.nanmax(values))
-        whole = variable.whole and not np.any(values % 1 > 0)
-        return replace(variable, low=float(low), high=float(high), whole=whole)
+    return replace(knowledge, inputs=tuple(map(_widened, knowledge.inputs, cases.T)))
 
-    return replace(knowledge, inputs=tuple(map(widened, knowledge.inputs, cases.T)))
+
+def _widened(variable: Variable, values: Floats) -> Variable:
+    if not isinstance(variable, NumberVariable):
+        return variable
+    if np.isinf(values).any() or np.isnan(values).all():
+        raise InputError(f"the environment gave {variable.name} no finite value")
+    low = variable.low if variable.low_stated else min(variable.low, np.nanmin(values))
+    high = variable.high if variable.high_stated else max(variable.high, np.nanmax(values))
+    whole = variable.whole and not np.any(values % 1 > 0)
+    return replace(variable, low=float(low), high=float(high), whole=whole)

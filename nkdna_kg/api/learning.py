@@ -66,6 +66,8 @@ def extract(
 ) -> None:
     base = repository.current()
     known = base.knowledge(name)
+    if known.acts_in_arrays:
+        raise InputError(f"an action of {name} is several numbers, which no rule can conclude")
     draft, world = in_its_world(Draft(known, base.present_rows(name)), name, acting)
     asked = _with_method(asked, MODELS[model_of(known)], known)
     extracting = extractor_in(world, acting, asked, Training(seed).seed, None)

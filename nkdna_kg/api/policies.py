@@ -43,9 +43,7 @@ def with_policy_rules(
     knowledge = without_extracted(knowledge)
     name = knowledge.name
     if knowledge.network is None:
-        raise InputError(f"{name} has no network to extract from; `nkdna learn {name}` trains one")
-    if knowledge.network.output_kind == "array":
-        raise InputError(f"an action of {name} is several numbers, which no rule can conclude")
+        raise InputError(f"{name} has no network to extract from; {knowledge.network_advice}")
     with threadpool_limits(1):
         search = policy_search.PolicySearch(knowledge, world, seed)
         ruled = search.extract(*budget)

@@ -101,6 +101,11 @@ def draft_of(
             note(warning)
         return _with_batch(Draft(knowledge, {}), new, table)
     known = known or base.knowledge(name)
+    if table and known.acts_in_arrays:
+        raise InputError(
+            f"an action of {name} is several numbers, so its steps come from a recorder or a "
+            "Minari data set, and not from a table"
+        )
     changeable = relearning or not known.network
     fixed = not relearning and (known.network or known.map or known.automaton)
     draft = _restated(base, known, request, changeable=not fixed)

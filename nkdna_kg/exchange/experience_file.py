@@ -7,7 +7,6 @@ import polars as pl
 
 from nkdna_kg.exchange.files import replacing
 from nkdna_kg.exchange.spreadsheets import csv_text
-from nkdna_kg.learn.recording import variables_of
 from nkdna_kg.learn.steps import MASK_COLUMNS, NEXT_PREFIX, REWARD_COLUMN, TERMINAL_COLUMN
 from nkdna_kg.model.errors import InputError
 from nkdna_kg.model.experience import Experience, Floats
@@ -20,8 +19,8 @@ from nkdna_kg.runtime.table import column_of
 
 
 def write_experience(knowledge: Knowledge, rows: Experience, path: Path) -> None:
-    codes = (*rows.inputs.T, rows.outcomes)
-    columns = list(map(_typed, variables_of(knowledge), codes))
+    codes = (*rows.inputs.T, *rows.outcome_columns.T)
+    columns = list(map(_typed, (*knowledge.inputs, *knowledge.outcome_columns), codes))
     if then := rows.feedback:
         taken = {column.name for column in columns}
         reward = REWARD_COLUMN + "_" * (REWARD_COLUMN in taken)

@@ -19,7 +19,6 @@ from nkdna_kg.learn.spaces import (
     checked_mask,
     environment_of,
     gymnasium_space,
-    require_discrete,
     steps_of,
 )
 from nkdna_kg.learn.worlds import registered_id
@@ -87,7 +86,6 @@ def _opened(path: Path) -> Any:
 
 def _read(storage: Any, places: Any) -> tuple[Environment, Experience]:
     environment = environment_of(storage.observation_space, storage.action_space)
-    require_discrete(environment, "recording")
     with suppress(KeyError, TypeError, ValueError, json.JSONDecodeError):
         spec = EnvSpec.from_json(storage.metadata["env_spec"])
         environment = replace(environment, id=registered_id(spec))
@@ -100,7 +98,7 @@ def _read(storage: Any, places: Any) -> tuple[Environment, Experience]:
         seen = np.hstack([np.reshape(each, (count + 1, -1)) for each in arrays]).astype(float)
         actions, rewards = np.reshape(episode["actions"], (count, -1)), episode["rewards"]
         masks = None
-        if MASK in (episode["infos"] or {}):
+        if environment.action_count and MASK in (episode["infos"] or {}):
             offers = np.ones((count + 1, environment.action_count or 0), bool)
             for at, mask in enumerate(episode["infos"][MASK][: count + 1 - ended[-1]]):
                 offers[at] = checked_mask(mask, environment)
@@ -121,7 +119,7 @@ def _episodes(knowledge: Knowledge, environment: Environment, steps: Experience)
     ends = np.flatnonzero(np.append(~same, True) | then.terminal) + 1
     count = environment.action_count or 0
     masked = any(0 < len(state.available) < count for state in knowledge.states)
-    actions = np.array([environment.action(code) for code in range(count)], environment.acted.dtype)
+    actions = _actions(environment, steps)
     for start, end in zip([0, *ends], ends, strict=False):
         cases = np.vstack([steps.inputs[start:end], then.next_inputs[end - 1]])
         last = np.arange(start, end) == end - 1
@@ -130,12 +128,22 @@ def _episodes(knowledge: Knowledge, environment: Environment, steps: Experience)
             offers = np.vstack([then.masks[start:end, 0], then.masks[end - 1, 1]])
         yield EpisodeBuffer(
             observations=_nested(environment.observed, cases + environment.starts),
-            actions=actions[steps.outcomes[start:end].astype(np.intp)],
+            actions=actions[start:end],
             rewards=then.rewards[start:end].tolist(),
             terminations=then.terminal[start:end].tolist(),
             truncations=(last & ~then.terminal[start:end]).tolist(),
             infos={} if offers is None else {MASK: offers.astype(np.int8)},
         )
+
+
+def _actions(environment: Environment, steps: Experience) -> Any:
+    part = environment.acted
+    if count := environment.action_count:
+        actions = np.array([environment.action(code) for code in range(count)], part.dtype)
+        return actions[steps.outcomes.astype(np.intp)]
+    exact = steps.outcome_columns.reshape(-1, *part.shape)
+    # An agent may give doubles to a space of singles.
+    return typed if np.array_equal(typed := exact.astype(part.dtype), exact) else exact
 
 
 def _nested(parts: Sequence[Part], values: Floats, depth: int = 0) -> Any:

@@ -33,6 +33,8 @@ def environment_of(observations: Space[Any], actions: Space[Any]) -> Environment
     environment = Environment(space_text(observed), space_text(acted))
     if (environment.action_count or 0) > limits.ACTIONS:
         raise InputError(f"{actions} has more than {limits.ACTIONS:,} actions")
+    if len(acted[0].lows) > limits.OBSERVED_VALUES:
+        raise InputError(f"an action must have at most {limits.OBSERVED_VALUES:,} values")
     return environment
 
 
@@ -75,9 +77,8 @@ def new_agent(name: str, environment: Environment, observed: Names, actions: Nam
         for mask, label in zip(masks, outcome.categories, strict=True):
             barred = Comparison(mask.name, "=", "0" if isinstance(mask, CategoryVariable) else 0.0)
             constraints.append(Constraint(mask.name, label, barred))
-    sequential = environment.action_count is not None
     return Knowledge(
-        name, inputs, outcome, sequential, constraints=tuple(constraints), environment=environment
+        name, inputs, outcome, True, constraints=tuple(constraints), environment=environment
     )
 
 
@@ -98,23 +99,26 @@ def steps_of(
     ended: Mask,
     masks: Mask | None,
 ) -> Experience:
-    """From flattened observations, and actions of shape (steps, choices made at once).
+    """From flattened observations, and actions of shape (steps, values of an action).
 
     `masks` are those before and after each step.
     """
     choices = environment.acted.choices
     for what, values, ranges in (
         ("an observation", np.vstack([seen, after]), environment.categories),
-        ("an action", actions, choices),
+        ("an action", actions, choices or [None] * actions.shape[1]),
     ):
         for column, each in zip(values.T, ranges, strict=True):
             if each and not (inside := (column >= each.start) & (column < each.stop)).all():
                 raise InputError(f"{what} of {column[~inside][0]:g} is outside its space")
-    places = (actions - [each.start for each in choices]).astype(np.intp)
-    codes = np.ravel_multi_index(tuple(places.T), list(map(len, choices))).astype(float)
+    if choices:
+        places = (actions - [each.start for each in choices]).astype(np.intp)
+        actions = np.ravel_multi_index(tuple(places.T), list(map(len, choices)))[:, None]
+    elif actions.shape[1] != len(environment.acted.lows) or not np.isfinite(actions).all():
+        raise InputError("an action needs a finite number for each value of its space")
     then = Feedback(np.array(rewards, float), after - environment.starts, ended, masks)
-    splits = np.full(len(codes), TRAINING, np.uint8)
-    return Experience(seen - environment.starts, codes, splits, then)
+    splits = np.full(len(actions), TRAINING, np.uint8)
+    return Experience.of(seen - environment.starts, actions.astype(float), splits, then)
 
 
 def checked_mask(mask: Any, environment: Environment) -> Mask:

@@ -75,7 +75,7 @@ def same_rows(knowledge: Knowledge, one: Experience, other: Experience) -> bool:
 
 def event_hashes(knowledge: Knowledge, rows: Experience) -> Hashes:
     hashes = row_hashes(knowledge.inputs, rows.inputs)
-    hashes += row_hashes([knowledge.outcome], rows.outcomes[:, None])
+    hashes += row_hashes(knowledge.outcome_columns, rows.outcome_columns)
     if rows.effects is not None:
         known = ~np.isnan(rows.effects).all(axis=1)
         hashes += _mixed(row_hashes(knowledge.inputs, rows.effects)) * known

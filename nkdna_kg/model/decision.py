@@ -1,7 +1,7 @@
 """Answers, and the reasons for them."""
 
 from dataclasses import dataclass, field
-from typing import Literal, TypeAlias
+from typing import Any, Literal, TypeAlias
 
 from nkdna_kg.model.dates import Date
 from nkdna_kg.model.variables import label_text
@@ -33,7 +33,7 @@ class SimilarExperience:
 
     id: str
     similarity: float
-    outcome: str | float | None
+    outcome: str | float | list[Any] | None
     values: dict[str, str | float | None]
     effects: dict[str, str | float | None] = field(default_factory=dict)
 

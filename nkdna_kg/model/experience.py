@@ -71,6 +71,7 @@ class Experience:
     """`inputs` has shape (rows, the domain's inputs); the others have one entry per row.
 
     `inputs` are the cause values. `effects`, of the same shape, are their values afterwards.
+    Where an agent's action is several numbers, `elements` has them, and `outcomes` is all NaN.
     """
 
     inputs: Floats
@@ -78,6 +79,25 @@ class Experience:
     splits: NDArray[np.uint8]
     feedback: Feedback | None = None
     effects: Floats | None = None
+    elements: Floats | None = None
+
+    @classmethod
+    def of(
+        cls,
+        inputs: Floats,
+        outcome_columns: Floats,
+        splits: NDArray[np.uint8],
+        feedback: Feedback | None = None,
+        effects: Floats | None = None,
+    ) -> "Experience":
+        if outcome_columns.shape[1] == 1:
+            return cls(inputs, outcome_columns[:, 0], splits, feedback, effects)
+        return cls(inputs, np.full(len(inputs), np.nan), splits, feedback, effects, outcome_columns)
+
+    @property
+    def outcome_columns(self) -> Floats:
+        """Of shape (rows, the domain's `outcome_columns`)."""
+        return self.outcomes[:, None] if self.elements is None else self.elements
 
     def __len__(self) -> int:
         return len(self.outcomes)
@@ -95,7 +115,7 @@ class Experience:
             [then.rewards, then.next_inputs, then.terminal, then.available(actions)] if then else []
         )
         effects = [] if self.effects is None else [self.effects]
-        return [self.inputs, self.outcomes, self.splits, *followed, *effects]
+        return [self.inputs, self.outcome_columns, self.splits, *followed, *effects]
 
 
 def join(parts: Sequence[Experience], width: int) -> Experience:
@@ -117,4 +137,5 @@ def join(parts: Sequence[Experience], width: int) -> Experience:
 def _from_arrays(arrays: list[NDArray[Any]]) -> Experience:
     inputs, outcomes, splits, *followed = arrays
     effects = followed.pop() if len(followed) % 4 else None
-    return Experience(inputs, outcomes, splits, Feedback(*followed) if followed else None, effects)
+    feedback = Feedback(*followed) if followed else None
+    return Experience.of(inputs, outcomes, splits, feedback, effects)

@@ -55,7 +55,10 @@ def check_knowledge(knowledge: Knowledge) -> None:
     if not any(variable.weight * variable.priority for variable in knowledge.inputs):
         raise ValidationError("at least one input needs a weight and a priority above 0")
     arrays = [variable.name for variable in variables if isinstance(variable, ArrayVariable)]
-    if arrays and (knowledge.batches or knowledge.extracted or knowledge.states):
+    only_acted = knowledge.sequential and arrays == [knowledge.outcome.name]
+    if arrays and (
+        (knowledge.batches and not only_acted) or knowledge.extracted or knowledge.states
+    ):
         raise ValidationError(
             f"{arrays[0]} is an array, so rows and extracted rules cannot be kept"
         )
@@ -64,6 +67,7 @@ def check_knowledge(knowledge: Knowledge) -> None:
     _check_states(knowledge)
     if knowledge.environment:
         knowledge.environment.check_fit(knowledge.inputs, knowledge.outcome)
+        _check_unique("name", (v.name for v in (*knowledge.inputs, *knowledge.outcome_columns)))
     if knowledge.network:
         with located("the network"):
             _check_network(knowledge, knowledge.network)
@@ -123,10 +127,11 @@ def check_experience(knowledge: Knowledge, rows: Experience) -> None:
     if rows.effects is not None:
         for variable, column in zip(knowledge.inputs, rows.effects.T, strict=True):
             _check_column(as_effect(variable), column)
-    _check_column(knowledge.outcome, rows.outcomes)
+    for variable, column in zip(knowledge.outcome_columns, rows.outcome_columns.T, strict=True):
+        _check_column(variable, column)
     if np.any(rows.splits >= len(SPLITS)):
         raise ValidationError(f"a row's split is not one of {listed(SPLITS)}")
-    if rows.feedback and not np.isfinite(rows.feedback.rewards + rows.outcomes).all():
+    if rows.feedback and not np.isfinite(rows.feedback.rewards + rows.outcome_columns.T).all():
         raise ValidationError("each of an agent's steps needs an action and a reward")
 
 
@@ -247,8 +252,11 @@ def _check_value(variable: Variable, value: Value) -> None:
 
 
 def _check_states(knowledge: Knowledge) -> None:
-    if knowledge.sequential and isinstance(knowledge.outcome, NumberVariable):
-        raise ValidationError(f"an agent's actions ({knowledge.outcome.name}) must be categories")
+    if knowledge.acts_continuously and (knowledge.states or not knowledge.environment):
+        raise ValidationError(
+            f"an agent's actions ({knowledge.outcome.name}) must be categories, "
+            "unless it has an environment and no named states"
+        )
     _check_unique("state with the values", (str(state.values) for state in knowledge.states))
     for state in knowledge.states:
         with located(f"state {state.name}"):

@@ -1,5 +1,6 @@
 """Everything that a domain knows at one version, but for its rows."""
 
+import math
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -19,7 +20,14 @@ from nkdna_kg.model.network import Network, Tensor
 from nkdna_kg.model.printing import statement_text
 from nkdna_kg.model.rules import Concept, Constraint, Function, Rule, RuleList
 from nkdna_kg.model.sequences import SequenceMemory
-from nkdna_kg.model.variables import CategoryVariable, DateVariable, Variable, code_of
+from nkdna_kg.model.variables import (
+    ArrayVariable,
+    CategoryVariable,
+    DateVariable,
+    NumberVariable,
+    Variable,
+    code_of,
+)
 
 
 @dataclass(frozen=True)
@@ -66,6 +74,23 @@ class Knowledge:
         return {variable.name: variable for variable in self.inputs}
 
     @cached_property
+    def outcome_columns(self) -> tuple[Variable, ...]:
+        """What recorded rows hold of the outcome: itself, or each number of an agent's action."""
+        outcome = self.outcome
+        if not (self.sequential and isinstance(outcome, ArrayVariable)):
+            return (outcome,)
+        places = range(math.prod(outcome.shape))
+        return tuple(NumberVariable(f"{outcome.name}_{at}", -math.inf, math.inf) for at in places)
+
+    @property
+    def acts_continuously(self) -> bool:
+        return self.sequential and isinstance(self.outcome, NumberVariable)
+
+    @property
+    def acts_in_arrays(self) -> bool:
+        return self.sequential and isinstance(self.outcome, ArrayVariable)
+
+    @cached_property
     def states_by_row(self) -> dict[tuple[float, ...], State]:
         """The states, by their values as a row of an array."""
         return {
@@ -91,6 +116,8 @@ class Knowledge:
         """What to tell someone who needs a network, where there is none."""
         if self.automaton or self.has_only_sequences or (self.map and not self.map.labelled):
             return f"its model is {next(iter(self.models.values()))}"
+        if self.acts_continuously:
+            return "`nkdna import` takes a policy for continuous actions from Stable-Baselines3"
         return f"`nkdna learn {self.name}{' --model mlp' * bool(self.models)}` trains one"
 
     @property

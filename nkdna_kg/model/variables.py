@@ -68,7 +68,7 @@ class DateVariable(NumberVariable):
 class ArrayVariable(NumberVariable):
     """An image, a sequence or a vector, with -1 in its `shape` for an axis of any length.
 
-    Only a network reads or gives one. It has no range, and is not recorded.
+    Only a network reads or gives one. It has no range, and is recorded only as an agent's action.
     """
 
     low: float = 0.0

@@ -74,15 +74,17 @@ class BatchColumns:
         yield of_row(term("nk:split"), lambda: _picked(map(Literal, SPLITS), self._rows.splits))
         for place, variable in enumerate(knowledge.inputs):
             yield of_row(_property(knowledge, variable), partial(self._input, place))
-        outcome = knowledge.outcome
-        yield of_row(_property(knowledge, outcome), lambda: _cells(outcome, self._rows.outcomes))
+        for place, variable in enumerate(knowledge.outcome_columns):
+            yield of_row(_property(knowledge, variable), partial(self._outcome, place))
         for place, variable in knowledge.affected.items():
             yield of_row(effect_property(knowledge, variable), partial(self._effect, place))
         if not knowledge.sequential:
             return
+        outcome = knowledge.outcome
         actions = [category_iri(name, outcome.name, label) for label in labels_of(outcome) or ()]
         truths = [Literal(False), Literal(True)]
-        yield of_row(term("nk:action"), lambda: _picked(actions, self._rows.outcomes))
+        if not knowledge.acts_continuously:
+            yield of_row(term("nk:action"), lambda: _picked(actions, self._rows.outcomes))
         yield of_row(term("nk:reward"), lambda: _numbers(self._then.rewards))
         yield of_row(term("nk:terminal"), lambda: _picked(truths, self._then.terminal))
         yield of_row(term("nk:state"), lambda: self._declared(self._rows.inputs))
@@ -120,6 +122,9 @@ class BatchColumns:
 
     def _input(self, place: int) -> Cells:
         return _cells(self._knowledge.inputs[place], self._rows.inputs[:, place])
+
+    def _outcome(self, place: int) -> Cells:
+        return _cells(self._knowledge.outcome_columns[place], self._rows.outcome_columns[:, place])
 
     def _effect(self, place: int) -> Cells:
         if self._rows.effects is None:
@@ -174,21 +179,20 @@ class _RowReader:
                 f"batch {batch.id} needs the rows 1 to {batch.size} once each, "
                 f"but {len(nodes)} rows are given"
             )
-        outcome = self._knowledge.outcome, _property(self._knowledge, self._knowledge.outcome)
+        outcomes = [(v, _property(self._knowledge, v)) for v in self._knowledge.outcome_columns]
         rows = []
         for number in sorted(numbered):
             with located(str(node := numbered[number])):
-                values = self._values(node, [*self._inputs, outcome])
+                values = self._values(node, [*self._inputs, *outcomes])
                 self._take_implied(node, values)
                 rows.append(values + self._rest(node))
         table, width = np.array(rows), len(self._inputs)
+        inputs, results, rest = np.split(table, [width, width + len(outcomes)], axis=1)
         feedback, nodes = None, [numbered[number] for number in sorted(numbered)]
         if self._knowledge.sequential:
-            rewards, ended = table[:, width + 2], table[:, width + 3] == 1
-            feedback = Feedback(rewards, table[:, -width:], ended, self._masks(nodes))
-        splits = table[:, width + 1].astype(np.uint8)
-        effects = self._effects(nodes)
-        return Experience(table[:, :width], table[:, width], splits, feedback, effects)
+            feedback = Feedback(rest[:, 1], rest[:, 3:], rest[:, 2] == 1, self._masks(nodes))
+        splits = rest[:, 0].astype(np.uint8)
+        return Experience.of(inputs, results, splits, feedback, self._effects(nodes))
 
     def _masks(self, nodes: list[Term]) -> Mask | None:
         take = self._source.take_optional

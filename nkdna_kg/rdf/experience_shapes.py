@@ -19,7 +19,7 @@ def experience_shape(knowledge: Knowledge) -> str:
     """The shape in Turtle."""
     lines = [f"@prefix {prefix}: <{PREFIXES[prefix]}> ." for prefix in ("nk", "sh")]
     lines.append(f"<{domain_iri(knowledge.name)}/shape> a sh:NodeShape ;")
-    variables = (*knowledge.inputs, knowledge.outcome)
+    variables = (*knowledge.inputs, *knowledge.outcome_columns)
     paths = [(v, v, part_iri(knowledge.name, "variable", v.name)) for v in variables]
     paths += [(v, as_effect(v), effect_property(knowledge, v)) for v in knowledge.affected.values()]
     for variable, allowed, path in paths:

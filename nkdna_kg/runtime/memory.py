@@ -2,13 +2,15 @@
 
 from collections.abc import Mapping
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
 from nkdna_kg.model.decision import Prognosis, SimilarExperience
+from nkdna_kg.model.errors import InputError
 from nkdna_kg.model.experience import Experience, Floats, Indices, Mask, join
 from nkdna_kg.model.knowledge import Knowledge
-from nkdna_kg.model.variables import NumberVariable, Variable
+from nkdna_kg.model.variables import ArrayVariable, NumberVariable, Variable
 from nkdna_kg.runtime.similarity import Search, Similarity, Weights
 
 VOTERS = 5
@@ -50,6 +52,11 @@ class Memory:
 
     def forecast(self, case: Floats, count: int, weights: Weights | None = None) -> Prognosis:
         """The outcome and the effect values, from the nearest rows whose outcome is known."""
+        if self._knowledge.acts_in_arrays:
+            raise InputError(
+                f"an action of {self._knowledge.name} is several numbers, which have no vote; "
+                "`recall` shows the most similar steps"
+            )
         search, outcome = self._search(self._prioritised(weights)), self._knowledge.outcome
         places, votes = search.nearest(case, count, self._labelled)
         expected, share = _consensus(outcome, self.rows.outcomes[places], votes)
@@ -97,12 +104,12 @@ class Memory:
         return [(variable, rows.effects[:, at]) for at, variable in knowledge.affected.items()]
 
     def _experiences(self, places: Indices, similarities: Floats) -> list[SimilarExperience]:
-        inputs, outcome = self._knowledge.inputs, self._knowledge.outcome
+        inputs = self._knowledge.inputs
         return [
             SimilarExperience(
                 self._id_of(place),
                 similarity,
-                outcome.python_value(self.rows.outcomes[place]),
+                self._outcome(place),
                 {
                     variable.name: variable.python_value(code)
                     for variable, code in zip(inputs, self.rows.inputs[place], strict=True)
@@ -111,6 +118,12 @@ class Memory:
             )
             for place, similarity in zip(places.tolist(), similarities.tolist(), strict=True)
         ]
+
+    def _outcome(self, place: int) -> Any:
+        outcome, elements = self._knowledge.outcome, self.rows.elements
+        if elements is not None and isinstance(outcome, ArrayVariable):
+            return elements[place].reshape(outcome.shape).tolist()
+        return outcome.python_value(self.rows.outcomes[place])
 
     def _id_of(self, place: int) -> str:
         for batch, rows in self.batches.items():

@@ -25,10 +25,8 @@ _NEXT = f"{RESERVED_PREFIX}next:"
 
 def to_frame(knowledge: Knowledge, rows: Experience) -> pl.DataFrame:
     columns = [
-        column_of(v, column) for v, column in zip(knowledge.inputs, rows.inputs.T, strict=True)
-    ]
-    columns += [
-        column_of(knowledge.outcome, rows.outcomes),
+        *map(column_of, knowledge.inputs, rows.inputs.T),
+        *map(column_of, knowledge.outcome_columns, rows.outcome_columns.T),
         column_of(_SPLIT, rows.splits.astype(float)),
     ]
     if then := rows.feedback:
@@ -77,12 +75,12 @@ def from_table(knowledge: Knowledge, table: Table) -> Experience:
             texts = [table.column(name).cast(pl.String).to_list() for name in MASK_TERMS]
             masks = read_masks(knowledge.outcome, texts, table.place)
         feedback = Feedback(rewards, after, terminal == 1, masks)
-    outcomes, splits = table.read_strictly([knowledge.outcome, _SPLIT]).T
+    ends = table.read_strictly([*knowledge.outcome_columns, _SPLIT])
     inputs = table.read_strictly(knowledge.inputs)
     # A missing split becomes one that the checks refuse.
-    splits = np.nan_to_num(splits, nan=len(SPLITS))
-    return Experience(
-        inputs, outcomes, splits.astype(np.uint8), feedback, read_effects(knowledge, table)
+    splits = np.nan_to_num(ends[:, -1], nan=len(SPLITS))
+    return Experience.of(
+        inputs, ends[:, :-1], splits.astype(np.uint8), feedback, read_effects(knowledge, table)
     )
 
 

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 import numpy as np
 
 from nkdna_kg.model import limits
+from nkdna_kg.model.errors import InputError
 from nkdna_kg.model.experience import Experience, Floats
 from nkdna_kg.model.integrity import labels_of
 from nkdna_kg.model.knowledge import Knowledge
@@ -14,6 +15,8 @@ from nkdna_kg.model.symbols import symbols_in
 
 def episode_sequences(knowledge: Knowledge, batches: Iterable[Experience]) -> list[list[str]]:
     """States and actions in turn, or the actions alone where the domain has no named states."""
+    if knowledge.acts_continuously:
+        raise InputError(f"the actions of {knowledge.name} are continuous, and so no symbols")
     states = {row: _word(state.name) for row, state in knowledge.states_by_row.items()}
     actions = [_word(label) for label in labels_of(knowledge.outcome) or ()]
 
