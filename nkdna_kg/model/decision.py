@@ -170,7 +170,7 @@ class Explanation:
         return any(ranking.objective == self.decision.rule for ranking in self.objectives)
 
 
-def shown(value: str | float | None) -> str:
+def shown(value: str | float | list[Any] | None) -> str:
     """A value for people to read, which need not read back exactly."""
     if value is None:
         return "missing"
