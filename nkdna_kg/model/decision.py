@@ -1,7 +1,7 @@
 """Answers, and the reasons for them."""
 
 from dataclasses import dataclass, field
-from typing import Literal, TypeAlias
+from typing import Any, Literal, TypeAlias
 
 from nkdna_kg.model.dates import Date
 from nkdna_kg.model.variables import label_text
@@ -33,7 +33,7 @@ class SimilarExperience:
 
     id: str
     similarity: float
-    outcome: str | float | None
+    outcome: str | float | list[Any] | None
     values: dict[str, str | float | None]
     effects: dict[str, str | float | None] = field(default_factory=dict)
 
@@ -170,7 +170,7 @@ class Explanation:
         return any(ranking.objective == self.decision.rule for ranking in self.objectives)
 
 
-def shown(value: str | float | None) -> str:
+def shown(value: str | float | list[Any] | None) -> str:
     """A value for people to read, which need not read back exactly."""
     if value is None:
         return "missing"
