@@ -10,7 +10,7 @@ from nkdna_kg.exchange.files import read_text, reading
 from nkdna_kg.model import limits
 from nkdna_kg.model.errors import InputError, located
 from nkdna_kg.model.notes import note
-from nkdna_kg.model.symbols import Split, check_length, symbols_in
+from nkdna_kg.model.symbols import Split, check_length, rows_in, symbols_in
 
 _DELIMITED = (".csv", ".tsv")
 _TABLES = (
@@ -43,8 +43,9 @@ def _rows(path: Path, split: Split, sheet: str | None) -> list[list[str]]:
             f"learn it into a new domain without --symbols, or {_AS_TEXT}"
         )
     delimited = path.suffix.lower() in _DELIMITED and sheet is None
-    lines = _lines(path) if delimited else _lines_of_table(path, sheet)
-    first, *rest = _sequences(lines, split, str(path), "line" if delimited else "row")
+    rows = _delimited_cells(path) if delimited else _cells(path, sheet)
+    quoted = (",".join('"' + cell.replace('"', '""') + '"' for cell in row) for row in rows)
+    first, *rest = _sequences(quoted, split, str(path), "row")
     below = {cell.casefold() for row in rest for cell in row}
     recurring = sum(cell.casefold() in below for cell in first)
     if delimited and 2 * recurring >= len(first):
@@ -67,14 +68,20 @@ def _numbers_steps(row: list[str]) -> bool:
     return len(found) == len(row) and len({(x[1], int(x[2]) - n) for n, x in enumerate(found)}) == 1
 
 
-def _lines_of_table(path: Path, sheet: str | None) -> Iterable[str]:
+def _delimited_cells(path: Path) -> list[list[str]]:
+    lines = [f"{line}\n" for line in _lines(path)]
+    with located(str(path)):
+        return rows_in(lines)
+
+
+def _cells(path: Path, sheet: str | None) -> Iterable[list[str]]:
     # Loads polars, which lines of text do without.
     from nkdna_kg.exchange.tables import read_table
     from nkdna_kg.runtime.cases import cell_text
 
     table = read_table(path, sheet=sheet)
     for row in (table.names, *zip(*map(table.column, table.names), strict=True)):
-        yield ",".join('"' + cell_text(cell).replace('"', '""') + '"' for cell in row)
+        yield list(map(cell_text, row))
 
 
 def _lines(path: Path) -> list[str]:

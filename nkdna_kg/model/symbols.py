@@ -26,7 +26,7 @@ def symbols_in(line: str, split: Split) -> list[str]:
     if split == "characters":
         return list(" ".join(line.split()))
     if split == "fields":
-        return [" ".join(field.split()) for field in _fields(line) if field.strip()]
+        return [" ".join(field.split()) for field in rows_in([line])[0] if field.strip()]
     return list(filter(None, map(_bare, _WORD.findall(line))))
 
 
@@ -75,10 +75,11 @@ def _bare(word: str) -> str:
     return word.rstrip(_AROUND_WORDS).lstrip(_QUOTES + "(\u00bf\u00a1\u2026")
 
 
-def _fields(line: str) -> list[str]:
-    unquoted = re.sub(r'"[^"]*"', "", line)
+def rows_in(lines: list[str]) -> list[list[str]]:
+    """The cells of CSV text, whose first line with any shows the separator."""
+    unquoted = re.sub(r'"[^"]*"', "", next(filter(str.strip, lines), ""))
     separator = next((mark for mark in "\t;" if mark in unquoted), ",")
     try:
-        return next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])
+        return list(csv.reader(lines, delimiter=separator, skipinitialspace=True))
     except csv.Error as error:
         raise InputError(f"its fields cannot be read: {error}") from None

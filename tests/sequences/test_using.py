@@ -296,3 +296,9 @@ def test_a_memory_says_why_it_has_no_rules(pets, tmp_path):
     done = nkdna(pets, "rules", "pets")
     assert done.stdout == ""
     assert all("memory has no rules" in text for text in (done.stderr, path.read_text("utf-8")))
+
+
+def test_a_csv_file_has_one_separator_and_cells_may_span_lines(empty, tmp_path):
+    (path := tmp_path / "paths.csv").write_text('step1,step2\na;b,"c\nd"\ne\tf,g\n')
+    memory = empty.learn("paths", path, model="sequences").knowledge.sequences
+    assert memory.lines == [["a;b", "c d"], ["e f", "g"]]
