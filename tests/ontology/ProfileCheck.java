@@ -1,5 +1,5 @@
 import java.io.File;
-import org.semanticweb.owlapi.formats.RDFXMLDocumentFormat;
+import org.semanticweb.owlapi.formats.TurtleDocumentFormat;
 import org.semanticweb.owlapi.io.FileDocumentSource;
 import org.semanticweb.owlapi.io.RDFParserMetaData;
 import org.semanticweb.owlapi.apibinding.OWLManager;
@@ -7,7 +7,7 @@ import org.semanticweb.owlapi.model.OWLOntology;
 import org.semanticweb.owlapi.profiles.OWL2DLProfile;
 
 /**
- * Loads RDF/XML files with the OWL API, and prints tab-separated lines of a file's name, a kind
+ * Loads Turtle files with the OWL API, and prints tab-separated lines of a file's name, a kind
  * ("axioms", "unparsed" or "violation") and a detail.
  */
 public class ProfileCheck {
@@ -16,7 +16,7 @@ public class ProfileCheck {
             File file = new File(path);
             OWLOntology ontology = OWLManager.createOWLOntologyManager()
                 .loadOntologyFromOntologyDocument(
-                    new FileDocumentSource(file, new RDFXMLDocumentFormat()));
+                    new FileDocumentSource(file, new TurtleDocumentFormat()));
             print(file, "axioms", ontology.getLogicalAxiomCount());
             // The profile sees only axioms, so triples that became none are reported as well.
             RDFParserMetaData parsed =

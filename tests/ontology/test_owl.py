@@ -45,7 +45,7 @@ def profile(tmp_path_factory):
         "wrong": (*ontology(), *turtle("nk:low a owl:ObjectProperty .")),
     }
     for name, triples in documents.items():
-        serialize(triples, folder / name, RdfFormat.RDF_XML)
+        serialize(triples, folder / name, RdfFormat.N_TRIPLES)
     jars = [*(JARS / f"{name}.jar" for name in OWL_API), *JARS.glob("rdf4j-*[a-z].jar")]
     source = Path(__file__).with_name("ProfileCheck.java")
     command = ["java", "-cp", os.pathsep.join(map(str, jars)), source, *documents]
