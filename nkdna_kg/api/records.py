@@ -1,13 +1,15 @@
 """Decisions and their reasons as JSON values, the same on the command line and over HTTP."""
 
 from dataclasses import asdict
-from typing import Any
+from typing import Any, TypeVar
 
 from nkdna_kg.model.decision import COLUMNS, Decision, Explanation
 from nkdna_kg.model.variables import CategoryVariable, Variable, label_text
 
+Given = TypeVar("Given", bound=str | float | list[Any] | None)
 
-def spelled(variable: Variable, value: str | float | None) -> str | float | None:
+
+def spelled(variable: Variable, value: Given) -> Given | str:
     """A category as its label, and not as the number or truth value that Python gets."""
     if value is None or isinstance(value, str) or not isinstance(variable, CategoryVariable):
         return value

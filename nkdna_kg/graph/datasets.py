@@ -5,7 +5,7 @@ from typing import Any
 
 from pyoxigraph import DefaultGraph, NamedNode, RdfFormat, Store
 
-from nkdna_kg.graph.parts import load_text
+from nkdna_kg.graph.parts import Graph, load_text
 from nkdna_kg.model.errors import QueryError
 
 
@@ -27,6 +27,7 @@ def with_graphs(
         return store, {"default_graph": merged, "named_graphs": kept}
     # pyoxigraph's own union would count a triple once for each graph that has it.
     copy = Store()
-    for source, target in [*((g, DefaultGraph()) for g in merged), *((g, g) for g in kept)]:
+    targets: list[Graph] = [*(DefaultGraph() for _ in merged), *kept]
+    for source, target in zip([*merged, *kept], targets, strict=True):
         load_text(store.dump(format=RdfFormat.N_TRIPLES, from_graph=source) or b"", copy, target)
     return copy, {"default_graph": DefaultGraph(), "named_graphs": kept}

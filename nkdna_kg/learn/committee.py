@@ -42,7 +42,7 @@ def tree_members(
 
     def columns(cases: Floats) -> Floats:
         """Fit for the single precision that trees work in."""
-        return np.clip(cases[:, known] - centres, -1e30, 1e30)
+        return np.asarray(np.clip(cases[:, known] - centres, -1e30, 1e30))
 
     numeric, outputs = targets.shape[1] == 1, targets.shape[1]
     rounds = _ROUNDS if outputs <= 2 else max(_MOST_BOOSTED_TREES // outputs, 1)

@@ -70,7 +70,7 @@ def extract(task: Task) -> Extraction:
         wiring = _grouped(reading.wiring, reading.truths, distance, share)
         batches = ((reading.truths[x], targets[x]) for x in batches_of(len(cases), random))
         # Step 4.
-        free = np.zeros(wiring.weights.shape, bool), wiring.weights.any(axis=0)
+        free = np.zeros(wiring.weights.shape, bool), np.asarray(wiring.weights.any(axis=0))
         wiring = next(islice(descend(wiring, free, batches, sigmoid, _RATE), _STEPS, None))
         found = _worded(knowledge, replace(reading, wiring=wiring), pairs)
         size = found.size(knowledge)

@@ -78,7 +78,7 @@ def train_kbann(
     per_epoch = math.ceil(len(training) / BATCH_ROWS)
     steps = int(np.clip(per_epoch * _EPOCHS, _FEWEST_STEPS, _MOST_STEPS))
     steps = per_epoch * settings.epochs if settings.epochs else steps
-    descent = descend(start, (free, free.any(axis=0)), batches(), softmax, _RATE)
+    descent = descend(start, (free, np.asarray(free.any(axis=0))), batches(), softmax, _RATE)
     points, best, least = [], start, math.inf
     with threadpool_limits(1):
         doing = f"Training on {len(training):,} rows"
@@ -147,7 +147,7 @@ def _translated(circuit: Circuit, outcome: Variable) -> tuple[Wiring, np.ndarray
     guards = set(circuit.firsts).difference(circuit.rules)
     omegas = [2 * omega if u in guards else _FIXED_OMEGA if u.fixed else omega for u in units]
     labels = len(labels_of(outcome) or ())
-    weights = np.pad(counts * np.float32(omegas), (0, labels))
+    weights = np.pad(counts * np.array(omegas, np.float32), (0, labels))
     biases = np.concatenate([(0.5 - least) * omegas, np.full(labels, -omega)], dtype=np.float32)
     free = np.pad(circuit.links(), (0, labels))
     biases[len(units) + int(code_of(outcome, rules[-1].conclusion))] = 0
