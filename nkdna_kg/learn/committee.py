@@ -32,6 +32,8 @@ def tree_members(
 ) -> list[Member]:
     """Boosted and extremely randomised trees. `targets` are one-hot, or one column of numbers."""
     known = ~np.isnan(inputs).all(axis=0)
+    if not known.any() or np.all(targets == targets[0]):
+        return []
     categorical = np.array(
         [
             isinstance(v, CategoryVariable) and len(v.categories) <= _MOST_CATEGORIES

@@ -167,6 +167,14 @@ def test_trees_take_any_column_and_absent_classes(outputs):
         assert np.mean((member(inputs) - targets) ** 2) < 0.05
 
 
+def test_a_class_that_only_held_out_rows_have_leaves_the_trees_out(empty):
+    knowledge, rows = recorded(empty, loan_rows(400), "verdict")
+    ((batch, real),) = rows.items()
+    lopsided = Experience(real.inputs, (real.splits == TEST) * 1.0, real.splits)
+    knowledge = trained(knowledge, {batch: lopsided}, Training(**SMALL), False)
+    assert not NetworkRunner(knowledge, knowledge.network).predict(real.inputs).any()
+
+
 def test_common_classes_get_no_emphasis():
     probabilities = np.random.default_rng(0).dirichlet([2, 1], 1000)
     assert rare_classes.emphasis(probabilities).tolist() == [1, 1]
