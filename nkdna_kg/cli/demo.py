@@ -14,6 +14,7 @@ from nkdna_kg.examples import (
     reasoning,
     robots,
     sequences,
+    symptoms,
     theory,
     wine,
 )
@@ -29,6 +30,7 @@ _DEMOS = {
     "sequences": sequences,
     "theory": theory,
     "robots": robots,
+    "symptoms": symptoms,
     "cfnet": cfnet,
 }
 

@@ -5,6 +5,7 @@ from itertools import product
 
 from nkdna_kg.api.domain import Domain
 from nkdna_kg.api.knowledge_base import KnowledgeBase
+from nkdna_kg.examples.comparing import beside_the_list
 
 DOMAIN = "robots"
 _SHAPES = ("round", "square", "octagon")
@@ -35,14 +36,5 @@ def made(domain: Domain) -> bool:
 def run(kb: KnowledgeBase, seed: int) -> Iterator[str]:
     yield "A robot is a friend if its head is shaped like its body, or its jacket is red.\n"
     learned = kb.learn(DOMAIN, robots(), target="kind", method="ruleneg", seed=seed)
-    yield _shown("RULENEG, which changes one value of a case at a time", learned)
-    yield _shown("KT, which reads weights", kb.extract(DOMAIN, method="kt", seed=seed))
-
-
-def _shown(method: str, domain: Domain) -> str:
-    scores = {name: score.value for name, score in domain.scores.items()}
-    return (
-        f"{method}:\n\n{domain.rules}\n\n"
-        f"Fidelity {scores['fidelity']:.1%} with {scores['size']:.0f} conditions; the default list "
-        f"has {scores['list fidelity']:.1%} with {scores['list size']:.0f}.\n"
-    )
+    yield beside_the_list("RULENEG, which changes one value of a case at a time", learned)
+    yield beside_the_list("KT, which reads weights", kb.extract(DOMAIN, method="kt", seed=seed))

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 from nkdna_kg import InputError, KnowledgeBase
+from nkdna_kg.examples import symptoms
 from nkdna_kg.examples.theory import things
 from nkdna_kg.extract.theories.six_steps import averaged, groups_of, pruned, simplified
 from nkdna_kg.model.conditions import AtLeast, Comparison
@@ -37,14 +38,9 @@ def test_counts_hold_exactly_where_the_unit_does(seed):
 
 
 def test_a_planted_three_of_five_comes_out_of_a_plain_network(empty):
-    rows = [
-        {
-            **{name: "ny"[int(x)] for name, x in zip("abcdefg", row, strict=True)},
-            "class": row[:5].sum() >= 3,
-        }
-        for row in TRUTHS
-    ]
-    domain = empty.learn("votes", rows, target="class", layers=[], all_rows=True, method="m-of-n")
+    assert "Fidelity 100.0%" in "".join(symptoms.run(empty, 0))
+    domain = empty[symptoms.DOMAIN]
+    assert symptoms.made(domain)
     assert "AT LEAST 3 OF" in str(domain.rules)
     assert domain.scores["size"].value == 5 < domain.scores["list size"].value
     assert domain.scores["fidelity"].value == 1
@@ -54,8 +50,7 @@ def test_a_theorys_network_and_one_that_does_not_fit(cups, tmp_path):
     kb, fresh = KnowledgeBase(shutil.copytree(cups.path, tmp_path / "copy")), things(500, 7)
     answers = kb.extract("cups", method="m-of-n").decide_all(fresh, using="rules").values
     assert np.mean([x == row["cup"] for x, row in zip(answers, fresh, strict=True)]) > 0.95
-    with pytest.raises(InputError, match="--method revision"):
-        _ = kb["cups"].revision
+    assert str(kb["cups"].revision) == str(cups["cups"].revision)
     with pytest.raises(InputError, match="does not suit m-of-n"):
         kb.extract("cups", method="m-of-n", max_conditions=1)
 
