@@ -54,7 +54,7 @@ CONTRACTS = {
     "mlp list": _network(**_SMALL, max_conditions=3),
     "mlp kt": _network(**_SMALL, method="kt", guide="kt-and-ruleneg"),
     "mlp ruleneg": _network(**_SMALL, method="ruleneg", guide="kt-and-ruleneg"),
-    "mlp m-of-n": _network(**_SMALL, method="m-of-n", guide="theories"),
+    "mlp m-of-n": _network(**_SMALL, method="m-of-n", demo="symptoms", guide="theories"),
     "cfnet channels": _network("CFNet", "certainty-factors", "cfnet", "cfnet", model="cfnet"),
     "theory revision": Contract(
         FACTS, {"target": "y"}, "theory", "Theory", "theory", "theories",
