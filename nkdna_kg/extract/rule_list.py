@@ -82,10 +82,9 @@ class ListExtractor:
         # A list that leaves its budget unused has nothing to gain from a larger one.
         if size > 0.8 * budget and not (found.functions or found.concepts):
             others += [other for other in _SKETCHED if other > 1.2 * budget][:1]
-        searches = (self._search([], other, _SKETCH_ROWS) for other in others)
         return [
-            search.run(_effort(other) / 16).extraction()
-            for search, other in zip(searches, others, strict=True)
+            self._search([], other, _SKETCH_ROWS).run(_effort(other) / 16).extraction()
+            for other in others
         ]
 
     def _exact(self, budget: int, validation: Floats) -> Extraction | None:

@@ -9,6 +9,7 @@ import numpy as np
 from nkdna_kg.model.experience import Floats
 from nkdna_kg.runtime.decider import Decider
 from nkdna_kg.views.markup import tag
+from nkdna_kg.views.pictures.arrows import across, arrowhead, coordinates, direction
 from nkdna_kg.views.pictures.charts import legend, series
 from nkdna_kg.views.pictures.layout import places
 from nkdna_kg.views.pictures.picture import WIDTH, Picture, label
@@ -54,27 +55,19 @@ def automaton_picture(decider: Decider) -> Iterator[Picture]:
 def _move(start: Floats, end: Floats, outward: Floats, symbols: str) -> Element:
     """A curve, bent so that the way back has its own; or a loop, on the `outward` side."""
     loops = bool((start == end).all())
-    along = _unit(outward if loops else end - start)
-    side = np.array([-along[1], along[0]])
+    along = direction(outward if loops else end - start)
+    side = across(along)
     if loops:
         first, second = start + 58 * along + 28 * side, start + 58 * along - 28 * side
     else:
         first, second = (start + share * (end - start) + 16 * side for share in (0.35, 0.65))
-    arrival = _unit(end - second)
-    tail, tip = start + _RADIUS * _unit(first - start), end - (_RADIUS + 4) * arrival
-    base, wing = tip - 8 * arrival, 4 * np.array([-arrival[1], arrival[0]])
+    arrival = direction(end - second)
+    tail, tip = start + _RADIUS * direction(first - start), end - (_RADIUS + 4) * arrival
+    base, wing = tip - 8 * arrival, 4 * across(arrival)
     x, y = ((first + second) / 2 + (0 if loops else 6) * side).tolist()
-
-    def text(*points: Floats) -> str:
-        return " ".join(f"{x:.1f},{y:.1f}" for x, y in points)
-
     arrow = tag(
         "g.move",
-        tag("path", d=f"M {text(tail)} C {text(first, second, base)}", fill="none"),
-        tag("polygon", points=text(tip, base + wing, base - wing)),
+        tag("path", d=f"M {coordinates(tail)} C {coordinates(first, second, base)}", fill="none"),
+        arrowhead(tip, base, wing),
     )
     return tag("g", arrow, label("text.middle", symbols, 16, x=x, y=y))
-
-
-def _unit(vector: Floats) -> Floats:
-    return np.asarray(vector / (np.linalg.norm(vector) or 1))

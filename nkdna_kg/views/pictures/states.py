@@ -10,6 +10,7 @@ from nkdna_kg.graph.policy import arrivals_of
 from nkdna_kg.model.experience import Floats, State
 from nkdna_kg.runtime.decider import Decider
 from nkdna_kg.views.markup import tag
+from nkdna_kg.views.pictures.arrows import across, arrowhead, coordinates, direction
 from nkdna_kg.views.pictures.layout import places
 from nkdna_kg.views.pictures.picture import WIDTH, Picture, label
 
@@ -62,18 +63,14 @@ def _state(state: State, best: object, place: list[float]) -> Element:
 
 
 def _arrow(start: Floats, end: Floats, moves: list[str], *, chosen: bool) -> Element:
-    along = (end - start) / (np.linalg.norm(end - start) or 1)
-    side = np.array([-along[1], along[0]])
+    along = direction(end - start)
+    side = across(along)
     # Off the centre, so that the way back has a line of its own.
     tail, tip = start + (_RADIUS + 2) * along + 6 * side, end - (_RADIUS + 5) * along + 6 * side
     base, wing = tip - (10 if chosen else 7) * along, (5 if chosen else 3) * side
-
-    def path(*points: Floats) -> str:
-        return " ".join(f"{x:.1f},{y:.1f}" for x, y in points)
-
     return tag(
         "g.move.chosen" if chosen else "g.move",
         tag("title", ", ".join(moves)),
-        tag("polyline", points=path(tail, base)),
-        tag("polygon", points=path(tip, base + wing, base - wing)),
+        tag("polyline", points=coordinates(tail, base)),
+        arrowhead(tip, base, wing),
     )
