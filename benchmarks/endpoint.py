@@ -10,14 +10,14 @@ import shutil
 import subprocess
 import tempfile
 from collections.abc import Iterator, Sequence
-from contextlib import AbstractContextManager, ExitStack, contextmanager
+from contextlib import AbstractContextManager, ExitStack
 from itertools import cycle, islice
 from pathlib import Path
 from statistics import median
 
 import polars as pl
 
-from benchmarks.servers import HOST, Client, Running, free_port, ours, started
+from benchmarks.servers import HOST, Client, Running, free_port, ours, oxigraph, started, virtuoso
 from nkdna_kg import KnowledgeBase
 from nkdna_kg.rdf.vocabulary import experience_prefix, part_iri
 
@@ -113,28 +113,15 @@ def _rdflib_endpoint(triples: Path) -> AbstractContextManager[Running]:
 
 
 def _oxigraph(triples: Path) -> AbstractContextManager[Running]:
-    port, place = free_port(), ["--location", str(triples.with_name("oxigraph"))]
+    place = ["--location", str(triples.with_name("oxigraph"))]
     for step in (["load", "--file", str(triples)], ["optimize"]):
         subprocess.run(["oxigraph", *step, *place], check=True, capture_output=True)
-    command = ["oxigraph", "serve", "--bind", f"{HOST}:{port}", *place]
-    return started(command, port, triples.parent, "/query")
+    return oxigraph(triples.parent, *place)
 
 
-@contextmanager
-def _virtuoso(triples: Path) -> Iterator[Running]:
-    folder, port, sql = triples.parent, free_port(), f"{HOST}:{free_port()}"
-    (folder / "virtuoso.ini").write_text(
-        f"[Database]\nDatabaseFile = {folder}/virtuoso.db\n"
-        f"[Parameters]\nServerPort = {sql}\nDisableUnixSocket = 1\nDirsAllowed = {folder}\n"
-        "NumberOfBuffers = 40000\nMaxDirtyBuffers = 30000\n"
-        f"[HTTPServer]\nServerPort = {HOST}:{port}\nServerThreads = {2 * CLIENTS}\n"
-        f"MaxClientConnections = {2 * CLIENTS}\nMaxKeepAlives = {2 * CLIENTS}\n"
-    )
-    with started(["virtuoso-t", "+foreground"], port, folder) as server:
-        load = f"exec=DB.DBA.TTLP_MT(file_to_string_output('{triples}'), '', '{EX}'); checkpoint;"
-        # A new database has this one account.
-        subprocess.run(["isql-vt", sql, "dba", "dba", load], check=True, capture_output=True)
-        yield server
+def _virtuoso(triples: Path) -> AbstractContextManager[Running]:
+    load = f"DB.DBA.TTLP_MT(file_to_string_output('{triples}'), '', '{EX}'); checkpoint;"
+    return virtuoso(triples.parent, load, 2 * CLIENTS)
 
 
 _PEERS = {

@@ -7,7 +7,7 @@ import subprocess
 import sys
 import time
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from urllib.parse import urlencode
@@ -22,6 +22,10 @@ class Running:
     process: psutil.Process
     port: int
     path: str = "/sparql"
+
+    @property
+    def url(self) -> str:
+        return f"http://{HOST}:{self.port}{self.path}"
 
     def cpu_seconds(self) -> float:
         return sum(sum(each.cpu_times()[:4]) for each in self._processes())
@@ -98,4 +102,28 @@ def ours(root: Path, *options: object) -> Iterator[Running]:
     port = free_port()
     command = [sys.executable, "-m", "nkdna_kg", "--kb", root, "serve", "--port", port, *options]
     with started(command, port, root.parent) as server:
+        yield server
+
+
+def oxigraph(folder: Path, *options: object) -> AbstractContextManager[Running]:
+    port, program = free_port(), Path(sys.executable).with_name("oxigraph")
+    return started([program, "serve", "--bind", f"{HOST}:{port}", *options], port, folder, "/query")
+
+
+@contextmanager
+def virtuoso(folder: Path, sql: str, clients: int = 4, rows: int = 10_000) -> Iterator[Running]:
+    """A new database, in which `sql` has run. A result has at most so many `rows`."""
+    port, address = free_port(), f"{HOST}:{free_port()}"
+    (folder / "virtuoso.ini").write_text(
+        f"[Database]\nDatabaseFile = {folder}/virtuoso.db\n"
+        f"[Parameters]\nServerPort = {address}\nDisableUnixSocket = 1\nDirsAllowed = {folder}\n"
+        "NumberOfBuffers = 40000\nMaxDirtyBuffers = 30000\n"
+        f"[HTTPServer]\nServerPort = {HOST}:{port}\nServerThreads = {clients}\n"
+        f"MaxClientConnections = {clients}\nMaxKeepAlives = {clients}\n"
+        f"[SPARQL]\nResultSetMaxRows = {rows}\n"
+    )
+    with started(["virtuoso-t", "+foreground"], port, folder) as server:
+        # A new database has this one account.
+        command = ["isql-vt", address, "dba", "dba", f"exec={sql}"]
+        subprocess.run(command, check=True, capture_output=True)
         yield server
