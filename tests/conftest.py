@@ -7,6 +7,7 @@ from hypothesis import settings
 
 from nkdna_kg import KnowledgeBase
 from nkdna_kg.examples.maze import learn_maze
+from tests.s3 import s3, s3_endpoint  # noqa: F401
 from tests.support import loan_rows, write_csv
 
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"

@@ -62,7 +62,7 @@ class Checking:
 def check(repository: Repository, path: Path | None, checking: Checking) -> CheckReport:
     if path is not None:
         return _check_file(repository, path, checking)
-    if not repository.folder.exists("log"):
+    if not repository.folder.names("log"):
         raise InputError(f"there is no knowledge base at {repository.folder.root}")
     stored = audit(repository, reference=checking.reference)
     report = _widened(stored)

@@ -3,7 +3,6 @@
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 from nkdna_kg.api.knowledge_base import KnowledgeBase
@@ -15,6 +14,7 @@ from nkdna_kg.sparql.query import Dataset, Query
 from nkdna_kg.sparql.results import Results
 from nkdna_kg.sparql.serialising import serialised
 from nkdna_kg.store import history
+from nkdna_kg.store.locations import Location
 from nkdna_kg.store.log import Commit
 
 if TYPE_CHECKING:
@@ -24,7 +24,7 @@ Version = int | str | None
 
 
 @contextmanager
-def served(root: Path, allow_hosts: Sequence[str], own_graphs: bool) -> Iterator[KnowledgeBase]:
+def served(root: Location, allow_hosts: Sequence[str], own_graphs: bool) -> Iterator[KnowledgeBase]:
     """For other people's requests, in which a case cannot name a file."""
     kb = KnowledgeBase(root, allow_hosts=allow_hosts)
     kb.session.own_graphs = own_graphs
@@ -33,11 +33,11 @@ def served(root: Path, allow_hosts: Sequence[str], own_graphs: bool) -> Iterator
 
 
 @contextmanager
-def _opened(root: Path, allow_hosts: Sequence[str]) -> Iterator[KnowledgeBase]:
+def _opened(root: Location, allow_hosts: Sequence[str]) -> Iterator[KnowledgeBase]:
     yield KnowledgeBase(root, allow_hosts=allow_hosts)
 
 
-def lone_worker(root: Path, allow_hosts: Sequence[str], seconds: float) -> "LoneWorker":
+def lone_worker(root: Location, allow_hosts: Sequence[str], seconds: float) -> "LoneWorker":
     from nkdna_kg.sparql.lone_worker import LoneWorker
 
     if not seconds > 0:

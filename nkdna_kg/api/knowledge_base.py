@@ -22,6 +22,7 @@ from nkdna_kg.model.reading import Recording
 from nkdna_kg.sparql.results import Results
 from nkdna_kg.store import history
 from nkdna_kg.store.differences import Difference, differences
+from nkdna_kg.store.locations import location
 from nkdna_kg.store.log import Commit
 from nkdna_kg.store.repository import Repository
 from nkdna_kg.store.snapshot import Snapshot
@@ -40,6 +41,8 @@ Names = str | Sequence[str] | None
 class KnowledgeBase:
     """A folder, which the first write creates: `path`, or else $NKDNA_KB, or else ./knowledge.
 
+    `s3://bucket/prefix` takes the place of a folder: see docs/clusters.md.
+
     Every write is validated, and then committed whole or not at all. Whatever goes wrong on
     purpose is an NkdnaError. A version is a commit's number, or the start of a version's hash.
 
@@ -54,7 +57,7 @@ class KnowledgeBase:
         allow_hosts: Sequence[str] = (),
         timeout: float | None = None,
     ) -> None:
-        self.path = Path(path or os.environ.get("NKDNA_KB") or "knowledge").expanduser()
+        self.path = location(path or os.environ.get("NKDNA_KB") or "knowledge")
         self._repository = Repository(self.path)
         self.session = Session(self._repository, allow_hosts)
         self._worker: LoneWorker | None = None

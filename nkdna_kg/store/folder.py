@@ -2,18 +2,25 @@
 
 import os
 import secrets
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from nkdna_kg.model.errors import StoreError
+
+if TYPE_CHECKING:
+    from nkdna_kg.store.locations import Location
 
 
 class Folder:
     """A file appears whole or not at all, and is on the disk when `create` returns."""
 
+    # For how many seconds deciding may go on without looking for a newer commit.
+    lag = 0.0
+
     def __init__(self, root: Path) -> None:
-        self.root = root
+        self.root: Location = root
         self._prefix = f"{root.absolute()}{os.sep}"
 
     def exists(self, key: str) -> bool:
@@ -27,6 +34,9 @@ class Folder:
                     return file.readall()
             except FileNotFoundError:
                 raise self.damaged(key, "is missing") from None
+
+    def prefetch(self, keys: Iterable[str]) -> None:
+        """These small files, which never change, are about to be read. A disk needs no warning."""
 
     def names(self, key: str) -> list[str]:
         with self._failures(f"list {key}"):

@@ -1,0 +1,122 @@
+"""Write-once files under a prefix on S3."""
+
+import os
+import secrets
+import time
+from collections.abc import Iterable
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import AbstractContextManager, suppress
+from functools import cached_property
+
+from obstore.exceptions import AlreadyExistsError, GenericError
+from obstore.store import S3Store
+
+from nkdna_kg.model.errors import StoreError
+from nkdna_kg.store import s3_client
+from nkdna_kg.store.folder import Folder
+from nkdna_kg.store.locations import S3Url
+
+_PROBE = "staging/conditional-write"
+_WRITE_ID = "nkdna-write"
+_WRITE_ATTEMPTS = 3
+_LARGE_BYTES = 1 << 18
+_FETCHED_AT_ONCE = 16
+_FETCHED_KEPT = 128
+
+
+class Bucket(Folder):
+    """Configured by the AWS environment variables, which are read when it is made."""
+
+    lag = 1.0
+
+    def __init__(self, root: S3Url) -> None:
+        self.root = root
+        self._environment = dict(os.environ)
+        self._store = s3_client.connect(root, self._environment)
+        self._fetched: dict[str, bytes] = {}
+        self._honours_conditions = False
+
+    def exists(self, key: str) -> bool:
+        with self._requesting(f"look for {key}"):
+            try:
+                self._store.head(key)
+            except FileNotFoundError:
+                return False
+        return True
+
+    def read(self, key: str) -> bytes:
+        if (data := self._fetched.get(key)) is not None:
+            return data
+        with self._requesting(f"read {key}"):
+            try:
+                return bytes(self._store.get(key).bytes())
+            except FileNotFoundError:
+                raise self.damaged(key, "is missing") from None
+
+    def prefetch(self, keys: Iterable[str]) -> None:
+        def fetch(key: str) -> None:
+            # A fault is for `read` to report, should the file be needed.
+            with suppress(StoreError):
+                fetched[key] = self.read(key)
+
+        if absent := [key for key in keys if key not in self._fetched]:
+            fetched = dict(list(self._fetched.items())[-_FETCHED_KEPT:])
+            with ThreadPoolExecutor(_FETCHED_AT_ONCE) as pool:
+                list(pool.map(fetch, absent))
+            self._fetched = fetched
+
+    def names(self, key: str) -> list[str]:
+        with self._requesting(f"list {key}"):
+            found = self._store.list_with_delimiter(key)
+        paths = [*found["common_prefixes"], *(each["path"] for each in found["objects"])]
+        return [path.rpartition("/")[2] for path in paths if path != key]
+
+    def create(self, key: str, data: bytes, *, overwrite: bool = False) -> bool:
+        with self._requesting(f"write {key}"):
+            if overwrite:
+                self._store_for(data).put(key, data)
+                return True
+            self._check_conditions()
+            return self._create(key, data)
+
+    def _check_conditions(self) -> None:
+        if self._honours_conditions:
+            return
+        if self._create(_PROBE, b"") and self._create(_PROBE, b""):
+            raise StoreError(
+                f"the server of {self.root} ignores conditional writes (If-None-Match), so two "
+                "writers could undo each other's commits; nothing was committed"
+            )
+        self._honours_conditions = True
+
+    def _create(self, key: str, data: bytes) -> bool:
+        # A write whose reply was lost is refused when it is sent again. The content cannot tell
+        # whose the file is: two writers who each add 1 to a number write the same bytes.
+        mark = {_WRITE_ID: secrets.token_hex(16)}
+        for attempt in range(_WRITE_ATTEMPTS):
+            time.sleep(attempt / 4)
+            try:
+                self._store_for(data).put(key, data, mode="create", attributes=mark)
+                return True
+            except (AlreadyExistsError, GenericError) as error:
+                cause = s3_client.cause(error, self._environment)
+            # S3 also refuses a write that races another, which may yet fail.
+            with suppress(FileNotFoundError, GenericError):
+                found = self._store.get(key, options={"head": True}).attributes
+                return found.get(_WRITE_ID) == mark[_WRITE_ID]
+        raise StoreError(
+            f"cannot write {key} in the knowledge base {self.root}: {cause}"
+            + "; `nkdna log` will show whether the commit arrived" * key.startswith("log/")
+        )
+
+    def _store_for(self, data: bytes) -> S3Store:
+        return self._patient_store if len(data) > _LARGE_BYTES else self._store
+
+    @cached_property
+    def _patient_store(self) -> S3Store:
+        """The wait for a reply includes the upload."""
+        return s3_client.connect(str(self.root), self._environment, patient=True)
+
+    def _requesting(self, action: str) -> AbstractContextManager[None]:
+        failure = f"cannot {action} in the knowledge base {self.root}"
+        return s3_client.failures(failure, self._environment)
