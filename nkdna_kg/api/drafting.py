@@ -70,16 +70,17 @@ def drafted(base: Snapshot, lesson: Lesson, *, relearning: bool = True) -> Draft
     """None for a new domain that is to get all it knows from an environment."""
     name, table, query = lesson.name, lesson.table, lesson.query
     options, acting = lesson.columns, lesson.acting
-    if query is not None and (table is not None or acting.env is not None):
+    asks_graph = query is not None or lesson.endpoint is not None
+    if asks_graph and (table is not None or acting.env is not None):
         other = "an environment" if table is None else "a table"
         raise InputError(f"give {other} or a query to learn from, not both")
     if table is None and acting.env is not None and not base.head(name):
         _refuse_columns(options, "an environment")
         return None
     follows_graph = table is None and (
-        query is not None or (base.head(name) and base.knowledge(name).source)
+        asks_graph or (base.head(name) and base.knowledge(name).source)
     )
-    draft = draft_from_graph(base, name, query, options) if follows_graph else None
+    draft = draft_from_graph(base, name, query, options, lesson.endpoint) if follows_graph else None
     return draft or reader(base, name, table, options, acting, relearning=relearning)(base)
 
 

@@ -2,6 +2,7 @@
 
 from contextlib import suppress
 from dataclasses import replace
+from typing import TYPE_CHECKING
 
 from pyoxigraph import Store
 
@@ -29,33 +30,70 @@ from nkdna_kg.sparql.outcomes import literals_to_keep
 from nkdna_kg.sparql.sources import Sources
 from nkdna_kg.store.snapshot import Snapshot
 
+if TYPE_CHECKING:
+    from nkdna_kg.exchange.endpoints.entities import RemoteGraph
+
 _ABOUT_FILES = ("reward", "decimal", "date_order", "missing", "sheet")
 
 
+class LocalGraph:
+    """What a query finds in the user's graph here, without the decisions of the domain `name`."""
+
+    endpoint = None
+
+    def __init__(self, base: Snapshot, name: str, query: EntityQuery) -> None:
+        sources = Sources(base)
+        uses = {other: set(sources.query(other).uses) for other in sources.names if other != name}
+        in_order(uses | {name: set(query.uses)})
+        self._evaluation = with_decisions(sources, without=name)
+        self._evaluation.prepare(query.needs, sorted(query.uses))
+        self.found = self._evaluation.find(query)
+
+    def describing(self, _: Found) -> Store:
+        return self._evaluation.index.store
+
+
 def draft_from_graph(
-    base: Snapshot, name: str, text: str | None, options: Recording
+    base: Snapshot, name: str, text: str | None, options: Recording, url: str | None = None
 ) -> Draft | None:
     """The rows that the query, or else the stored one, finds now replace those it found before.
 
     None if the stored query finds no outcome, as where a domain came without its graph.
+    Only `url` is ever called: a stored one may have come with a stranger's file.
     """
     check_domain_name(name)
     known = base.knowledge(name) if base.head(name) else None
     source = (known and known.source) or GraphSource("")
+    if text is None and not source.query:
+        raise InputError(f"--endpoint needs a --query, since {name} has none yet")
+    if text is None and url is None and source.endpoint:
+        advice = f"give --endpoint to run its query again; it last ran at {source.endpoint!r}"
+        if not base.present_batches(name):
+            raise InputError(f"{name} came without its experience; {advice}")
+        note(f"The recorded rows of {name} are used; {advice}.")
+        return None
     source = source if text is None else replace(source, query=text)
     query = entity_query(name, source.query)
     roles = _roles(name, known, query, options)
-    found, store = _found(base, name, query)
+    graph = LocalGraph(base, name, query) if url is None else _remote(url, query)
+    found, source = graph.found, replace(source, endpoint=graph.endpoint)
+    if any(case.startswith(f"<{experience_prefix(name)}") for case in found.cases):
+        raise InputError(
+            f"the query finds the experience of {name} itself, which would count twice"
+        )
     target = str(roles.target)
     if not any(found.columns[target]):
         lack = f"gives no entity a ?{target}" if found.cases else "finds no entity"
-        if text is None and base.present_batches(name):
+        if text is None and url is None and base.present_batches(name):
             note(f"The query of {name} {lack} here, so its recorded rows are used.")
             return None
         advice = "" if base.names("graph") else "; `nkdna import FILE` adds your graph"
+        if graph.endpoint:
+            advice = f" at {graph.endpoint}; a server may need FROM or GRAPH to see a named graph"
         raise InputError(f"the query of {name} {lack}, so there is nothing to learn{advice}")
     left_out = {*roles.ignore, *(known.left_out - roles.described if known else ())}
     found = _by_entity(found, [c for c in query.columns if c not in left_out], target)
+    store = graph.describing(found)
     everyone, names = table_of(found, query.columns, store, source)
     table = everyone.where(target)
     if unlabelled := len(everyone) - len(table):
@@ -98,18 +136,11 @@ def _roles(name: str, known: Knowledge | None, query: EntityQuery, options: Reco
     return roles
 
 
-def _found(base: Snapshot, name: str, query: EntityQuery) -> tuple[Found, Store]:
-    sources = Sources(base)
-    uses = {other: set(sources.query(other).uses) for other in sources.names if other != name}
-    in_order(uses | {name: set(query.uses)})
-    evaluation = with_decisions(sources, without=name)
-    evaluation.prepare(query.needs, sorted(query.uses))
-    found, own = evaluation.find(query), f"<{experience_prefix(name)}"
-    if any(case.startswith(own) for case in found.cases):
-        raise InputError(
-            f"the query finds the experience of {name} itself, which would count twice"
-        )
-    return found, evaluation.index.store
+def _remote(url: str, query: EntityQuery) -> "RemoteGraph":
+    # Imported here, since SPARQLWrapper brings rdflib with it.
+    from nkdna_kg.exchange.endpoints.entities import RemoteGraph
+
+    return RemoteGraph(url, query)
 
 
 def _by_entity(found: Found, columns: list[str], target: str) -> Found:

@@ -31,6 +31,7 @@ if TYPE_CHECKING:
     import rdflib
 
     from nkdna_kg.api.recorder import Recorder
+    from nkdna_kg.exchange.endpoints.publishing import Published
     from nkdna_kg.sparql.lone_worker import LoneWorker
 
 PathLike = str | os.PathLike[str]
@@ -85,6 +86,7 @@ class KnowledgeBase:
         table: Any = None,
         *,
         query: PathLike | None = None,
+        endpoint: str | None = None,
         model: str | None = None,
         theory: Any = None,
         method: str | None = None,
@@ -117,7 +119,8 @@ class KnowledgeBase:
         `model`, `theory` and `method` choose how to learn and extract: see docs/methods.md.
 
         In place of a table, `query` is a SPARQL SELECT, or its file, with a row for each `?case`
-        of the user's graph. It is stored, and learning again follows the graph.
+        of the user's graph. It is stored, and learning again follows the graph. With an
+        `endpoint`, it runs on that SPARQL server: see docs/other-servers.md.
 
         `env` is a Gymnasium id or environment, a function that makes one, or a maze's file. The
         agent takes `steps` steps there, going on from what the domain knows: see docs/agents.md.
@@ -132,6 +135,7 @@ class KnowledgeBase:
         lesson = Lesson(
             name, table, text, model, theory, *separated(options), training=training,
             acting=acting, extracting=extracting, all_rows=all_rows, keep_latest=keep_latest,
+            endpoint=endpoint,
         )  # fmt: skip
         learning.learn(self._repository, lesson)
         return self[name]
@@ -263,6 +267,27 @@ class KnowledgeBase:
 
         snapshot = self._repository.current()
         exporting.export(snapshot, name, Path(path), with_experience=with_experience, swrl=swrl)
+
+    def publish(
+        self,
+        url: str,
+        *names: str,
+        with_experience: bool = False,
+        with_decisions: bool = False,
+        remove: bool = False,
+        replace: bool = False,
+        dry_run: bool = False,
+        update_url: str | None = None,
+    ) -> "list[Published]":
+        """Bring another SPARQL server up to date with these domains, or with all.
+
+        Only what changed is sent, and the next call completes one that failed. Raises
+        ConflictError, unless `replace` is given, if the server has a version from elsewhere.
+        """
+        from nkdna_kg.api.publishing import Publishing, publish
+
+        asked = Publishing(with_experience, with_decisions, remove, replace, dry_run, update_url)
+        return publish(self._repository.current(), url, names, asked)
 
     def import_file(
         self,

@@ -46,10 +46,12 @@ class Lesson:
     extracting: Extracting = field(default_factory=Extracting)
     all_rows: bool = False
     keep_latest: int | None = None
+    endpoint: str | None = None
 
     def given(self) -> list[str]:
         """The names of the options that the user set."""
         values = {"query": self.query, "theory": self.theory, "keep_latest": self.keep_latest}
+        values["endpoint"] = self.endpoint
         values |= {**vars(self.training), **vars(self.acting), **vars(self.extracting)}
         values |= {name: value or None for name, value in self.columns.items()}
         values |= {**self.options, "all_rows": self.all_rows or None, "seed": None}

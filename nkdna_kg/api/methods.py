@@ -31,7 +31,7 @@ class Method:
     takes: Set[str] = frozenset()
 
 
-TABLE = {*Recording.__annotations__, "query", "keep_latest"} - {"reward"}
+TABLE = {*Recording.__annotations__, "query", "endpoint", "keep_latest"} - {"reward"}
 RULES = {"method", "max_conditions", "scores"}
 _AGENT = {*Acting.__annotations__, "reward", "discount"}
 # What --theory chooses; it is no value of --model.
@@ -51,7 +51,8 @@ MODELS = {
     ),
     "sequences": Model(
         "nkdna_kg.api.sequences",
-        TABLE - {"query"} | {"reward", "observations", "actions", "symbols", "published"},
+        TABLE - {"query", "endpoint"}
+        | {"reward", "observations", "actions", "symbols", "published"},
         "sequences",
     ),
     THEORY: Model(

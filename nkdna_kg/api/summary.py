@@ -28,6 +28,7 @@ def summary(domain: Domain) -> dict[str, Any]:
         "inputs": list(map(_variable, knowledge.inputs)),
         "left_out": sorted(knowledge.left_out),
         "query": knowledge.source and knowledge.source.query,
+        "endpoint": knowledge.source and knowledge.source.endpoint,
         "asserts": knowledge.source and knowledge.source.asserts,
         "experiences": domain.experience_count,
         "withheld": sum(batch.size for batch in knowledge.batches) - domain.experience_count,
@@ -67,6 +68,7 @@ def variables_text(domain: Domain) -> str:
     ]
     if source := knowledge.source:
         lines += ["From the query:", *(f"  {line}" for line in source.query.strip().splitlines())]
+        lines += [f"It last ran at {source.endpoint!r}."] if source.endpoint else []
         lines += [f"Decisions are asserted with <{source.asserts}>."] if source.asserts else []
     return "\n".join(["Outcome:", lines[0], "Inputs:", *lines[1:]])
 

@@ -55,6 +55,7 @@ def column_options(command: Command) -> Command:
     metavar="SPARQL|FILE",
     help="In place of FILE: a SELECT with one row for each ?case of your graph.",
 )
+@click.option("--endpoint", metavar="URL", help="Run the query on this SPARQL server.")
 @agent_options("env", "steps", "observations", "actions", "max-rules", "tune", "keep-latest")
 @column_options
 @seed_option

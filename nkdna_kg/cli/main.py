@@ -22,6 +22,7 @@ _MODULES = (
     "learning",
     "checking",
     "sharing",
+    "publishing",
     "history",
     "demo",
 )

@@ -22,6 +22,7 @@ class GraphSource:
     `classes` has the text of each concept as it was made from one of the user's classes.
     Decisions are asserted with the property `asserts`, if there is one. `outcomes` has, in Turtle,
     the literals that the outcome's categories stand for, unless all are plain strings.
+    `endpoint` is the server that the graph was on. It is only ever shown, and never called.
     """
 
     query: str
@@ -30,6 +31,7 @@ class GraphSource:
     batch: str | None = None
     asserts: str | None = None
     outcomes: tuple[str, ...] | None = None
+    endpoint: str | None = None
 
     def labels_of(self, variable: str) -> dict[str, str]:
         """A variable's labels by IRI."""

@@ -10,6 +10,9 @@ _ALIKE = (
 )
 KEYWORDS = {f"--{name}": f"{name.replace('-', '_')}=" for name in _ALIKE.split()} | {
     "--as": "name=",
+    "--endpoint": "endpoint=",
+    "--remove": "remove=",
+    "--update-url": "update_url=",
     "--category": 'types={COLUMN: "category"}',
     "--number": 'types={COLUMN: "number"}',
     "--no-published": "published=False",

@@ -49,7 +49,7 @@ class Column:
 class BatchColumns:
     """`load` is called only for a column that depends on what the rows hold.
 
-    With `only`, the columns have just the row of that number.
+    With `only`, the columns have just the row of that number, or the rows of those.
     """
 
     def __init__(
@@ -57,10 +57,11 @@ class BatchColumns:
         knowledge: Knowledge,
         batch: Batch,
         load: Callable[[], Experience],
-        only: int | None = None,
+        only: int | range | None = None,
     ) -> None:
         self._knowledge, self._batch, self._load = knowledge, batch, load
-        self._numbers = range(1, batch.size + 1) if only is None else range(only, only + 1)
+        numbers = range(only, only + 1) if isinstance(only, int) else only
+        self._numbers = range(1, batch.size + 1) if numbers is None else numbers
 
     def __iter__(self) -> Iterator[Column]:
         knowledge, size, name = self._knowledge, len(self._numbers), self._knowledge.name

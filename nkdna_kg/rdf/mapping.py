@@ -289,6 +289,7 @@ GRAPH_SOURCE = Kind(
     batch=One("nk:foundBatch", optional=True),
     asserts=One("nk:assertsWith", optional=True),
     outcomes=One("nk:outcomeLiterals", TEXTS, optional=True),
+    endpoint=One("nk:endpointUrl", optional=True),
 )
 ENVIRONMENT = Kind(
     "nk:Environment",

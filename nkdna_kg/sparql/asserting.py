@@ -4,7 +4,7 @@ A domain decides its entities before its own decisions are in the graph. Whether
 another is seen from whether they change what its query finds, so it may be through any axiom.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from pyoxigraph import Literal, RdfFormat, parse
 
@@ -15,6 +15,7 @@ from nkdna_kg.model.knowledge import Knowledge
 from nkdna_kg.model.notes import note
 from nkdna_kg.rdf.vocabulary import TYPE, domain_iri, part_iri, segment, term
 from nkdna_kg.runtime.decider import NETWORK, Decider
+from nkdna_kg.runtime.decisions import Decisions
 from nkdna_kg.sparql.entities import Entities
 from nkdna_kg.sparql.entity_query import in_order
 from nkdna_kg.sparql.evaluation import Evaluation
@@ -92,18 +93,37 @@ def _add(evaluation: Evaluation, name: str, text: str) -> None:
 
 def _lines(decider: Decider, entities: Entities) -> Iterator[str]:
     """N-Triples for each entity's decision and its provenance."""
+    source = decider.knowledge.source
+    assert source is not None
+    for case, value, node, facts in decision_facts(
+        noted_decisions(decider, entities), entities.keys
+    ):
+        yield f"{case} <{source.asserts}> {value} .\n"
+        yield from (f"{node} {fact} .\n" for fact in facts)
+
+
+def noted_decisions(decider: Decider, entities: Entities) -> Decisions:
+    """A note tells of those that failed."""
     knowledge, decisions = decider.knowledge, decider.decide(entities.cases)
-    assert knowledge.source is not None
     if faults := entities.faults | {entities.keys[r]: why for r, why in decisions.errors.items()}:
         first = f"{min(faults)}: {faults[min(faults)]}"
         note(f"Entities without a decision of {knowledge.name}: {len(faults):,}. {first}.")
-    domain, link = domain_iri(knowledge.name), knowledge.source.asserts
+    return decisions
+
+
+def decision_facts(
+    decisions: Decisions, keys: Sequence[str]
+) -> Iterator[tuple[str, str, str, list[str]]]:
+    """In N-Triples: each case, its outcome, its nk:Decision, and that one's properties."""
+    knowledge = decisions.knowledge
+    domain = domain_iri(knowledge.name)
     rules = [str(part_iri(knowledge.name, "rule", rule.id)) for rule in knowledge.rules]
     answers = _answers(knowledge, set(decisions.outcomes.tolist()))
+    rule_ids = decisions.rule_ids
     same = [*(f"{TYPE} {kind}" for kind in _KINDS), f"{_IN_DOMAIN} <{domain}>"]
     columns = decisions.outcomes, decisions.sources, decisions.rule_places, decisions.confidences
     for key, code, source, place, sure in zip(
-        entities.keys, *(column.tolist() for column in columns), strict=True
+        keys, *(column.tolist() for column in columns), strict=True
     ):
         if code not in answers:
             continue
@@ -114,13 +134,11 @@ def _lines(decider: Decider, entities: Entities) -> Iterator[str]:
             facts.append(f"{_CONFIDENCE} {Literal(sure)}")
         if place < len(rules):
             facts += [f"{_BY_RULE} {rules[place]}", f"{_DERIVED_FROM} {rules[place]}"]
-        elif objective := decisions.rule_ids[place]:
+        elif objective := rule_ids[place]:
             facts.append(f"{_DERIVED_FROM} {part_iri(knowledge.name, 'variable', objective)}")
         elif source == NETWORK:
             facts.append(f"{_DERIVED_FROM} <{domain}/network>")
-        node = f"<{domain}/decision/{segment(key)}>"
-        yield f"{case} <{link}> {value} .\n"
-        yield from (f"{node} {fact} .\n" for fact in facts)
+        yield case, value, f"<{domain}/decision/{segment(key)}>", facts
 
 
 def _answers(knowledge: Knowledge, codes: set[float]) -> dict[float, tuple[str, str]]:

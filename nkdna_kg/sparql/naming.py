@@ -60,6 +60,8 @@ def class_concepts(store: Store, knowledge: Knowledge) -> list[Concept]:
 
 def outdated_classes(store: Store, knowledge: Knowledge) -> list[str]:
     """The class concepts in use whose members in the graph are no longer those stored."""
+    if knowledge.source and knowledge.source.endpoint:
+        return []
     conditions = [r.condition for r in knowledge.rules] + [
         c.condition for c in knowledge.constraints
     ]

@@ -73,6 +73,7 @@ def parts_of(knowledge: Knowledge, present: Container[str]) -> Parts:
         parts["trust", rule.id] = "trusted" if rule.trusted else "untrusted"
     if source := knowledge.source:
         parts["query", ""] = " ".join(source.query.split())
+        parts |= {("endpoint", ""): source.endpoint} if source.endpoint else {}
         parts |= {("assertion", ""): f"<{source.asserts}>"} if source.asserts else {}
     if knowledge.network:
         parts["network", ""] = _network_text(knowledge.network)

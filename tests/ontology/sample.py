@@ -121,6 +121,7 @@ CREDIT = Knowledge(
         "b",
         "https://example.org/decided",
         ('"good"@en',),
+        "https://example.org/sparql",
     ),
     extracted=RuleList(
         (

@@ -1,0 +1,1 @@
+"""Other SPARQL servers: reading from them, and publishing to them."""
