@@ -2,6 +2,7 @@
 
 import os
 import secrets
+from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -24,8 +25,11 @@ from nkdna_kg.model.experience import Batch, Experience, Floats
 from nkdna_kg.model.integrity import labels_of
 from nkdna_kg.model.knowledge import Knowledge
 from nkdna_kg.model.names import check_domain_name
+from nkdna_kg.model.notes import counted
 from nkdna_kg.model.variables import CategoryVariable, NumberVariable, Variable
+from nkdna_kg.store.changes import SetDomain
 from nkdna_kg.store.log import now
+from nkdna_kg.store.repository import Repository
 from nkdna_kg.store.snapshot import Snapshot
 
 
@@ -82,6 +86,20 @@ def agent_for(name: str, environment: Environment, acting: Acting) -> Knowledge:
     new = new_agent(name, environment, acting.observations or "block", acting.actions or [*MOVES])
     block = CategoryVariable(new.inputs[0].name, parse_maze(environment.maze).blocks)
     return replace(new, inputs=(block,), outcome=replace(new.outcome, name="move"))
+
+
+def commit_steps(
+    repository: Repository, name: str, joining: Callable[[Draft | None], Draft], steps: Experience
+) -> None:
+    """Add them to whatever the domain has become meanwhile, as `joining` prepares it."""
+
+    def write() -> None:
+        base = repository.current()
+        draft = with_steps(joining(stored_draft(base, name)), steps)
+        message = f"record {counted(len(steps), 'row')} in {name}"
+        repository.commit(base, message, [SetDomain(draft.knowledge, draft.rows)])
+
+    repository.retrying(write)
 
 
 def with_steps(draft: Draft, steps: Experience, masks: Masks | None = None) -> Draft:

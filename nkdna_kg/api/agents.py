@@ -2,8 +2,10 @@
 
 import math
 from dataclasses import replace
+from typing import NamedTuple
 
 from nkdna_kg.api.agent_steps import with_steps
+from nkdna_kg.api.cluster import mapped
 from nkdna_kg.api.recording import Draft
 from nkdna_kg.api.teaching import check_teachable
 from nkdna_kg.learn import q_learning
@@ -11,10 +13,13 @@ from nkdna_kg.learn.q_network import QNetwork
 from nkdna_kg.learn.recipes import Recipe, default_recipe, default_steps, default_updates
 from nkdna_kg.learn.settings import Acting, Training
 from nkdna_kg.learn.spaces import require_discrete
+from nkdna_kg.learn.states import Masks
 from nkdna_kg.learn.worlds import World
 from nkdna_kg.model.derivation import Derivation, Setting
 from nkdna_kg.model.errors import InputError
+from nkdna_kg.model.experience import Experience
 from nkdna_kg.model.knowledge import Knowledge
+from nkdna_kg.model.network import Network
 from nkdna_kg.model.notes import note
 from nkdna_kg.store.log import now
 
@@ -32,7 +37,7 @@ def trained_agent(
         check_teachable(knowledge)
     earlier = knowledge.network.derivation if knowledge.network else None
     steps = _steps(knowledge, earlier, world, acting, has_table)
-    network = _resumed(knowledge, training) if steps else None
+    resumes = bool(steps) and _resumes(knowledge, training)
     training = training.continuing(earlier)
     settings = earlier.settings if earlier else ()
     tuning = {s.name.removeprefix(_TUNED): s.value for s in settings if s.name.startswith(_TUNED)}
@@ -48,20 +53,43 @@ def trained_agent(
             f"{withheld:,} rows of {knowledge.name} were not shared, so the new network lacks them."
         )
     batches = [draft.rows[batch.id] for batch in knowledge.batches if batch.id in draft.rows]
-    agent = q_learning.Agent(knowledge, batches, recipe, training.seed, steps, network)
     one_pass = math.ceil(count / recipe.batch)
     updates = (training.epochs or 0) * one_pass or max(default_updates(knowledge), 10 * one_pass)
     enough = world.threshold if world and acting.steps is None else None
-    learned = agent.train(world, updates, enough)
+    if acting.ray is not None and not steps:
+        raise InputError("--ray is for taking steps in an environment, and this takes none")
+    run = _Run(knowledge, batches, recipe, training.seed, steps, resumes, world, updates, enough)
+    [(learned, taken, masks)] = mapped(_trained, run, [None], acting.ray)
     chosen = [*training.chosen(), Setting("rows", "all")]
     chosen += [Setting(_TUNED + name, value) for name, value in tuning.items()]
     if steps:
-        draft = with_steps(draft, agent.replay.since(count), agent.masks)
-        chosen.append(Setting(_STEPS_SETTING, str(agent.taken)))
+        draft = with_steps(draft, taken, masks)
+        chosen.append(Setting(_STEPS_SETTING, str(len(taken))))
     used = frozenset(draft.rows)
     derivation = Derivation(q_learning.METHOD, training.seed, now(), used, tuple(chosen))
     knowledge = replace(draft.knowledge, network=replace(learned, derivation=derivation))
     return replace(draft, knowledge=knowledge)
+
+
+class _Run(NamedTuple):
+    knowledge: Knowledge
+    batches: list[Experience]
+    recipe: Recipe
+    seed: int
+    steps: int
+    resumes: bool
+    world: World | None
+    updates: int
+    enough: float | None
+
+
+def _trained(run: _Run, _: None) -> tuple[Network, Experience, Masks]:
+    """The network, and the steps taken. An agent learns between steps, so this is one job."""
+    network = QNetwork.resumed(run.knowledge) if run.resumes else None
+    agent = q_learning.Agent(run.knowledge, run.batches, run.recipe, run.seed, run.steps, network)
+    recorded = agent.replay.count
+    learned = agent.train(run.world, run.updates, run.enough)
+    return learned, agent.replay.since(recorded), agent.masks
 
 
 def _steps(
@@ -91,14 +119,14 @@ def _steps(
     return steps
 
 
-def _resumed(knowledge: Knowledge, training: Training) -> QNetwork | None:
+def _resumes(knowledge: Knowledge, training: Training) -> bool:
     network = QNetwork.resumed(knowledge)
     if network and training.layers in (None, network.hidden):
-        return network
+        return True
     if knowledge.network:
         why = "has other layers" if network else "is not one that deep Q-learning can train on"
         note(f"The network of {knowledge.name} {why}, so a new one starts afresh.")
-    return None
+    return False
 
 
 def _recipe(knowledge: Knowledge, training: Training) -> Recipe:

@@ -17,6 +17,7 @@ from nkdna_kg.api.report import CheckReport
 from nkdna_kg.api.session import Session
 from nkdna_kg.learn.settings import Acting, Training
 from nkdna_kg.model.adoption import Adoption
+from nkdna_kg.model.decision import Using
 from nkdna_kg.model.errors import unknown_name
 from nkdna_kg.model.reading import Recording
 from nkdna_kg.sparql.results import Results
@@ -105,6 +106,7 @@ class KnowledgeBase:
         actions: Names = None,
         max_rules: int | None = None,
         tune: Mapping[str, float | str] | None = None,
+        ray: str | None = None,
         keep_latest: int | None = None,
         **options: Unpack[Learning],
     ) -> Domain:
@@ -130,7 +132,7 @@ class KnowledgeBase:
         text = None if query is None else querying.query_text(query, {}).text
         sizes = (layers,) if isinstance(layers, int) else None if layers is None else tuple(layers)
         training = Training(seed, sizes, epochs, discount, device, teach)
-        acting = Acting(env, observations, actions, max_rules, steps, tune)
+        acting = Acting(env, observations, actions, max_rules, steps, tune, ray=ray)
         extracting = Extracting(method, max_conditions, scores)
         lesson = Lesson(
             name, table, text, model, theory, *separated(options), training=training,
@@ -162,6 +164,30 @@ class KnowledgeBase:
 
         acting = Acting(None, observations, actions)
         return learning.record(self._repository, name, table, options, acting, keep_latest)
+
+    def collect(
+        self,
+        name: str,
+        *,
+        env: Any = None,
+        steps: int = 10_000,
+        explore: float = 0.1,
+        using: Using = "all",
+        seed: int = 0,
+        ray: str | None = None,
+        observations: Names = None,
+        actions: Names = None,
+        keep_latest: int | None = None,
+    ) -> int:
+        """Let a domain act in its environment or in `env`, record the steps, and return how many.
+
+        It acts at random with the chance `explore`, and wherever it knows no answer. With the
+        address of a `ray` cluster, the episodes are played there: see docs/clusters.md.
+        """
+        from nkdna_kg.api.collecting import collect
+
+        acting = Acting(env, observations, actions, steps=steps, ray=ray)
+        return collect(self._repository, name, acting, explore, using, seed, keep_latest)
 
     def recorder(
         self,

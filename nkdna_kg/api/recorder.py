@@ -13,7 +13,7 @@ from typing import Any, SupportsFloat
 import gymnasium
 import numpy as np
 
-from nkdna_kg.api.agent_steps import joined, stored_draft, with_steps, world_of
+from nkdna_kg.api.agent_steps import commit_steps, joined, stored_draft, world_of
 from nkdna_kg.api.recording import Draft
 from nkdna_kg.api.retention import keeping
 from nkdna_kg.learn.settings import Acting
@@ -22,7 +22,6 @@ from nkdna_kg.learn.worlds import masks_of
 from nkdna_kg.model.errors import InputError, NkdnaError
 from nkdna_kg.model.experience import Indices, Mask
 from nkdna_kg.model.notes import counted, note
-from nkdna_kg.store.changes import SetDomain
 from nkdna_kg.store.repository import Repository
 
 # Bounds the memory that uncommitted steps take.
@@ -103,14 +102,7 @@ class Recorder(gymnasium.Wrapper[Any, Any, Any, Any]):
         after, rewards, ends, actions = np.split(table, [width, width + 1, width + 2], axis=1)
         ended, masks = ends[:, 0] != 0, self._masks_around(rows)
         steps = steps_of(environment, seen, actions, rewards[:, 0], after, ended, masks)
-
-        def write() -> None:
-            base = self._repository.current()
-            draft = with_steps(self._joined(stored_draft(base, self._name)), steps)
-            message = f"record {counted(len(steps), 'row')} in {self._name}"
-            self._repository.commit(base, message, [SetDomain(draft.knowledge, draft.rows)])
-
-        self._repository.retrying(write)
+        commit_steps(self._repository, self._name, self._joined, steps)
         last = self._offers.get(self._row_count - 1)
         self._values = bytearray(self._pack(*columns[:width, -1], *self._start))
         self._offers = {} if last is None else {0: last}

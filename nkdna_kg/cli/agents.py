@@ -19,6 +19,7 @@ _OPTIONS: dict[str, dict[str, Any]] = {
         "multiple": True,
         "help": "A setting of deep Q-learning, such as rate=0.001. Repeatable.",
     },
+    "ray": {"metavar": "ADDRESS", "help": "Do the work on this Ray cluster, with the same result."},
     "statistics": {"metavar": "FILE|none", "help": "A policy's VecNormalize statistics, as JSON."},
 }
 

@@ -57,6 +57,7 @@ def column_options(command: Command) -> Command:
 )
 @click.option("--endpoint", metavar="URL", help="Run the query on this SPARQL server.")
 @agent_options("env", "steps", "observations", "actions", "max-rules", "tune", "keep-latest")
+@agent_options("ray")
 @column_options
 @seed_option
 @budget_option
@@ -101,7 +102,10 @@ def learn(
 @with_kb
 def record(kb: KnowledgeBase, domain: str, file: str, form: str, **options: Any) -> None:
     """Add the rows of FILE, or a Minari folder's steps, to a domain, without training."""
-    added = kb.record(domain, file, **_for_python(options))
+    print_recorded(kb, domain, kb.record(domain, file, **_for_python(options)), form)
+
+
+def print_recorded(kb: KnowledgeBase, domain: str, added: int, form: str) -> None:
     total = kb[domain].experience_count
     if form == "json":
         print_json({"recorded": added, "experiences": total})

@@ -20,6 +20,7 @@ _MODULES = (
     "showing",
     "theories",
     "learning",
+    "collecting",
     "checking",
     "sharing",
     "publishing",

@@ -4,8 +4,7 @@ import numpy as np
 
 from nkdna_kg.learn.q_kernels import Steps
 from nkdna_kg.learn.recipes import state_count
-from nkdna_kg.model import limits
-from nkdna_kg.model.errors import InputError
+from nkdna_kg.learn.worlds import check_room
 from nkdna_kg.model.experience import TRAINING, Experience, Feedback, Indices, Mask
 from nkdna_kg.model.integrity import labels_of
 from nkdna_kg.model.knowledge import Knowledge
@@ -26,9 +25,7 @@ class Replay:
 
     def __init__(self, knowledge: Knowledge, recorded: int, room: int) -> None:
         width, actions = len(knowledge.inputs), len(labels_of(knowledge.outcome) or ())
-        most = limits.REPLAY_VALUES // (2 * width + 2 + 3 * actions // 8)
-        if room > most:
-            raise InputError(f"one run takes at most {most:,} steps here; resume to take more")
+        check_room(knowledge, room)
         moves = (state_count(knowledge) or 0) * actions
         self.can_try_all = 0 < moves * _STEPS_PER_TRY <= room
         self._imagined = self._end = recorded + room

@@ -66,6 +66,7 @@ class Acting:
     steps: int | None = None
     tune: Mapping[str, float | str] | None = None
     statistics: Any = None
+    ray: str | None = None
 
     def refuse(self, why: str, *allowed: str) -> None:
         """Raise for any option that is given, but for those `allowed`."""

@@ -2,7 +2,8 @@
 
 import math
 import os
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, TypeAlias
@@ -17,6 +18,8 @@ from nkdna_kg.model import limits
 from nkdna_kg.model.environment import Environment
 from nkdna_kg.model.errors import InputError, unknown_name
 from nkdna_kg.model.experience import Floats, Indices, Mask
+from nkdna_kg.model.integrity import labels_of
+from nkdna_kg.model.knowledge import Knowledge
 
 Env: TypeAlias = gymnasium.Env[Any, Any]
 # From cases, and the actions available in each, to action codes; NaN where there is no action.
@@ -100,6 +103,23 @@ class World:
         self._make = make
         self._walkers = [self.walker]
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        if self._make is None:
+            raise InputError(
+                "each worker makes its own environment, so give env= a function that makes one"
+            )
+        return _remade, (self._make,)
+
+    @contextmanager
+    def fresh_walker(self) -> Iterator[Walker]:
+        """In a new environment, if one can be made."""
+        env = self._make() if self._make else self.walker.env
+        try:
+            yield Walker(env, self.environment)
+        finally:
+            if env is not self.walker.env:
+                env.close()
+
     def play(self, policy: Policy, seeds: Iterable[int], discount: float = 1.0) -> Played:
         waiting = list(enumerate(seeds))[::-1]
         returns, discounted, weights = (np.full(len(waiting), x) for x in (0.0, 0.0, 1.0))
@@ -143,9 +163,25 @@ class World:
         return np.array([every if each.mask is None else each.mask for each in walkers], bool)
 
 
+def _remade(make: Callable[[], Env]) -> World:
+    return World(make(), make)
+
+
 class StrandedError(InputError):
     def __init__(self, case: object) -> None:
         super().__init__(f"masks and constraints leave no action for the observation {case}")
+        self._case = case
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return StrandedError, (self._case,)
+
+
+def check_room(knowledge: Knowledge, steps: int) -> None:
+    """The steps of one run are all held in memory."""
+    width, actions = len(knowledge.inputs), len(labels_of(knowledge.outcome) or ())
+    most = limits.REPLAY_VALUES // (2 * width + 2 + 3 * actions // 8)
+    if steps > most:
+        raise InputError(f"one run takes at most {most:,} steps here; resume to take more")
 
 
 def masks_of(env: Env) -> Callable[[], Any] | None:
@@ -174,9 +210,11 @@ def registered_id(spec: EnvSpec) -> str | None:
 
 def named_world(name: str) -> World:
     """For an id that the user has typed, which may be `module:Env-v0`."""
-    make = partial(gymnasium.make, name, disable_env_checker=True)
+    make = partial(gymnasium.make, disable_env_checker=True)
     try:
-        return World(make(), make)
+        env = make(name)
+        # A worker's registry lacks what this program has registered.
+        return World(env, partial(make, gymnasium.spec(env.spec.id) if env.spec else name))
     except (gymnasium.error.NameNotFound, gymnasium.error.NamespaceNotFound):
         error = unknown_name("environment", name, gymnasium.registry)
         hint = " No file has that name either." if os.sep in name or "." in name else ""

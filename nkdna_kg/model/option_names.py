@@ -6,10 +6,14 @@ _ALIKE = (
     "actions all-rows codes columns data date-order decimal domain dry-run env epochs grid ignore "
     "keep keep-latest labels layers max-conditions max-rules mean method missing model "
     "observations output pixels prove query replace reward rounds scores shapes sheet statistics "
-    "std steps swrl symbols target target-mean target-std teach theory with-experience"
+    "explore ray "
+    "std steps swrl symbols target target-mean target-std teach theory with-experience "
+    "action bounds dimensions states teacher"
 )
 KEYWORDS = {f"--{name}": f"{name.replace('-', '_')}=" for name in _ALIKE.split()} | {
     "--as": "name=",
+    "--extrapolate": "extrapolate=True",
+    "--policy": "policies=",
     "--endpoint": "endpoint=",
     "--remove": "remove=",
     "--update-url": "update_url=",

@@ -14,6 +14,7 @@ from nkdna_kg.model.experience import Floats, Mask
 from nkdna_kg.model.integrity import labels_of
 from nkdna_kg.model.knowledge import Knowledge
 from nkdna_kg.runtime.decider import Decider
+from nkdna_kg.runtime.decisions import Decisions
 from nkdna_kg.runtime.memory import Memory
 
 
@@ -25,17 +26,28 @@ def act(decider: Decider, observation: Any, mask: Any, using: Using) -> Any:
         raise InputError(f"{knowledge.name} has {count} actions, not the mask's {available.size}")
     case = _observed(environment, observation) if environment else None
     case = _read(decider, observation) if case is None else case
-    decisions = decider.decide(case, using, available)
-    is_policy = knowledge.sequential and knowledge.network and knowledge.extracted
-    if decisions.errors and using == "rules" and is_policy:
-        # Every matching rule concludes a barred action. The rules' return was measured this way.
-        decisions = decider.decide(case, "all", available)
+    decisions = decisions_to_act(decider, case, available, using)
     if decisions.errors:
         raise InputError(decisions.errors[0])
     if environment is None:
         return decisions[0].value
     if count:
         return environment.action(int(decisions.outcomes[0]))
+    return continuous_action(environment, decisions)
+
+
+def decisions_to_act(
+    decider: Decider, case: Floats, available: Mask | None, using: Using
+) -> Decisions:
+    knowledge, decisions = decider.knowledge, decider.decide(case, using, available)
+    is_policy = knowledge.sequential and knowledge.network and knowledge.extracted
+    if decisions.errors and using == "rules" and is_policy:
+        # Every matching rule concludes a barred action. The rules' return was measured this way.
+        return decider.decide(case, "all", available)
+    return decisions
+
+
+def continuous_action(environment: Environment, decisions: Decisions) -> Any:
     part = environment.acted
     # An expert's rule may conclude more than the environment takes.
     lows = [-np.inf if end is None else end for end in part.lows]

@@ -1,0 +1,86 @@
+"""Connecting to a Ray cluster, with a quick and plain error where that fails."""
+
+import logging
+import os
+import socket
+from collections.abc import Iterator
+from contextlib import contextmanager
+from importlib.util import find_spec
+from urllib.parse import urlsplit
+
+from nkdna_kg.model.errors import InputError
+
+_ANSWER_SECONDS = 5
+_CLIENT = "ray://"
+_connected: str | None = None
+
+
+def connect(address: str) -> None:
+    """The connection lasts until the program ends. `auto` also takes one that it has made."""
+    global _connected
+    place = None if address == "auto" else _place(address)
+    if find_spec("ray") is None:
+        raise InputError('--ray needs Ray; run `pip install ".[ray]"` in the clone')
+    if place:
+        _knock(address, place)
+    with _defaults(loopback=bool(place) and place[0] in ("127.0.0.1", "localhost", "::1")):
+        import ray
+    if ray.is_initialized():
+        if address in ("auto", _connected, ray.get_runtime_context().gcs_address):
+            return
+        raise InputError(
+            f"this program is connected to Ray already, though not as {address}; "
+            'give ray="auto" to use that connection, or call ray.shutdown() first'
+        )
+    try:
+        ray.init(address, logging_level=logging.CRITICAL, log_to_driver=False)
+    except Exception as error:
+        ray.shutdown()
+        raise InputError(f"cannot use the Ray cluster at {address}: {_cause(error)}") from None
+    _connected = address
+
+
+def _place(address: str) -> tuple[str, int]:
+    try:
+        parts = urlsplit("//" + address.removeprefix(_CLIENT))
+        if parts.hostname and parts.port and not (parts.path or parts.username):
+            return parts.hostname, parts.port
+    except ValueError:
+        pass
+    raise InputError(
+        f"--ray takes HOST:PORT as `ray start` prints it, ray://HOST:PORT or auto, not {address!r}"
+    )
+
+
+def _knock(address: str, place: tuple[str, int]) -> None:
+    """Ray itself tries for minutes."""
+    try:
+        socket.create_connection(place, _ANSWER_SECONDS).close()
+    except (OSError, UnicodeError) as error:
+        cause = getattr(error, "strerror", None) or error
+        raise InputError(f"no Ray cluster answers at {address}: {cause}") from None
+
+
+@contextmanager
+def _defaults(*, loopback: bool) -> Iterator[None]:
+    """Ray reads these as it is imported."""
+    wanted = {"RAY_NUM_REDIS_GET_RETRIES": "2", "RAY_gcs_server_request_timeout_seconds": "10"}
+    if loopback:
+        # Otherwise Ray puts the machine's outside address in its place.
+        wanted["RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER"] = "0"
+    added = {name: value for name, value in wanted.items() if name not in os.environ}
+    os.environ.update(added)
+    try:
+        yield
+    finally:
+        for name in added:
+            del os.environ[name]
+
+
+def _cause(error: BaseException) -> str:
+    while error.__cause__:
+        error = error.__cause__
+    text = " ".join(str(error).split())
+    if "No node info" in text:
+        return "this machine is not one of its nodes; from outside, give ray://HOST:10001"
+    return text[:400]
