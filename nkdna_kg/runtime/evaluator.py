@@ -33,7 +33,7 @@ Test: TypeAlias = Callable[[Slots], Any]
 # unless the known values refute it; under NOT that turns into surely (Kleene's three values).
 Reading: TypeAlias = Literal["plainly", "possibly", "surely"]
 
-_UNDER_NOT: dict[Reading, Reading] = {
+UNDER_NOT: dict[Reading, Reading] = {
     "plainly": "plainly",
     "possibly": "surely",
     "surely": "possibly",
@@ -61,7 +61,7 @@ class Evaluator:
             if isinstance(definition, Function):
                 self._values[definition.name] = self._derive(self.function(definition.formula))
                 continue
-            for reading in _UNDER_NOT if knowledge.constraints else list(_UNDER_NOT)[:1]:
+            for reading in UNDER_NOT if knowledge.constraints else list(UNDER_NOT)[:1]:
                 test = self.compile(definition.condition, reading)
                 self._concepts[definition.name, reading] = self._derive(test)
 
@@ -86,7 +86,7 @@ class Evaluator:
             case ConceptUse(name):
                 return operator.itemgetter(self._concepts[name, reading])
             case Not(part):
-                inner = self.compile(part, _UNDER_NOT[reading])
+                inner = self.compile(part, UNDER_NOT[reading])
                 return lambda slots: inner(slots) ^ True
             case AllOf(()):
                 return operator.itemgetter(self._always)

@@ -9,7 +9,7 @@ from nkdna_kg.model.objectives import for_outcome
 from nkdna_kg.runtime.evaluator import Evaluator
 
 # Values this close, relatively, differ by rounding alone, and tie.
-_TIE = 1e-12
+TIE = 1e-12
 
 
 class Objectives:
@@ -44,7 +44,7 @@ class Objectives:
             )
             top = gains.max(axis=1, keepdims=True)
             is_open &= ~np.isnan(top[:, 0])
-            best[is_open] &= (gains >= top - _TIE * np.abs(top))[is_open]
+            best[is_open] &= (gains >= top - TIE * np.abs(top))[is_open]
             settled = is_open & (best.sum(axis=1) == 1)
             deciding[settled] = place
             is_open &= ~settled
