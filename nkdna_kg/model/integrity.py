@@ -76,6 +76,11 @@ def check_knowledge(knowledge: Knowledge) -> None:
             for tensor in knowledge.sequences.tensors:
                 check_tensor(tensor)
             knowledge.sequences.check()
+    if knowledge.skills:
+        with located("the skill memory"):
+            for tensor in knowledge.skills.tensors:
+                check_tensor(tensor)
+            knowledge.skills.check(knowledge.inputs, knowledge.outcome)
     if knowledge.map:
         with located("the map"):
             knowledge.map.check(knowledge.variables)

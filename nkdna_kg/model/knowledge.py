@@ -20,6 +20,7 @@ from nkdna_kg.model.network import Network, Tensor
 from nkdna_kg.model.printing import statement_text
 from nkdna_kg.model.rules import Concept, Constraint, Function, Rule, RuleList
 from nkdna_kg.model.sequences import SequenceMemory
+from nkdna_kg.model.skills import SkillMemory
 from nkdna_kg.model.variables import (
     ArrayVariable,
     CategoryVariable,
@@ -58,6 +59,7 @@ class Knowledge:
     automaton: Automaton | None = None
     sequences: SequenceMemory | None = None
     map: KohonenMap | None = None
+    skills: SkillMemory | None = None
 
     def __post_init__(self) -> None:
         # Whoever made a condition, what it compares a date with is held, and so shown, as a date.
@@ -103,7 +105,7 @@ class Knowledge:
     @property
     def models(self) -> dict[str, Any]:
         """The learned models that are here, by their fields. The first is the domain's own."""
-        fields = ("network", "automaton", "sequences", "map")
+        fields = ("network", "skills", "automaton", "sequences", "map")
         return {field: model for field in fields if (model := getattr(self, field))}
 
     @property
@@ -114,6 +116,8 @@ class Knowledge:
     @property
     def network_advice(self) -> str:
         """What to tell someone who needs a network, where there is none."""
+        if self.skills:
+            return f"`nkdna recall {self.name} SKILL --as NAME` gives a skill a domain of its own"
         if self.automaton or self.has_only_sequences or (self.map and not self.map.labelled):
             return f"its model is {next(iter(self.models.values()))}"
         if self.acts_continuously:
@@ -125,6 +129,8 @@ class Knowledge:
         """What to tell someone who looks for rules, where the model gives none."""
         if self.network or self.rules:
             return None
+        if self.skills:
+            return f"A skill memory has no rules: {self.network_advice}."
         if self.automaton:
             return "A grammar has no rules: its automaton decides, and `nkdna rules` prints that."
         if self.sequences:
@@ -144,6 +150,7 @@ class Knowledge:
         parts = (part for model in self.models.values() for part in vars(model).values())
         own = [part for part in parts if isinstance(part, Tensor)]
         own += self.sequences.tensors if self.sequences else ()
+        own += self.skills.tensors if self.skills else ()
         return [*(self.network.graph.all_tensors() if self.network else ()), *own]
 
     def with_derivations(self, change: Callable[[Derivation], Derivation]) -> "Knowledge":

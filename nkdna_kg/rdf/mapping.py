@@ -52,6 +52,7 @@ from nkdna_kg.rdf.literals import (
 )
 from nkdna_kg.rdf.maps import MAP
 from nkdna_kg.rdf.sequences import SEQUENCE_MEMORY
+from nkdna_kg.rdf.skills import SKILL_MEMORY
 from nkdna_kg.rdf.theories import CLAUSE
 from nkdna_kg.rdf.vocabulary import category_iri
 
@@ -320,6 +321,7 @@ DOMAIN = Kind(
     environment=Part("nk:environment", "/environment", (ENVIRONMENT,), optional=True),
     automaton=Part("nk:automaton", "/automaton", (AUTOMATON,), optional=True),
     map=Part("nk:map", "/map", (MAP,), optional=True),
+    skills=Part("nk:skillMemory", "/skills", (SKILL_MEMORY,), optional=True),
     keep_latest=One("nk:keepsLatest", INTEGER, optional=True),
     source=Part("nk:graphSource", "/source", (GRAPH_SOURCE,), optional=True),
 )

@@ -43,6 +43,7 @@ from nkdna_kg.rdf.vocabulary import DOMAINS, PREFIXES
 from tests.grammars.sample import PARITY
 from tests.maps.sample import PLANTS
 from tests.networks.sample import DIGITS
+from tests.skills.sample import HEATER
 
 _TIME = "2025-01-31T12:00:00Z"
 _HOUSING = ("own", "rent", "with parents")
@@ -203,7 +204,7 @@ SAYINGS = Knowledge(
     ),
 )
 
-SAMPLES = (CREDIT, PRICE, MAZE, DIGITS, SAYINGS, PARITY, PLANTS)
+SAMPLES = (CREDIT, PRICE, MAZE, DIGITS, SAYINGS, PARITY, PLANTS, HEATER)
 
 # What neither the codec nor the views write: rows, decisions, an export's header, users' cases.
 _BESIDE = f"""

@@ -1,0 +1,1 @@
+"""Cloning controllers into policies, and those into a skill memory."""
