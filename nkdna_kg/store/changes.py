@@ -26,17 +26,28 @@ _CHECKED: WeakKeyDictionary[Knowledge, Sequence[Triple]] = WeakKeyDictionary()
 
 
 @dataclass(frozen=True)
+class Merged:
+    """What a merge keeps of its sides: their content, and the versions whose models gave way."""
+
+    objects: Mapping[str, bytes] = field(default_factory=dict)
+    set_aside: Sequence[str] = ()
+
+
+@dataclass(frozen=True)
 class SetDomain:
     """`rows` holds, by batch id, rows that the store may not have yet.
 
     `lineage` is for content that was made elsewhere or earlier: its own version first, then those
     before it. `holdings` names the stored rows to keep, where they are not those of the head.
+    `stored_as` is a version of this content that is in the store, and becomes the head as it is.
     """
 
     knowledge: Knowledge
     rows: Mapping[str, Experience] = field(default_factory=dict)
     lineage: Sequence[Version] = ()
     holdings: Mapping[str, str] | None = None
+    merged: Merged = Merged()
+    stored_as: str | None = None
 
     @property
     def key(self) -> str:
@@ -69,11 +80,13 @@ class SetDomain:
 
 @dataclass(frozen=True)
 class SetGraph:
-    """One of the user's own graphs, with a `lineage` like a domain's."""
+    """One of the user's own graphs, whose further fields are like a domain's."""
 
     iri: str
     triples: Sequence[Triple]
     lineage: Sequence[Version] = ()
+    merged: Merged = Merged()
+    stored_as: str | None = None
 
     @property
     def key(self) -> str:

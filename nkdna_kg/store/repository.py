@@ -1,15 +1,16 @@
 """The one path of every write: validate, then commit."""
 
+import time
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from pathlib import Path
 from typing import ClassVar, TypeVar
 
-from nkdna_kg.model.errors import ConflictError, InputError
+from nkdna_kg.model.errors import ConflictError
 from nkdna_kg.store.changes import Change, Drop, SetDomain, SetGraph
 from nkdna_kg.store.conformance import check_write
-from nkdna_kg.store.folder import Folder
+from nkdna_kg.store.locations import Location, folder_at
 from nkdna_kg.store.log import Commit, Head, Log
+from nkdna_kg.store.marks import set_aside
 from nkdna_kg.store.snapshot import Contents, Snapshot
 from nkdna_kg.store.versions import known_hashes
 
@@ -27,18 +28,26 @@ class Repository:
     # For a process that is killed at a limit, which must not come between a commit and its reply.
     before_commit: ClassVar[Callable[[], None] | None] = None
 
-    def __init__(self, root: Path) -> None:
-        if root.exists() and not root.is_dir():
-            raise InputError(f"{root} is a file, but a knowledge base is a folder")
-        self.folder = Folder(root)
+    def __init__(self, root: Location) -> None:
+        self.folder = folder_at(root)
         self.log = Log(self.folder)
         self.contents = Contents(self.folder)
         self._current: Snapshot | None = None
+        self._recent: tuple[float, Snapshot] | None = None
 
     def current(self) -> Snapshot:
         """The newest snapshot, whichever process committed it."""
         known = self._current
         return self._newest() if known is None or self.log.has(known.number + 1) else known
+
+    def recent(self) -> Snapshot:
+        """For deciding: as `current`, but other writers' commits may show `folder.lag` s late."""
+        if not self.folder.lag:
+            return self.current()
+        now, recent = time.monotonic(), self._recent
+        if recent is None or now - recent[0] > self.folder.lag:
+            recent = self._recent = now, self.current()
+        return recent[1]
 
     def at(self, number: int) -> Snapshot:
         return Snapshot(self.contents, number, self.log.heads(number))
@@ -65,6 +74,7 @@ class Repository:
             if Repository.before_commit:
                 Repository.before_commit()
             if commit := self.log.append(latest.number + 1, message, latest.heads, moves):
+                self._recent = None
                 return commit
         return None
 
@@ -92,6 +102,12 @@ class Repository:
         return Head(self._write_version(base, change), rows)
 
     def _write_version(self, base: Snapshot, change: SetDomain | SetGraph) -> str:
+        for name, data in change.merged.objects.items():
+            self.contents.objects.put(data, name)
+        for name in change.merged.set_aside:
+            set_aside(self.folder, change.key, name)
+        if change.stored_as:
+            return change.stored_as
         (version, objects), lineage = change.packed(), change.lineage
         ours = [base.heads[change.key].version] if change.key in base.heads else []
         for name, data in objects.items():

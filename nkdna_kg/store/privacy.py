@@ -1,0 +1,48 @@
+"""What can be told of a domain's rows from the rest of it."""
+
+from nkdna_kg.model.knowledge import Knowledge
+from nkdna_kg.model.network import Network
+from nkdna_kg.model.variables import CategoryVariable, Variable
+
+
+def replays_rows(knowledge: Knowledge) -> str | None:
+    """How the rows can be read back from one of its models, if they can."""
+    if knowledge.sequences:
+        return f"the memory of {knowledge.name} replays the sequences that it was taught"
+    if knowledge.network and _holds_rows(knowledge.network):
+        return f"the model of {knowledge.name} holds rows that it was fitted on"
+    return None
+
+
+def needs_rows(knowledge: Knowledge, has_rows: bool) -> str | None:
+    """Why a domain is not shared without its experience, if it is not."""
+    if has_rows and not (knowledge.models or knowledge.extracted):
+        return f"{knowledge.name} has no network and decides from its experience"
+    return replays_rows(knowledge)
+
+
+def covers(wide: Knowledge, narrow: Knowledge) -> bool:
+    """Whether it has the same variables, with all of the other's categories and ranges."""
+    one, other = ({v.name: v for v in (*k.inputs, k.outcome)} for k in (wide, narrow))
+    return (
+        (wide.sequential, wide.outcome.name) == (narrow.sequential, narrow.outcome.name)
+        and wide.outcome_columns[1:] == narrow.outcome_columns[1:]
+        and one.keys() == other.keys()
+        and all(_covers(one[name], other[name]) for name in one)
+    )
+
+
+def _covers(wide: Variable, narrow: Variable) -> bool:
+    if type(wide) is not type(narrow):
+        return False
+    if isinstance(wide, CategoryVariable) or isinstance(narrow, CategoryVariable):
+        return set(getattr(wide, "categories", ())) >= set(getattr(narrow, "categories", ()))
+    return wide.low <= narrow.low and narrow.high <= wide.high
+
+
+def _holds_rows(network: Network) -> bool:
+    """Support vectors, or the rows that neighbours and Gaussian processes scan for distances."""
+    operators = [operator for graph in network.graph.nested() for operator in graph.operators]
+    kinds = {operator.op_type for operator in operators}
+    scans = "Scan" in kinds and ("TopK" in kinds or network.framework == "scikit-learn")
+    return scans or any(operator.setting("support_vectors") for operator in operators)
