@@ -205,7 +205,7 @@ class Domain:
         return f"<Domain {self.name}>"
 
     def _decider(self) -> Decider:
-        decider = self._repository.current().decider(self.name)
+        decider = self._repository.recent().decider(self.name)
         refuse_cases(decider.knowledge)
         return decider
 

@@ -28,6 +28,8 @@ def served(root: Location, allow_hosts: Sequence[str], own_graphs: bool) -> Iter
     """For other people's requests, in which a case cannot name a file."""
     kb = KnowledgeBase(root, allow_hosts=allow_hosts)
     kb.session.own_graphs = own_graphs
+    # A client must see its own write, whichever worker or server made it.
+    kb.session.repository.folder.lag = 0
     with without_files():
         yield kb
 

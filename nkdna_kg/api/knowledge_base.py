@@ -69,7 +69,8 @@ class KnowledgeBase:
             self._worker = jobs.lone_worker(self.path.absolute(), allow_hosts, timeout)
 
     def __getitem__(self, name: str) -> Domain:
-        self._repository.current().version_of(name)
+        if self._repository.recent().head(name) is None:
+            self._repository.current().version_of(name)
         return Domain(self._repository, name)
 
     def __contains__(self, name: str) -> bool:

@@ -79,6 +79,18 @@ class Bucket(Folder):
             self._check_conditions()
             return self._create(key, data)
 
+    def move(self, key: str, to: str) -> None:
+        with self._requesting(f"move {key}"):
+            try:
+                self._patient_store.copy(key, to)
+            except FileNotFoundError:
+                raise self.damaged(key, "is missing") from None
+        self.remove(key)
+
+    def remove(self, key: str) -> None:
+        with self._requesting(f"remove {key}"), suppress(FileNotFoundError):
+            self._store.delete(key)
+
     def _check_conditions(self) -> None:
         if self._honours_conditions:
             return
@@ -114,7 +126,7 @@ class Bucket(Folder):
 
     @cached_property
     def _patient_store(self) -> S3Store:
-        """The wait for a reply includes the upload."""
+        """The wait for a reply includes the upload, or the copying."""
         return s3_client.connect(str(self.root), self._environment, patient=True)
 
     def _requesting(self, action: str) -> AbstractContextManager[None]:

@@ -68,14 +68,29 @@ class Folder:
             finally:
                 with suppress(OSError):
                     (root / staged).unlink()
-            if os.name == "posix":
-                changed = [root / parent for parent in Path(key).parents]
-                for folder in (*changed, *(new.parent for new in made)):
-                    _flush(folder, os.O_RDONLY)
+            self._flush_folders(key, *(new.parent for new in made))
         return True
+
+    def move(self, key: str, to: str) -> None:
+        """Give a file another name, in place of any file that has it."""
+        target = Path(self._prefix + to)
+        with self._failures(f"move {key}"):
+            target.parent.mkdir(parents=True, exist_ok=True)
+            Path(self._prefix + key).replace(target)
+            self._flush_folders(to)
+
+    def remove(self, key: str) -> None:
+        """A file that is absent is no fault."""
+        with self._failures(f"remove {key}"):
+            Path(self._prefix + key).unlink(missing_ok=True)
 
     def damaged(self, key: str, fault: str) -> StoreError:
         return StoreError(f"the knowledge base {self.root} is damaged: {key} {fault}")
+
+    def _flush_folders(self, key: str, *more: Path) -> None:
+        if os.name == "posix":
+            for folder in (*(Path(self._prefix, parent) for parent in Path(key).parents), *more):
+                _flush(folder, os.O_RDONLY)
 
     @contextmanager
     def _failures(self, action: str, other: type[Exception] = OSError) -> Iterator[None]:
