@@ -32,6 +32,9 @@ from nkdna_kg.store.log import now
 from nkdna_kg.store.repository import Repository
 from nkdna_kg.store.snapshot import Snapshot
 
+# Unlike a file's rows, such steps are new events even where they equal earlier ones.
+ACTED = frozenset({"source=acting"})
+
 
 def world_of(env: Any) -> World:
     """From an id, a maze's file, an environment, or a function that makes one."""
@@ -89,20 +92,29 @@ def agent_for(name: str, environment: Environment, acting: Acting) -> Knowledge:
 
 
 def commit_steps(
-    repository: Repository, name: str, joining: Callable[[Draft | None], Draft], steps: Experience
+    repository: Repository,
+    name: str,
+    joining: Callable[[Draft | None], Draft],
+    steps: Experience,
+    details: frozenset[str] = frozenset(),
 ) -> None:
     """Add them to whatever the domain has become meanwhile, as `joining` prepares it."""
 
     def write() -> None:
         base = repository.current()
-        draft = with_steps(joining(stored_draft(base, name)), steps)
+        draft = with_steps(joining(stored_draft(base, name)), steps, details=details | ACTED)
         message = f"record {counted(len(steps), 'row')} in {name}"
         repository.commit(base, message, [SetDomain(draft.knowledge, draft.rows)])
 
     repository.retrying(write)
 
 
-def with_steps(draft: Draft, steps: Experience, masks: Masks | None = None) -> Draft:
+def with_steps(
+    draft: Draft,
+    steps: Experience,
+    masks: Masks | None = None,
+    details: frozenset[str] = frozenset(),
+) -> Draft:
     assert steps.feedback
     met = np.concatenate([steps.inputs, steps.feedback.next_inputs])
     knowledge = with_ranges(draft.knowledge, met)
@@ -113,7 +125,7 @@ def with_steps(draft: Draft, steps: Experience, masks: Masks | None = None) -> D
     elif 0 < (state_count(knowledge) or 0) <= limits.STATES:
         knowledge = replace(knowledge, states=states_after(knowledge, steps, None))
         knowledge = with_masks(knowledge, masks or {})
-    batch = Batch(secrets.token_hex(8), len(steps), now())
+    batch = Batch(secrets.token_hex(8), len(steps), now(), details)
     knowledge = replace(knowledge, batches=(*knowledge.batches, batch))
     return keeping(Draft(knowledge, draft.rows | {batch.id: steps}, len(steps)))
 

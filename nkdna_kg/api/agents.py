@@ -4,7 +4,7 @@ import math
 from dataclasses import replace
 from typing import NamedTuple
 
-from nkdna_kg.api.agent_steps import with_steps
+from nkdna_kg.api.agent_steps import ACTED, with_steps
 from nkdna_kg.api.cluster import mapped
 from nkdna_kg.api.recording import Draft
 from nkdna_kg.api.teaching import check_teachable
@@ -63,7 +63,7 @@ def trained_agent(
     chosen = [*training.chosen(), Setting("rows", "all")]
     chosen += [Setting(_TUNED + name, value) for name, value in tuning.items()]
     if steps:
-        draft = with_steps(draft, taken, masks)
+        draft = with_steps(draft, taken, masks, ACTED)
         chosen.append(Setting(_STEPS_SETTING, str(len(taken))))
     used = frozenset(draft.rows)
     derivation = Derivation(q_learning.METHOD, training.seed, now(), used, tuple(chosen))
