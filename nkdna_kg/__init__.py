@@ -6,6 +6,7 @@ from nkdna_kg.api.importing import Imported
 from nkdna_kg.api.knowledge_base import KnowledgeBase
 from nkdna_kg.api.report import CheckFinding, CheckReport
 from nkdna_kg.api.rules import Rules
+from nkdna_kg.model.cards import Listing
 from nkdna_kg.model.curves import Curve
 from nkdna_kg.model.decision import (
     Change,
@@ -28,6 +29,7 @@ from nkdna_kg.model.errors import (
 )
 from nkdna_kg.model.findings import Proof
 from nkdna_kg.model.knowledge import Knowledge
+from nkdna_kg.model.rights import ForbiddenError
 from nkdna_kg.model.rules import Evidence, Rule
 from nkdna_kg.model.sequences import Recollection, Spike
 from nkdna_kg.runtime.decisions import Decisions
@@ -52,10 +54,12 @@ __all__ = [
     "Domain",
     "Evidence",
     "Explanation",
+    "ForbiddenError",
     "Imported",
     "InputError",
     "Knowledge",
     "KnowledgeBase",
+    "Listing",
     "NkdnaError",
     "Prognosis",
     "Proof",

@@ -71,7 +71,7 @@ def replacing(base: Snapshot, change: SetDomain, overwrite: bool) -> SetDomain:
         return SetDomain(replace(old, network=new.network))
     if dropped := sum(batch.size for batch in old.batches):
         note(f"The {dropped:,} earlier rows of {new.name} are now in its history only.")
-    kept = ("functions", "concepts", "constraints", "expert_rules", "topic")
+    kept = ("functions", "concepts", "constraints", "expert_rules", "topic", "card")
     return replace(change, knowledge=replace(new, **{part: getattr(old, part) for part in kept}))
 
 

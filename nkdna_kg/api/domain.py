@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, Unpack, overload
 
 from nkdna_kg.api.rules import Rules
+from nkdna_kg.model.cards import Listing
 from nkdna_kg.model.decision import Decision, Explanation, Prognosis, SimilarExperience, Using
 from nkdna_kg.model.derivation import Score
 from nkdna_kg.model.errors import InputError
@@ -24,6 +25,7 @@ from nkdna_kg.store.repository import Repository
 if TYPE_CHECKING:
     import torch
 
+    from nkdna_kg.api.cards import Entries
     from nkdna_kg.extract.theories.changes import Change
 
 Case = Mapping[str, Any]
@@ -49,6 +51,19 @@ class Domain:
     @property
     def version(self) -> str:
         return self._repository.current().version_of(self.name)
+
+    @property
+    def card(self) -> Listing:
+        """Its description, licence, category, lineage and scores, as a search finds them."""
+        from nkdna_kg.store.listings import listing
+
+        return listing(self._repository.current(), self.name)
+
+    def describe(self, **entries: "Unpack[Entries]") -> None:
+        """Set entries of its card, as one commit: see docs/catalogue.md."""
+        from nkdna_kg.api.cards import describe
+
+        describe(self._repository, self.name, entries)
 
     @property
     def rules(self) -> Rules:

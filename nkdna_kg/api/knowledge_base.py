@@ -17,6 +17,7 @@ from nkdna_kg.api.report import CheckReport
 from nkdna_kg.api.session import Session
 from nkdna_kg.learn.settings import Acting, Training
 from nkdna_kg.model.adoption import Adoption
+from nkdna_kg.model.cards import Listing
 from nkdna_kg.model.decision import Using
 from nkdna_kg.model.errors import unknown_name
 from nkdna_kg.model.reading import Recording
@@ -31,9 +32,11 @@ from nkdna_kg.store.snapshot import Snapshot
 if TYPE_CHECKING:
     import rdflib
 
+    from nkdna_kg.api.evolving import Evolution
     from nkdna_kg.api.recorder import Recorder
     from nkdna_kg.exchange.endpoints.publishing import Published
     from nkdna_kg.sparql.lone_worker import LoneWorker
+    from nkdna_kg.store.tokens import Tokens
 
 PathLike = str | os.PathLike[str]
 Result = TypeVar("Result")
@@ -401,6 +404,47 @@ class KnowledgeBase:
         shapes_path = None if shapes is None else Path(shapes)
         options = checking.Checking(domain, reference, prove, time_limit, shapes_path)
         return checking.check(self._repository, None if path is None else Path(path), options)
+
+    @property
+    def tokens(self) -> "Tokens":
+        """Those that its servers accept, to `create`, list and `revoke`: see docs/access.md."""
+        from nkdna_kg.store.tokens import Tokens
+
+        return Tokens(self._repository)
+
+    def search(
+        self,
+        remote: PathLike | None = None,
+        words: str | Sequence[str] = "",
+        *,
+        category: str | None = None,
+        scores: str | Sequence[str] = (),
+        accepts: Any = None,
+        env: Any = None,
+        token_file: PathLike | None = None,
+    ) -> list[Listing]:
+        """The cards that match in a folder, on S3, on a hub or, with no `remote`, here.
+
+        `scores` are bounds such as "accuracy >= 0.8". `accepts` is the names of columns, or a
+        table. `env` is as for `learn`. The best match comes first.
+        """
+        from nkdna_kg.api import searching
+        from nkdna_kg.exchange.remotes import open_remote
+
+        where = self._repository if remote is None else open_remote(remote, token_file)
+        return searching.search(where, searching.wanted(words, category, scores, accepts, env))
+
+    def evolve(
+        self, name: str, *, env: Any = None, steps: int = 0, seed: int = 0, dry_run: bool = False
+    ) -> "Evolution":
+        """Learn again from all recorded experience, and commit only if that scores better.
+
+        Both versions decide rows that neither trained on, or play the same episodes, in `env` or
+        the domain's own environment. An agent takes `steps` further steps there while it learns.
+        """
+        from nkdna_kg.api.evolving import evolve
+
+        return evolve(self._repository, name, Acting(env, steps=steps), seed, dry_run=dry_run)
 
     def log(self, name: str | None = None) -> list[Commit]:
         """The commits, newest first; with `name`, those that changed that domain."""

@@ -47,7 +47,12 @@ def record(
 
 
 def learn(repository: Repository, lesson: Lesson) -> None:
-    base, name = repository.current(), lesson.name
+    base = repository.current()
+    _commit(repository, base, f"learn {lesson.name}", learned_change(base, lesson))
+
+
+def learned_change(base: Snapshot, lesson: Lesson) -> SetDomain:
+    name = lesson.name
     known = base.knowledge(name) if base.head(name) else None
     model = model_for(lesson, known)
     lesson = replace(lesson, extracting=_with_method(lesson.extracting, model, known))
@@ -58,7 +63,7 @@ def learn(repository: Repository, lesson: Lesson) -> None:
         draft = mapped(draft, lesson.training.seed)
     change = SetDomain(draft.knowledge, draft.rows)
     review_sources(base, [change])
-    _commit(repository, base, f"learn {name}", change)
+    return change
 
 
 def extract(

@@ -19,6 +19,12 @@ class Session:
         self.own_graphs = False
         self._engine: Engine | None = None
 
+    def on(self, repository: Repository) -> "Session":
+        """One with the same settings, and an index of its own."""
+        other = Session(repository)
+        other.hosts, other.own_graphs = self.hosts, self.own_graphs
+        return other
+
     def engine(self, snapshot: Snapshot | None = None) -> "Engine":
         """By default, that of the newest commit."""
         snapshot, engine = snapshot or self.repository.current(), self._engine

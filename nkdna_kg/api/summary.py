@@ -44,6 +44,7 @@ def summary(domain: Domain) -> dict[str, Any]:
         "expert_rules": len(knowledge.expert_rules),
         "extracted_rules": len(knowledge.extracted_rules),
         "size": knowledge.size,
+        "card": asdict(domain.card),
         "scores": {name: asdict(score) for name, score in domain.scores.items()},
     }
 
@@ -58,6 +59,16 @@ def headline(domain: Domain) -> str:
     if facts["network"] or len(domain.rules) or not facts["other_models"]:
         parts.append(f"{len(domain.rules)} rules of {facts['size']} conditions")
     return f"{domain.name}, version {domain.version[:12]}: {', '.join(parts)}"
+
+
+def card_text(domain: Domain) -> str:
+    """It may come from anyone, so it cannot move the cursor or pass for another entry."""
+    entries = [(f"{title}:", text.splitlines()) for title, text in domain.card.said()]
+    return "\n".join(
+        f"{'' if place else title:<15}{line if line.isprintable() else repr(line)[1:-1]}".rstrip()
+        for title, lines in entries
+        for place, line in enumerate(lines)
+    )
 
 
 def variables_text(domain: Domain) -> str:

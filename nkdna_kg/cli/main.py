@@ -25,6 +25,7 @@ _MODULES = (
     "sharing",
     "publishing",
     "history",
+    "tokens",
     "demo",
 )
 # As a shell reports a program that SIGINT or SIGPIPE has ended.

@@ -3,7 +3,7 @@
 import click
 
 from nkdna_kg.api.knowledge_base import KnowledgeBase
-from nkdna_kg.api.summary import headline, scores_text, summary, variables_text
+from nkdna_kg.api.summary import card_text, headline, scores_text, summary, variables_text
 from nkdna_kg.cli.common import format_option, print_json, print_table, with_kb
 from nkdna_kg.model.notes import note
 from nkdna_kg.model.printing import condition_text
@@ -26,12 +26,13 @@ def list_domains(kb: KnowledgeBase, form: str) -> None:
 @format_option()
 @with_kb
 def show(kb: KnowledgeBase, domain: str, form: str) -> None:
-    """Show a domain's variables, network and scores."""
+    """Show a domain's card, variables, network and scores."""
     shown = kb[domain]
     if form == "json":
         print_json(summary(shown))
     else:
-        click.echo(f"{headline(shown)}\n{variables_text(shown)}\n{scores_text(shown)}".rstrip())
+        parts = (part(shown) for part in (headline, card_text, variables_text, scores_text))
+        click.echo("\n".join(filter(None, parts)).rstrip())
 
 
 @click.command()

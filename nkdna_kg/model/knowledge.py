@@ -7,6 +7,7 @@ from functools import cached_property
 from typing import Any
 
 from nkdna_kg.model.automaton import Automaton
+from nkdna_kg.model.cards import Card
 from nkdna_kg.model.conditions import Comparison, Condition, leaves, names_in
 from nkdna_kg.model.dating import dated
 from nkdna_kg.model.derivation import Derivation
@@ -60,6 +61,7 @@ class Knowledge:
     sequences: SequenceMemory | None = None
     map: KohonenMap | None = None
     skills: SkillMemory | None = None
+    card: Card | None = None
 
     def __post_init__(self) -> None:
         # Whoever made a condition, what it compares a date with is held, and so shown, as a date.

@@ -190,7 +190,7 @@ class Nested:
 class Inline:
     """An optional value whose fields sit on its owner's node, unless it has none of them."""
 
-    def __init__(self, model: type, **fields: One | Many) -> None:
+    def __init__(self, model: type, **fields: One | Many | Part) -> None:
         self.model = model
         self.fields = fields
 

@@ -23,6 +23,7 @@ from nkdna_kg.model.variables import (
     TextVariable,
 )
 from nkdna_kg.rdf.automata import AUTOMATON
+from nkdna_kg.rdf.cards import CARD
 from nkdna_kg.rdf.fields import (
     Assignments,
     Definition,
@@ -318,6 +319,7 @@ DOMAIN = Kind(
     network=Part("nk:network", "/network", (NETWORK,), optional=True),
     sequences=Part("nk:sequenceMemory", "/sequences", (SEQUENCE_MEMORY,), optional=True),
     topic=TOPIC,
+    card=CARD,
     environment=Part("nk:environment", "/environment", (ENVIRONMENT,), optional=True),
     automaton=Part("nk:automaton", "/automaton", (AUTOMATON,), optional=True),
     map=Part("nk:map", "/map", (MAP,), optional=True),

@@ -1,4 +1,4 @@
-"""Who may read and who may write. Every such check of the server is here."""
+"""Who is calling, and whether a route is open to them. store/restricting.py does the rest."""
 
 import base64
 import binascii
@@ -8,11 +8,15 @@ import secrets
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from enum import IntEnum
+from pathlib import Path
 
+from starlette.concurrency import run_in_threadpool
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
 
 from nkdna_kg.model.errors import InputError
+from nkdna_kg.model.rights import EVERYTHING, NOTHING, READ_ALL, Rights
+from nkdna_kg.store.tokens import SECRET, Tokens
 
 _TOKEN = re.compile("[A-Za-z0-9._~+/=-]{16,}")
 _HOST = re.compile(r"([A-Za-z0-9._-]{1,255}|\[[0-9A-Fa-f:]{2,39}\])(:[0-9]{1,5})?")
@@ -22,28 +26,50 @@ _CHALLENGE = {"WWW-Authenticate": "Bearer"}
 
 
 class Right(IntEnum):
-    """Each includes those before it. What is PUBLIC holds nothing of the knowledge base."""
+    """What a route needs on some domain or other. What is PUBLIC holds nothing of any."""
 
     PUBLIC = 0
     READ = 1
     WRITE = 2
 
 
+_WHOLE = {Right.PUBLIC: NOTHING, Right.READ: READ_ALL, Right.WRITE: EVERYTHING}
+
+
 @dataclass(frozen=True)
 class Access:
-    """`anyone` is the right of a request without a token. Pages of `origins` may call by CORS."""
+    """`anyone` is the right of a request without a token, until one is `stored`.
+
+    `tokens` are the server's own, which hold for every domain. Pages of `origins` may call by CORS.
+    """
 
     anyone: Right = Right.READ
     tokens: Mapping[str, Right] = field(default_factory=dict, repr=False)
     origins: frozenset[str] = frozenset()
+    writable: bool = False
+    stored: Tokens | None = None
 
     @property
-    def writable(self) -> bool:
-        return Right.WRITE in self.tokens.values()
+    def is_open(self) -> bool:
+        return self.anyone > Right.PUBLIC and not (self.stored and self.stored.in_use)
+
+    def rights_for(self, given: bytes) -> tuple[Rights, bool]:
+        """What a token allows, and whether none is needed. An unknown one counts as none."""
+        is_open, rights = self.is_open, None
+        if given:
+            own = (r for t, r in self.tokens.items() if hmac.compare_digest(t.encode(), given))
+            rights = _WHOLE[held] if (held := max(own, default=None)) else None
+            if rights is None and self.stored:
+                rights = self.stored.rights_of(given.decode("latin-1"))
+        return rights or (READ_ALL if is_open else NOTHING), is_open
 
 
 def access_for(
-    loopback: bool, writable: bool, origins: Iterable[str], environment: Mapping[str, str]
+    loopback: bool,
+    writable: bool,
+    origins: Iterable[str],
+    environment: Mapping[str, str],
+    stored: Tokens | None = None,
 ) -> tuple[Access, str | None]:
     """A server's access, and the token that had to be made for it, if one had."""
     rights = {
@@ -52,7 +78,8 @@ def access_for(
     }
     tokens: dict[str, Right] = {}
     for variable, right in rights.items():
-        if token := environment.get(variable):
+        # A stored token, set for some client, keeps its own rights and can be revoked.
+        if (token := environment.get(variable)) and not SECRET.fullmatch(token):
             if not _TOKEN.fullmatch(token) or token in tokens:
                 raise InputError(
                     f"{variable} needs 16 or more letters, digits or -._~+/= of its own"
@@ -60,9 +87,9 @@ def access_for(
             tokens[token] = right
     anyone = Right.READ if loopback and not environment.get("NKDNA_READ_TOKEN") else Right.PUBLIC
     wanted, made = Right.WRITE if writable else Right.READ, None
-    if max([anyone, *tokens.values()]) < wanted:
+    if max([anyone, *tokens.values()]) < wanted and not (stored and stored.in_use):
         tokens[made := secrets.token_hex(20)] = wanted
-    return Access(anyone, tokens, frozenset(map(_origin, origins))), made
+    return Access(anyone, tokens, frozenset(map(_origin, origins)), writable, stored), made
 
 
 def _origin(given: str) -> str:
@@ -78,26 +105,44 @@ def access_of(request: Request) -> Access:
     return access
 
 
-def right_of(request: Request) -> Right:
-    """What the request's token allows. An unknown token counts as none."""
-    access = access_of(request)
-    given = _token(request.scope["fields"].get(b"authorization", b""))
-    held = (r for token, r in access.tokens.items() if hmac.compare_digest(token.encode(), given))
-    return max(held, default=access.anyone)
+async def identify(request: Request) -> None:
+    """Look the token up anew for each request, so that revoking it takes effect at once."""
+    access, scope = access_of(request), request.scope
+    given = _token(scope["fields"].get(b"authorization", b""))
+    if isinstance(request.app.settings.root, Path):
+        scope["rights"], scope["open"] = access.rights_for(given)
+    else:
+        scope["rights"], scope["open"] = await run_in_threadpool(access.rights_for, given)
 
 
-def demand(request: Request, right: Right) -> None:
-    """Raises HTTPException unless the request has the right, and comes from no foreign page."""
-    access = access_of(request)
+def rights_of(request: Request) -> Rights:
+    rights: Rights = request.scope["rights"]
+    return rights
+
+
+def demand(request: Request, right: Right, written: str | None = None) -> None:
+    """Raises unless the request has the right, and comes from no foreign page.
+
+    `written` names what it is going to change, which spares the work that a commit would refuse.
+    """
+    access, rights, is_open = access_of(request), rights_of(request), request.scope["open"]
     _check_caller(request, access, right)
-    if right <= access.anyone or right <= (held := right_of(request)):
+    if right is Right.PUBLIC or (right is Right.READ and rights.reads):
         return
-    if right is Right.WRITE and not access.writable:
-        raise HTTPException(403, "this server is read-only; start it with --writable")
-    if held > access.anyone:
+    if right is Right.WRITE:
+        if not access.writable:
+            raise HTTPException(403, "this server is read-only; start it with --writable")
+        if rights.writes:
+            if written is not None:
+                rights.demand("write", written)
+            return
+    if rights.reads and not is_open:
         raise HTTPException(403, "this token may only read")
     action = "writing" if right is Right.WRITE else "reading"
-    raise HTTPException(401, f"{action} needs the token: Authorization: Bearer TOKEN", _CHALLENGE)
+    cause = f"{action} needs the token: Authorization: Bearer TOKEN"
+    if b"authorization" in request.scope["fields"] and not is_open:
+        cause = "this token is unknown here, or has been revoked"
+    raise HTTPException(401, cause, _CHALLENGE)
 
 
 def _check_caller(request: Request, access: Access, right: Right) -> None:
@@ -106,7 +151,7 @@ def _check_caller(request: Request, access: Access, right: Right) -> None:
     host = fields.get(b"host", b"").decode("latin-1")
     # A page that points its own name at this machine has no token, so with tokens any name will do.
     if not _LOOPBACK_HOST.fullmatch(host):
-        if access.anyone > Right.PUBLIC:
+        if request.scope["open"]:
             raise HTTPException(403, "without NKDNA_READ_TOKEN, this server is for localhost alone")
         if not _HOST.fullmatch(host):
             raise HTTPException(400, "the Host header names no host")

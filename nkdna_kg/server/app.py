@@ -1,5 +1,6 @@
 """The ASGI application: every route, and what is done for each request."""
 
+import re
 import time
 from collections.abc import Sequence
 from contextlib import suppress
@@ -99,4 +100,6 @@ def _log_line(scope: Scope, size: int, seconds: float) -> str:
     """Without the URL's query and the headers, where tokens and users' data are."""
     now, client = _utc(int(time.time())), scope["client"] or "-"
     path, status = scope["raw_path"][:200].decode("ascii"), scope.get("status", "-")
+    if "nkdna_" in path:
+        path = re.sub("nkdna_[0-9a-f]{8,}", "nkdna_...", path)
     return f"{now} {client[0]} {scope['method']} {path} {status} {size} {seconds * 1000:.1f}\n"

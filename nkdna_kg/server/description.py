@@ -5,7 +5,7 @@ from starlette.requests import Request
 from starlette.responses import Response
 
 from nkdna_kg.rdf.vocabulary import NK
-from nkdna_kg.server.access import access_of
+from nkdna_kg.server.access import access_of, rights_of
 from nkdna_kg.server.routing import accepted, negotiated, origin_of
 from nkdna_kg.sparql.answers import NAMES
 from nkdna_kg.sparql.serialising import FOR_GRAPHS, FOR_SOLUTIONS, serialised_graph
@@ -27,7 +27,9 @@ def description(request: Request) -> Response:
         *(f"sd:resultFormat <{form}>" for form in dict.fromkeys(formats)),
         *(f"sd:extensionFunction <{NK}{name}>" for name in NAMES),
     ]
-    if access_of(request).writable:
+    if access_of(request).writable and (
+        request.scope["open"] or rights_of(request).graphs == "write"
+    ):
         facts.append("sd:supportedLanguage sd:SPARQL11Update")
         facts += dict.fromkeys(f"sd:inputFormat <{form.iri}>" for form in FOR_GRAPHS.values())
     if settings.allow_hosts:

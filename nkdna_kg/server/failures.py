@@ -8,6 +8,7 @@ from starlette.responses import JSONResponse, PlainTextResponse, Response
 
 from nkdna_kg.model.errors import ConflictError, InputError, NkdnaError, ValidationError
 from nkdna_kg.model.option_names import without_keywords
+from nkdna_kg.model.rights import ForbiddenError
 from nkdna_kg.sparql.errors import (
     NotAcceptableError,
     NotFoundError,
@@ -18,6 +19,7 @@ from nkdna_kg.sparql.errors import (
 
 # The first that fits counts.
 _STATUSES: dict[type[Exception], int] = {
+    ForbiddenError: 403,
     RefusedError: 403,
     NotFoundError: 404,
     NotAcceptableError: 406,

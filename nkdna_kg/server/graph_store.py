@@ -12,7 +12,8 @@ from nkdna_kg.api import graph_store
 from nkdna_kg.api.graph_store import Document
 from nkdna_kg.exchange.rdf_bodies import syntax_for
 from nkdna_kg.graph.users_graphs import DEFAULT_GRAPH
-from nkdna_kg.server.access import Right
+from nkdna_kg.model.rights import GRAPHS
+from nkdna_kg.server.access import Right, demand
 from nkdna_kg.server.routing import (
     Guarded,
     accepted,
@@ -35,6 +36,7 @@ async def _read(request: Request) -> Response:
 
 
 async def _write(request: Request) -> Response:
+    demand(request, Right.WRITE, GRAPHS)
     iri, method = _graph(request), request.method
     if iri is None and method != "POST":
         raise HTTPException(400, "name the graph with ?graph=IRI or ?default")

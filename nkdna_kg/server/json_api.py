@@ -1,8 +1,8 @@
 """/api and /health, for programs that speak no SPARQL, and their OpenAPI description."""
 
 import re
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
 from functools import cache
 from importlib.metadata import version
 from typing import Any
@@ -15,8 +15,16 @@ from starlette.responses import JSONResponse, Response
 
 from nkdna_kg.server import json_jobs as jobs
 from nkdna_kg.server import json_models as models
+from nkdna_kg.server import search
 from nkdna_kg.server.access import Right
-from nkdna_kg.server.routing import Guarded, body_of, in_worker, media_type_of, write_in_worker
+from nkdna_kg.server.routing import (
+    Guarded,
+    body_of,
+    fields_of,
+    in_worker,
+    media_type_of,
+    write_domain_in_worker,
+)
 
 _SCHEMAS = "#/components/schemas/{model}"
 _DOMAIN = "/api/domains/{name}"
@@ -26,7 +34,10 @@ _OPTION = re.compile(r"--(keep)(?= takes)")
 
 @dataclass(frozen=True)
 class _Operation:
-    """The job takes the path's parameters and the body's fields."""
+    """The job takes the path's parameters, the body's fields, and those of the `query`.
+
+    One that `needs_rows` to write correctly gets them whoever calls, and tells none.
+    """
 
     path: str
     summary: str
@@ -34,6 +45,8 @@ class _Operation:
     job: Callable[..., dict[str, Any]]
     reply: type[pydantic.BaseModel]
     body: type[models.Body] | None = None
+    needs_rows: bool = False
+    query: Mapping[str, str] = field(default_factory=dict)
 
     @property
     def method(self) -> str:
@@ -41,19 +54,26 @@ class _Operation:
 
     async def handle(self, request: Request) -> Response:
         given = request.path_params | (await _fields(request, self.body) if self.body else {})
+        if self.query:
+            given["fields"] = fields_of(request.scope["query_string"])
         if self.right is not Right.WRITE:
             return JSONResponse(await in_worker(request, self.job, **given))
-        reply = await write_in_worker(request, self.job, **given)
+        lent = given["name"] if self.needs_rows else None
+        reply = await write_domain_in_worker(request, lent, self.job, **given)
         notes = [_OPTION.sub(r'The field "\1"', text) for text in request.scope["notes"]]
         return JSONResponse(reply | {"notes": notes})
 
     def described(self) -> dict[str, Any]:
         name = {"name": "name", "in": "path", "required": True, "schema": {"type": "string"}}
+        asked = [
+            {"name": key, "in": "query", "description": text, "schema": {"type": "string"}}
+            for key, text in self.query.items()
+        ]
         token: list[dict[str, Any]] = [{"token": []}]
         return {
             "operationId": self.job.__name__,
             "summary": self.summary,
-            "parameters": [name] if "{name}" in self.path else [],
+            "parameters": [name] if "{name}" in self.path else asked,
             "security": [[], [{}, *token], token][self.right],
             **({"requestBody": {"required": True, **_content(self.body)}} if self.body else {}),
             "responses": {
@@ -65,6 +85,14 @@ class _Operation:
 
 _OPERATIONS = (
     _Operation("/api/domains", "List the domains", Right.READ, jobs.domains, models.Domains),
+    _Operation(
+        "/api/search",
+        "Find domains by their cards",
+        Right.READ,
+        search.search,
+        models.Found,
+        query=search.PARAMETERS,
+    ),
     _Operation(
         _DOMAIN, "A domain's variables and scores", Right.READ, jobs.describe, models.Summary
     ),
@@ -83,6 +111,7 @@ _OPERATIONS = (
         jobs.record,
         models.Recorded,
         models.Record,
+        needs_rows=True,
     ),
     _Operation(
         f"{_DOMAIN}/remember",
@@ -99,6 +128,7 @@ _OPERATIONS = (
         jobs.settle,
         models.Remembered,
         models.Settle,
+        needs_rows=True,
     ),
     _Operation(
         "/health", "Whether requests are answered", Right.PUBLIC, jobs.health, models.Health

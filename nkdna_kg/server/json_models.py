@@ -4,6 +4,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
+from nkdna_kg.model.cards import Listing
 from nkdna_kg.model.decision import Source, Using
 
 Value = str | int | float | bool | None
@@ -75,6 +76,10 @@ class Listed(BaseModel):
 
 class Domains(BaseModel):
     domains: list[Listed]
+
+
+class Found(Noted):
+    domains: list[Listing] = Field(description="The best match first.")
 
 
 class Summary(Listed):

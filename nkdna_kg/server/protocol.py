@@ -7,7 +7,8 @@ from starlette.requests import Request
 from starlette.responses import Response
 
 from nkdna_kg.api import jobs
-from nkdna_kg.server.access import Right
+from nkdna_kg.model.rights import GRAPHS
+from nkdna_kg.server.access import Right, demand
 from nkdna_kg.server.description import description
 from nkdna_kg.server.routing import (
     Guarded,
@@ -48,6 +49,7 @@ async def _sparql(request: Request) -> Response:
     if not posted:
         raise HTTPException(405, "an update has to be sent by POST", {"Allow": "POST"})
     dataset = _dataset(fields, "using-graph-uri", "using-named-graph-uri")
+    demand(request, Right.WRITE, GRAPHS)
     await write_in_worker(request, jobs.update, updates[0], dataset, base)
     return done(request)
 

@@ -13,9 +13,11 @@ from starlette.responses import PlainTextResponse, Response
 from starlette.routing import Route
 from starlette.types import Receive, Scope, Send
 
+from nkdna_kg.api.callers import as_caller
 from nkdna_kg.api.knowledge_base import KnowledgeBase
 from nkdna_kg.model import limits
-from nkdna_kg.server.access import Right, demand
+from nkdna_kg.model.rights import EVERYTHING
+from nkdna_kg.server.access import Right, demand, identify, rights_of
 from nkdna_kg.sparql.workers import Workers
 
 Handler = Callable[[Request], Awaitable[Response]]
@@ -31,7 +33,9 @@ class Guarded(Route):
         self, path: str, handler: Handler, right: Right, methods: Sequence[str] = ("GET",)
     ) -> None:
         async def guarded(scope: Scope, receive: Receive, send: Send) -> None:
-            demand(request := Request(scope, receive, send), right)
+            await identify(request := Request(scope, receive, send))
+            named = scope.get("path_params", {})
+            demand(request, right, named.get("domain") or named.get("name"))
             await (await handler(request))(scope, receive, send)
 
         super().__init__(path, handler, methods=methods)
@@ -49,24 +53,44 @@ async def in_worker(
     *arguments: Arguments.args,
     **keywords: Arguments.kwargs,
 ) -> Result:
-    """Run a module's function on the knowledge base, within the limits on time and memory.
+    """Run a module's function, which commits nothing, on what the caller may see.
 
-    Its notes for the user are left in `request.scope["notes"]`.
+    It has the limits on time and memory. Its notes are left in `request.scope["notes"]`.
     """
     workers: Workers = request.app.workers
+    if (rights := rights_of(request)).sees_all:
+        reply = workers.run(job, arguments, keywords)
+    else:
+        reply = workers.run(as_caller, (rights, job, arguments, keywords), {})
     result: Result
-    result, request.scope["notes"] = await workers.run(job, arguments, keywords)
+    result, request.scope["notes"] = await reply
     return result
 
 
 async def write_in_worker(
-    request: Request, job: Callable[..., Result], *arguments: Any, **keywords: Any
+    request: Request, job: Callable[..., Result], /, *arguments: Any, **keywords: Any
 ) -> Result:
     """As `in_worker`, for a job that commits. These take turns, so that none is overtaken."""
-    demand(request, Right.WRITE)
+    return await write_domain_in_worker(request, None, job, *arguments, **keywords)
+
+
+async def write_domain_in_worker(
+    request: Request,
+    domain: str | None,
+    job: Callable[..., Result],
+    /,
+    *arguments: Any,
+    **keywords: Any,
+) -> Result:
+    """The job sees the rows of `domain` even where the caller may not, so it must tell none."""
+    demand(request, Right.WRITE, domain)
     workers: Workers = request.app.workers
+    if (rights := rights_of(request)) == EVERYTHING:
+        reply = workers.write(job, arguments, keywords)
+    else:
+        reply = workers.write(as_caller, (rights, job, arguments, keywords, domain), {})
     result: Result
-    result, request.scope["notes"] = await workers.write(job, arguments, keywords)
+    result, request.scope["notes"] = await reply
     return result
 
 

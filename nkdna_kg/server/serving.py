@@ -18,12 +18,14 @@ from nkdna_kg.model.errors import InputError
 from nkdna_kg.model.notes import note
 from nkdna_kg.runtime.arrays import without_files
 from nkdna_kg.server import graph_store, json_api, protocol, workbench
-from nkdna_kg.server.access import Access, Right, access_for
+from nkdna_kg.server.access import Access, access_for
 from nkdna_kg.server.app import App
 from nkdna_kg.server.http import BoundedHttp
 from nkdna_kg.server.settings import Settings
 from nkdna_kg.sparql.remote import Hosts
 from nkdna_kg.sparql.workers import Workers
+from nkdna_kg.store.repository import Repository
+from nkdna_kg.store.tokens import Tokens
 
 _READY_WORKERS = 2
 ROUTES = [*protocol.ROUTES, *graph_store.ROUTES, *json_api.ROUTES, *workbench.ROUTES]
@@ -69,8 +71,14 @@ def serve(settings: Settings) -> None:
     with _listener(settings.host, settings.port) as listener, _log(settings) as log:
         host, port = listener.getsockname()[:2]
         address = ipaddress.ip_address(host)
-        access, made = access_for(address.is_loopback, settings.writable, settings.cors, os.environ)
         root = settings.root.absolute()
+        access, made = access_for(
+            address.is_loopback,
+            settings.writable,
+            settings.cors,
+            os.environ,
+            Tokens(Repository(root)),
+        )
         opening = partial(jobs.served, root, settings.allow_hosts, settings.own_graphs)
         workers = Workers(opening, settings.budget, _READY_WORKERS, settings.workers)
         server = _Server(App(ROUTES, settings, workers, access, log))
@@ -110,6 +118,6 @@ def _announce(settings: Settings, url: str, access: Access, made: str | None, lo
     print(f"{url}/#token={made}" if made else f"{url}/", flush=True)
     if not local:
         note("Other machines can connect, and nothing is encrypted; put a TLS proxy in front.")
-    reading = "" if access.anyone >= Right.READ else ", to those with a token,"
+    reading = "" if access.is_open else ", to those with a token,"
     mode = "for reading and writing" if access.writable else "read-only"
     note(f"Serving {settings.root}{reading} {mode} at {url}/sparql")

@@ -13,12 +13,14 @@ from pyoxigraph import BlankNode, DefaultGraph, Literal, NamedNode
 from nkdna_kg.graph.index import Index
 from nkdna_kg.model.errors import InputError, located
 from nkdna_kg.model.experience import Batch, Floats
+from nkdna_kg.model.rights import EVERYTHING
 from nkdna_kg.rdf.triples import Term
 from nkdna_kg.rdf.vocabulary import domain_iri, experience_prefix, name_of, part_iri, segment, term
 from nkdna_kg.runtime.decider import Decider
 from nkdna_kg.runtime.decisions import Decisions
 from nkdna_kg.sparql.entities import Entities
 from nkdna_kg.sparql.values import text_of, value_of
+from nkdna_kg.store.restricting import restriction_of
 
 _CASE_DATATYPE = term("nk:case")
 _ENCODER = json.JSONEncoder(ensure_ascii=False, check_circular=False)
@@ -88,6 +90,8 @@ class CaseFinder:
     def __init__(self, index: Index, decider: Decider, entities: Callable[[], Entities]) -> None:
         self.decider, name = decider, decider.knowledge.name
         self._index, self._name, self._entities = index, name, entities
+        seen = restriction_of(index.snapshot)
+        self.rights = seen.rights if seen else EVERYTHING
         self._variable_prefix = f"{domain_iri(name)}/variable/"
         self._blocks: dict[tuple[str, int], CaseSet] = {}
 

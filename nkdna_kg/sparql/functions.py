@@ -122,6 +122,9 @@ class Calls:
             return known[key]
         function, domain = FUNCTIONS[call[0]], call[2]
         finder = self._memo.finder(domain)
+        if call[0] == "recall":
+            # The rows are absent anyway. This says why.
+            finder.rights.demand("rows", domain)
         found = finder.recorded(case)
         is_recorded = found is not None
         if found is None:

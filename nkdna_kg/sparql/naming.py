@@ -19,7 +19,7 @@ from nkdna_kg.rdf.vocabulary import LABEL, PREFIXES, TYPE, term
 
 _UPWARDS = (term("rdfs:subClassOf"), term("skos:broader"))
 _LABELS = (term("skos:prefLabel"), LABEL)
-_NOT_THE_USERS = tuple(PREFIXES.values())
+_NOT_THE_USERS = tuple(iri for prefix, iri in PREFIXES.items() if prefix != "dcterms")
 
 
 def names_for(store: Store, iris: Iterable[str], earlier: Mapping[str, str]) -> dict[str, str]:

@@ -59,6 +59,11 @@ def parts_of(knowledge: Knowledge, present: Container[str]) -> Parts:
     for said in descriptions_of(knowledge):
         key = ("category", "") if said is knowledge.topic else ("profile", said.name)
         parts[key] = statement_text(said)
+    if card := knowledge.card:
+        scores = {f"{score.name} {score.value:g}" for score in card.scores}
+        for entry, held in (vars(card) | {"scores": scores}).items():
+            text = held if isinstance(held, str) else ", ".join(sorted(held or ()))
+            parts |= {("card", entry.replace("_", " ")): text} if text else {}
     for batch in knowledge.batches:
         withheld = "" if batch.id in present else ", withheld"
         parts["batch", batch.id] = counted(batch.size, "experience") + withheld

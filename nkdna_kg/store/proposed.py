@@ -32,4 +32,5 @@ class _Objects(Objects):
 class _Contents(Contents):
     def __init__(self, stored: Contents, unwritten: dict[str, bytes]) -> None:
         self.objects, self.batches = _Objects(stored.objects, unwritten), stored.batches
+        self.log = stored.log
         self.knowledge = lru_cache(maxsize=None)(self._knowledge)

@@ -10,7 +10,9 @@ from nkdna_kg.model import limits
 from nkdna_kg.model.notes import note, status
 from nkdna_kg.runtime.decider import Decider
 from nkdna_kg.runtime.memory import Memory
+from nkdna_kg.store.listings import listing
 from nkdna_kg.store.snapshot import Snapshot
+from nkdna_kg.views.cards import about
 from nkdna_kg.views.history import history_card
 from nkdna_kg.views.markup import Child, html, tag
 from nkdna_kg.views.overview import heading, score_tiles, variables_card
@@ -49,6 +51,7 @@ def report(snapshot: Snapshot, name: str, *, with_experience: bool = False) -> s
     content = tag(
         "main.report.stack",
         heading(snapshot, name),
+        about(listing(snapshot, name)),
         score_tiles(knowledge),
         rules_card(knowledge, _verdicts(decider)),
         gallery(pictured),

@@ -7,6 +7,7 @@ import numpy as np
 from pyoxigraph import RdfFormat, Triple, parse
 
 from nkdna_kg.learn.sequences.memories import taught_memory
+from nkdna_kg.model.cards import Card, StatedScore
 from nkdna_kg.model.conditions import ALWAYS, AllOf, AnyOf, AtLeast, Comparison, ConceptUse, Not
 from nkdna_kg.model.curves import Curve
 from nkdna_kg.model.derivation import Derivation, Score, Setting
@@ -115,6 +116,14 @@ CREDIT = Knowledge(
     constraints=(Constraint("adults", "good", Comparison("age", "<", 18.0)),),
     expert_rules=(Rule("E1", _RISKY, "bad", confidence=0.9),),
     topic=Topic("finance", "lending", frozenset({"loans", "cards"})),
+    card=Card(
+        "Who gets a loan.",
+        "https://creativecommons.org/licenses/by/4.0/",
+        frozenset({"Lending desk"}),
+        frozenset({"Last year's files"}),
+        frozenset({"https://example.org/loans"}),
+        frozenset({StatedScore("trial", 0.7)}),
+    ),
     source=GraphSource(
         "SELECT * { ?case ?p ?o }",
         (NamedValues("housing", ("https://example.org/own",), ("own",)),),

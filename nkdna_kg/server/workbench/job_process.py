@@ -9,14 +9,17 @@ import threading
 from dataclasses import asdict
 from typing import Any
 
+from nkdna_kg.api.callers import seen_with
 from nkdna_kg.api.knowledge_base import KnowledgeBase
 from nkdna_kg.api.summary import headline
 from nkdna_kg.model import limits
 from nkdna_kg.model.errors import NkdnaError
 from nkdna_kg.model.notes import LOGGER, status
+from nkdna_kg.model.rights import Rights
 from nkdna_kg.runtime.arrays import without_files
 from nkdna_kg.runtime.cases import cell_text
 from nkdna_kg.server.workbench.jobs import EVENT_MARK
+from nkdna_kg.store.restricting import rights_in
 
 _SAMPLES = 4
 
@@ -33,6 +36,9 @@ def columns(_kb: KnowledgeBase, file: str, sheet: str | None) -> dict[str, Any]:
 
 
 def learn(kb: KnowledgeBase, domain: str, file: str, **options: Any) -> str:
+    if domain in kb:
+        # A network that is learned anew would lack the rows, and one that had them could tell them.
+        rights_in(kb.session.repository).demand("rows", domain)
     status(f"Reading {file}...")
     return headline(kb.learn(domain, file, **options))
 
@@ -65,7 +71,8 @@ def _end_with_the_server(folder: str) -> None:
 
 
 def _main(root: str, folder: str) -> None:
-    job, arguments = json.loads(sys.stdin.readline())
+    job, arguments, held = json.loads(sys.stdin.readline())
+    rights = Rights(graphs=held.pop("graphs"), **{key: frozenset(x) for key, x in held.items()})
     threading.Thread(target=_end_with_the_server, args=[folder], daemon=True).start()
     # Messages then name the file as the user does.
     os.chdir(folder)
@@ -74,7 +81,7 @@ def _main(root: str, folder: str) -> None:
     work: Any = {"columns": columns, "learn": learn, "prove": prove}[job]
     try:
         with without_files():
-            _send(result=work(KnowledgeBase(root), **arguments))
+            _send(result=work(seen_with(KnowledgeBase(root), rights), **arguments))
     except NkdnaError as error:
         _send(error=str(error))
 

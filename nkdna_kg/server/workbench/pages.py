@@ -7,8 +7,11 @@ from nkdna_kg.model.errors import InputError
 from nkdna_kg.model.printing import statement_text
 from nkdna_kg.model.rules import Constraint, Rule
 from nkdna_kg.server.workbench.links import Fields, link, source
+from nkdna_kg.server.workbench.searching import listed
+from nkdna_kg.store.listings import listing, listings
 from nkdna_kg.store.log import Commit
 from nkdna_kg.store.snapshot import Snapshot
+from nkdna_kg.views.cards import about
 from nkdna_kg.views.history import differences_list, history_card
 from nkdna_kg.views.markup import Child, tag
 from nkdna_kg.views.overview import facts, heading, score_tiles, variables_card
@@ -16,6 +19,7 @@ from nkdna_kg.views.pictures import gallery
 from nkdna_kg.views.rules import Line, rules_card
 
 _TABS = {"overview": "Overview", "rules": "Rules", "try": "Try a case", "history": "History"}
+_MOST_IN_DETAIL = 20
 
 
 def snapshot_of(kb: KnowledgeBase) -> Snapshot:
@@ -34,14 +38,18 @@ def framed(snapshot: Snapshot, name: str, current: str, *content: Child) -> Elem
 
 def domains(kb: KnowledgeBase, _name: str, _fields: Fields) -> Element:
     snapshot = snapshot_of(kb)
+    found = listings(kb.session.repository)
+    if len(found) > _MOST_IN_DETAIL:
+        return tag("div.stack", tag("h1", "Domains"), listed(found))
     cards = [
         tag(
             "section.card.domain",
             tag("h2", tag("a", name, href=link(name))),
+            description and tag("p", description),
             tag("p.quiet", facts(snapshot, name)),
             score_tiles(snapshot.knowledge(name), 4),
         )
-        for name in snapshot.names("domain")
+        for name, description in ((each.name, each.description) for each in found)
     ]
     start = tag(
         "p.empty",
@@ -58,7 +66,7 @@ def overview(kb: KnowledgeBase, name: str, _fields: Fields) -> Element:
     snapshot = snapshot_of(kb)
     decider = snapshot.decider(name)
     content = score_tiles(decider.knowledge), gallery(decider), variables_card(decider.knowledge)
-    return framed(snapshot, name, "overview", content)
+    return framed(snapshot, name, "overview", about(listing(snapshot, name)), content)
 
 
 def rules(kb: KnowledgeBase, name: str, _fields: Fields) -> Element:

@@ -1,7 +1,6 @@
 """The proof status of a domain's rules: worked out when first asked for, once for each version."""
 
 import asyncio
-from pathlib import Path
 from xml.etree.ElementTree import Element
 
 from starlette.requests import Request
@@ -9,42 +8,46 @@ from starlette.requests import Request
 from nkdna_kg.api.knowledge_base import KnowledgeBase
 from nkdna_kg.model.errors import NkdnaError
 from nkdna_kg.model.findings import Proof
-from nkdna_kg.server.routing import in_worker, root_of
+from nkdna_kg.server.routing import in_worker
 from nkdna_kg.server.workbench.jobs import events_of
 from nkdna_kg.server.workbench.links import link
 from nkdna_kg.server.workbench.pages import snapshot_of
 from nkdna_kg.server.workbench.trying import MOST_FIELDS, case_fields
+from nkdna_kg.store.log import Head
+from nkdna_kg.store.versions import head_key
 from nkdna_kg.views.markup import tag
 from nkdna_kg.views.rules import proof_badge
 
 _VERSIONS_KEPT = 64
-_kept: dict[str, list[Proof]] = {}
+# By head, which says what rows the caller sees: a counterexample may be one of them.
+_kept: dict[Head, list[Proof]] = {}
 _proving = asyncio.Lock()
 
 
 async def proof_cells(request: Request, name: str) -> Element:
-    number, version = await in_worker(request, _newest, name)
-    proofs = _kept.get(version) or await _proved(root_of(request), name, number, version)
+    number, head = await in_worker(request, _newest, name)
+    proofs = _kept.get(head) or await _proved(request, name, number, head)
     return tag("div", map(_cell, proofs))
 
 
-def _newest(kb: KnowledgeBase, name: str) -> tuple[int, str]:
+def _newest(kb: KnowledgeBase, name: str) -> tuple[int, Head]:
     snapshot = snapshot_of(kb)
-    return snapshot.number, snapshot.version_of(name)
+    snapshot.version_of(name)
+    return snapshot.number, snapshot.heads[head_key("domain", name)]
 
 
-async def _proved(root: Path, name: str, number: int, version: str) -> list[Proof]:
+async def _proved(request: Request, name: str, number: int, head: Head) -> list[Proof]:
     async with _proving:
-        if version not in _kept:
+        if head not in _kept:
             *_, last = [
-                e async for e in events_of(root, "prove", {"domain": name, "at": number}, {})
+                e async for e in events_of(request, "prove", {"domain": name, "at": number}, {})
             ]
             if "error" in last:
                 raise NkdnaError(last["error"])
             if len(_kept) >= _VERSIONS_KEPT:
                 del _kept[next(iter(_kept))]
-            _kept[version] = [Proof(**fields) for fields in last["result"]]
-        return _kept[version]
+            _kept[head] = [Proof(**fields) for fields in last["result"]]
+        return _kept[head]
 
 
 def _cell(proof: Proof) -> Element:

@@ -11,9 +11,9 @@ from starlette.responses import FileResponse, HTMLResponse, JSONResponse, Respon
 from nkdna_kg.api.knowledge_base import KnowledgeBase
 from nkdna_kg.model import limits
 from nkdna_kg.rdf.vocabulary import PREFIXES
-from nkdna_kg.server.access import Right, access_of, right_of
+from nkdna_kg.server.access import Right, access_of, rights_of
 from nkdna_kg.server.routing import Guarded, body_of, fields_of, in_worker, write_in_worker
-from nkdna_kg.server.workbench import cues, editing, pages, trying, uploads
+from nkdna_kg.server.workbench import cues, editing, pages, searching, trying, uploads
 from nkdna_kg.server.workbench.links import Fields
 from nkdna_kg.server.workbench.proofs import proof_cells
 from nkdna_kg.sparql.saved import saved_queries, summary
@@ -46,10 +46,10 @@ async def _file(request: Request) -> Response:
 
 
 async def _session(request: Request) -> Response:
-    right = right_of(request)
+    rights = rights_of(request)
     facts = {
-        "reads": right >= Right.READ,
-        "writes": right >= Right.WRITE,
+        "reads": rights.reads,
+        "writes": rights.writes and access_of(request).writable,
         "writable": access_of(request).writable,
         "uploadBytes": limits.UPLOAD_BYTES,
         "prefixes": PREFIXES,
@@ -103,6 +103,8 @@ ROUTES = [
     Guarded("/workbench/learn", uploads.learn, Right.WRITE, ["POST"]),
     Guarded("/workbench/domains/{domain}/proofs", _proofs, Right.READ),
     _page("", pages.domains),
+    _page("/search", searching.form),
+    _page("/search", searching.results, "POST"),
     _page("/{domain}/overview", pages.overview),
     _page("/{domain}/rules", pages.rules),
     _page("/{domain}/history", pages.history),

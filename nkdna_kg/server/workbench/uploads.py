@@ -12,7 +12,8 @@ from starlette.responses import Response, StreamingResponse
 
 from nkdna_kg.model import limits
 from nkdna_kg.model.names import check_domain_name
-from nkdna_kg.server.routing import body_of, fields_of, root_of
+from nkdna_kg.server.access import Right, demand
+from nkdna_kg.server.routing import body_of, fields_of
 from nkdna_kg.server.workbench.jobs import events_of
 from nkdna_kg.server.workbench.pages import whole_number
 
@@ -26,6 +27,7 @@ async def columns(request: Request) -> Response:
 async def learn(request: Request) -> Response:
     fields, given = fields_of(request.scope["query_string"]), request.query_params
     check_domain_name(given.get("domain", ""))
+    demand(request, Right.WRITE, given["domain"])
     options: dict[str, Any] = {
         name: given.get(name) or None for name in ("domain", "target", "decimal", "date_order")
     }
@@ -47,7 +49,7 @@ async def _run(request: Request, job: str, options: dict[str, Any], turn: asynci
     async def lines() -> AsyncIterator[str]:
         if turn.locked():
             yield json.dumps({"status": "Waiting for another table..."}) + "\n"
-        async with turn, aclosing(events_of(root_of(request), job, options, files)) as events:
+        async with turn, aclosing(events_of(request, job, options, files)) as events:
             async for event in events:
                 yield json.dumps(event) + "\n"
 

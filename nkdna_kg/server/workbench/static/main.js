@@ -42,6 +42,7 @@ async function page(path, search) {
   await listDomains();
   if (TOOLS.has(path)) return TOOLS.get(path)(new URLSearchParams(search));
   if (path === "/") return fragment("workbench/domains");
+  if (path === "/search") return fragment("workbench/domains/search");
   if (DOMAIN_PAGE.test(path)) return fragment(`workbench${path}?${search}`);
   throw new Error("There is no such page.");
 }
