@@ -28,13 +28,14 @@ class Bucket(Folder):
     """Configured by the AWS environment variables, which are read when it is made."""
 
     lag = 1.0
+    worth_keeping = 1 << 18
 
     def __init__(self, root: S3Url) -> None:
         self.root = root
         self._environment = dict(os.environ)
         self._store = s3_client.connect(root, self._environment)
         self._fetched: dict[str, bytes] = {}
-        self._honours_conditions = False
+        self._is_s3 = self._honours_conditions = False
 
     def exists(self, key: str) -> bool:
         with self._requesting(f"look for {key}"):
@@ -69,6 +70,10 @@ class Bucket(Folder):
         with self._requesting(f"list {key}"):
             found = self._store.list_with_delimiter(key)
         paths = [*found["common_prefixes"], *(each["path"] for each in found["objects"])]
+        # The client takes any web page for an empty listing.
+        if not (paths or self._is_s3) and self.exists(f"staging/{secrets.token_hex(8)}"):
+            raise StoreError(f"the server of {self.root} does not answer as S3 does")
+        self._is_s3 = True
         return [path.rpartition("/")[2] for path in paths if path != key]
 
     def create(self, key: str, data: bytes, *, overwrite: bool = False) -> bool:

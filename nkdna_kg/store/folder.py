@@ -18,6 +18,8 @@ class Folder:
 
     # For how many seconds deciding may go on without looking for a newer commit.
     lag = 0.0
+    # Objects of fewer bytes are better kept in memory than read again.
+    worth_keeping = 0
 
     def __init__(self, root: Path) -> None:
         self.root: Location = root

@@ -8,6 +8,7 @@ from nkdna_kg.model.errors import StoreError
 from nkdna_kg.store.folder import Folder
 
 FORMAT = 1
+_KEPT = 128
 
 
 class NewerFormatError(StoreError):
@@ -35,6 +36,7 @@ class Objects:
     def __init__(self, folder: Folder, area: str) -> None:
         self._folder = folder
         self._area = area
+        self._kept: dict[str, bytes] = {}
 
     def __contains__(self, name: str) -> bool:
         return self._folder.exists(self._key(name))
@@ -49,9 +51,13 @@ class Objects:
         return name
 
     def get(self, name: str) -> bytes:
+        if (data := self._kept.get(name)) is not None:
+            return data
         data = self._folder.read(self._key(name))
         if digest(data) != name:
             raise self._folder.damaged(self._key(name), "does not match its hash")
+        if len(data) < self._folder.worth_keeping:
+            self._kept = dict([*list(self._kept.items())[-_KEPT:], (name, data)])
         return data
 
     def _key(self, name: str) -> str:

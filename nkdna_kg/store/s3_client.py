@@ -20,7 +20,6 @@ _OTHER_CREDENTIALS = (
     "AWS_CONTAINER_CREDENTIALS_RELATIVE_URI",
     "AWS_CONTAINER_CREDENTIALS_FULL_URI",
     "AWS_METADATA_ENDPOINT",
-    "AWS_SKIP_SIGNATURE",
 )
 _ENDPOINTS = ("AWS_ENDPOINT_URL_S3", "AWS_ENDPOINT_URL", "AWS_ENDPOINT")
 _FORMS = (
@@ -75,7 +74,8 @@ def connect(url: str, environment: Environment, *, patient: bool = False) -> S3S
 def check_settings(url: str, environment: Environment) -> None:
     """The client panics on a malformed value, and without keys waits for a cloud's metadata."""
     lacking = [name for name in _KEYS if not environment.get(name)]
-    if lacking and not any(map(environment.get, _OTHER_CREDENTIALS)):
+    public = environment.get("AWS_SKIP_SIGNATURE", "").lower() in ("true", "1")
+    if lacking and not (public or any(map(environment.get, _OTHER_CREDENTIALS))):
         raise InputError(
             f"{url} needs {' and '.join(lacking)}; "
             "docs/clusters.md shows how to use a profile, a role or a public bucket"
