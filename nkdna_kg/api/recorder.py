@@ -32,7 +32,10 @@ _Result = tuple[Any, SupportsFloat, bool, bool, dict[str, Any]]
 
 
 class Recorder(gymnasium.Wrapper[Any, Any, Any, Any]):
-    """Commits on `close`, at the end of a `with` block or of the process, and in a long run."""
+    """Commits on `close`, at the end of a `with` block or of the process, and in a long run.
+
+    `details`, each as NAME=VALUE, are stored with the steps of the next commit.
+    """
 
     def __init__(
         self, repository: Repository, name: str, acting: Acting, keep_latest: int | None
@@ -56,6 +59,7 @@ class Recorder(gymnasium.Wrapper[Any, Any, Any, Any]):
         # The masks, by their observation's place among the others.
         self._offers: dict[int, Mask] = {}
         self._at_exit: Finalize | None = None
+        self.details: set[str] = set()
 
     @property
     def spec(self) -> Any:  # type: ignore[override]
@@ -102,11 +106,19 @@ class Recorder(gymnasium.Wrapper[Any, Any, Any, Any]):
         after, rewards, ends, actions = np.split(table, [width, width + 1, width + 2], axis=1)
         ended, masks = ends[:, 0] != 0, self._masks_around(rows)
         steps = steps_of(environment, seen, actions, rewards[:, 0], after, ended, masks)
-        commit_steps(self._repository, self._name, self._joined, steps)
+        commit_steps(self._repository, self._name, self._joined, steps, frozenset(self.details))
         last = self._offers.get(self._row_count - 1)
         self._values = bytearray(self._pack(*columns[:width, -1], *self._start))
         self._offers = {} if last is None else {0: last}
+        self.details = set()
         return len(steps)
+
+    def abandon(self) -> None:
+        """Drop the steps that are not committed, and leave the environment open."""
+        self._values, self._offers, self.details = bytearray(), {}, set()
+        self._is_usual = False
+        if self._at_exit:
+            self._at_exit.cancel()
 
     def close(self) -> None:
         try:
