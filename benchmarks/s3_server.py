@@ -61,8 +61,6 @@ def seaweed(folder: Path) -> Iterator[str]:
         *(f"-{name}={port}" for name, port in ports.items()),
     ]
     plain = {name: value for name, value in os.environ.items() if not name.startswith("AWS_")}
-    # Making its usual seven volumes at once holds up writes for 15 seconds.
-    plain["WEED_MASTER_VOLUME_GROWTH_COPY_1"] = "1"
     with (folder / "weed.log").open("wb") as log:
         server = subprocess.Popen(command, cwd=folder, env=plain, stdout=log, stderr=log)
     try:
@@ -86,7 +84,9 @@ def _make_bucket(server: subprocess.Popen, filer_port: int, endpoint: str) -> No
             with closing(HTTPConnection("127.0.0.1", filer_port, timeout=20)) as filer:
                 filer.request("POST", f"/buckets/{BUCKET}/")
                 filer.getresponse()
-            store.put("ready", b"ready")
+            # A new server holds up its second write for 15 seconds.
+            for key in ("started", "ready"):
+                store.put(key, b"yes")
             return
         except (OSError, BaseError):
             if server.poll() is not None or time.monotonic() > deadline:

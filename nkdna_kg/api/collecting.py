@@ -40,6 +40,8 @@ def collect(
         return keeping(joined(draft, name, world.environment, acting), keep_latest)
 
     knowledge = joining(stored_draft(base, name)).knowledge
+    if using == "network" and knowledge.network is None:
+        raise InputError(f"{name} has no network; {knowledge.network_advice}")
     check_room(knowledge, steps)
     # With the rows that are there, so that collecting again brings new episodes.
     seeds = Training(seed).seed, sum(batch.size for batch in knowledge.batches)
