@@ -29,6 +29,8 @@ from nkdna_kg.model.errors import (
 )
 from nkdna_kg.model.findings import Proof
 from nkdna_kg.model.knowledge import Knowledge
+from nkdna_kg.model.mission_runs import MissionRun
+from nkdna_kg.model.missions import Mission
 from nkdna_kg.model.rights import ForbiddenError
 from nkdna_kg.model.rules import Evidence, Rule
 from nkdna_kg.model.sequences import Recollection, Spike
@@ -60,6 +62,8 @@ __all__ = [
     "Knowledge",
     "KnowledgeBase",
     "Listing",
+    "Mission",
+    "MissionRun",
     "NkdnaError",
     "Prognosis",
     "Proof",

@@ -33,6 +33,7 @@ if TYPE_CHECKING:
     import rdflib
 
     from nkdna_kg.api.evolving import Evolution
+    from nkdna_kg.api.missions import Missions
     from nkdna_kg.api.recorder import Recorder
     from nkdna_kg.exchange.endpoints.publishing import Published
     from nkdna_kg.sparql.lone_worker import LoneWorker
@@ -206,6 +207,12 @@ class KnowledgeBase:
         from nkdna_kg.api.recorder import Recorder
 
         return Recorder(self._repository, name, Acting(env, observations, actions), keep_latest)
+
+    def missions(self, name: str) -> "Missions":
+        """A skill memory's graphs of subtasks, to add and to run: see docs/missions.md."""
+        from nkdna_kg.api.missions import Missions
+
+        return Missions(self._repository, name)
 
     def extract(
         self,

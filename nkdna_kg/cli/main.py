@@ -26,6 +26,7 @@ _MODULES = (
     "publishing",
     "history",
     "tokens",
+    "missions",
     "demo",
 )
 # As a shell reports a program that SIGINT or SIGPIPE has ended.

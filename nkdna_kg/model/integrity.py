@@ -81,6 +81,12 @@ def check_knowledge(knowledge: Knowledge) -> None:
             for tensor in knowledge.skills.tensors:
                 check_tensor(tensor)
             knowledge.skills.check(knowledge.inputs, knowledge.outcome)
+    if knowledge.missions or knowledge.skill_graph:
+        from nkdna_kg.model.mission_checks import check_missions
+
+        check_missions(knowledge, check_knowledge)
+        for tensor in knowledge.skill_graph.tensors if knowledge.skill_graph else ():
+            check_tensor(tensor)
     if knowledge.map:
         with located("the map"):
             knowledge.map.check(knowledge.variables)

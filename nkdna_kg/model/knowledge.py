@@ -17,10 +17,12 @@ from nkdna_kg.model.experience import Batch, State
 from nkdna_kg.model.formulas import terms_of
 from nkdna_kg.model.graph_source import GraphSource
 from nkdna_kg.model.kohonen import KohonenMap
+from nkdna_kg.model.missions import Mission
 from nkdna_kg.model.network import Network, Tensor
 from nkdna_kg.model.printing import statement_text
 from nkdna_kg.model.rules import Concept, Constraint, Function, Rule, RuleList
 from nkdna_kg.model.sequences import SequenceMemory
+from nkdna_kg.model.skill_graph import SkillGraph
 from nkdna_kg.model.skills import SkillMemory
 from nkdna_kg.model.variables import (
     ArrayVariable,
@@ -61,6 +63,8 @@ class Knowledge:
     sequences: SequenceMemory | None = None
     map: KohonenMap | None = None
     skills: SkillMemory | None = None
+    missions: tuple[Mission, ...] = ()
+    skill_graph: SkillGraph | None = None
     card: Card | None = None
 
     def __post_init__(self) -> None:
@@ -107,7 +111,7 @@ class Knowledge:
     @property
     def models(self) -> dict[str, Any]:
         """The learned models that are here, by their fields. The first is the domain's own."""
-        fields = ("network", "skills", "automaton", "sequences", "map")
+        fields = ("network", "skills", "skill_graph", "automaton", "sequences", "map")
         return {field: model for field in fields if (model := getattr(self, field))}
 
     @property
@@ -153,6 +157,7 @@ class Knowledge:
         own = [part for part in parts if isinstance(part, Tensor)]
         own += self.sequences.tensors if self.sequences else ()
         own += self.skills.tensors if self.skills else ()
+        own += self.skill_graph.tensors if self.skill_graph else ()
         return [*(self.network.graph.all_tensors() if self.network else ()), *own]
 
     def with_derivations(self, change: Callable[[Derivation], Derivation]) -> "Knowledge":

@@ -52,6 +52,7 @@ from nkdna_kg.rdf.literals import (
     VALUE,
 )
 from nkdna_kg.rdf.maps import MAP
+from nkdna_kg.rdf.missions import MISSION, skill_graph_kind
 from nkdna_kg.rdf.sequences import SEQUENCE_MEMORY
 from nkdna_kg.rdf.skills import SKILL_MEMORY
 from nkdna_kg.rdf.theories import CLAUSE
@@ -301,6 +302,7 @@ ENVIRONMENT = Kind(
     id=One("nk:environmentId", optional=True),
     maze=One("nk:mazeText", optional=True),
 )
+SKILL_GRAPH = skill_graph_kind(OPERATOR_GRAPH)
 DOMAIN = Kind(
     "nk:Domain",
     Knowledge,
@@ -324,6 +326,8 @@ DOMAIN = Kind(
     automaton=Part("nk:automaton", "/automaton", (AUTOMATON,), optional=True),
     map=Part("nk:map", "/map", (MAP,), optional=True),
     skills=Part("nk:skillMemory", "/skills", (SKILL_MEMORY,), optional=True),
+    missions=Parts("nk:mission", "/mission", (MISSION,), "name"),
+    skill_graph=Part("nk:skillGraphNetwork", "/skill-graph", (SKILL_GRAPH,), optional=True),
     keep_latest=One("nk:keepsLatest", INTEGER, optional=True),
     source=Part("nk:graphSource", "/source", (GRAPH_SOURCE,), optional=True),
 )

@@ -76,6 +76,8 @@ def parts_of(knowledge: Knowledge, present: Container[str]) -> Parts:
     parts |= {("rule", r.id): statement_text(r) for r in knowledge.extracted_rules}
     for rule in knowledge.extracted_rules:
         parts["trust", rule.id] = "trusted" if rule.trusted else "untrusted"
+    for mission in knowledge.missions:
+        parts |= {("mission", f"{mission.name}, {key}"): x for key, x in mission.parts().items()}
     if source := knowledge.source:
         parts["query", ""] = " ".join(source.query.split())
         parts |= {("endpoint", ""): source.endpoint} if source.endpoint else {}

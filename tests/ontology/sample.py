@@ -43,8 +43,8 @@ from nkdna_kg.rdf.views import VIEWS
 from nkdna_kg.rdf.vocabulary import DOMAINS, PREFIXES
 from tests.grammars.sample import PARITY
 from tests.maps.sample import PLANTS
+from tests.missions.sample import CYCLING_HEATER
 from tests.networks.sample import DIGITS
-from tests.skills.sample import HEATER
 
 _TIME = "2025-01-31T12:00:00Z"
 _HOUSING = ("own", "rent", "with parents")
@@ -213,7 +213,7 @@ SAYINGS = Knowledge(
     ),
 )
 
-SAMPLES = (CREDIT, PRICE, MAZE, DIGITS, SAYINGS, PARITY, PLANTS, HEATER)
+SAMPLES = (CREDIT, PRICE, MAZE, DIGITS, SAYINGS, PARITY, PLANTS, CYCLING_HEATER)
 
 # What neither the codec nor the views write: rows, decisions, an export's header, users' cases.
 _BESIDE = f"""

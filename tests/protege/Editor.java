@@ -66,6 +66,20 @@ public class Editor {
                 ontology.add(factory.getOWLSubClassOfAxiom(owlClass(words[1]), owlClass(words[2])));
             }
             case "property" -> create(factory.getOWLDataProperty(fresh(words[1])), words[1]);
+            case "individual" -> {
+                var individual = factory.getOWLNamedIndividual(fresh(words[1]));
+                ontology.add(factory.getOWLDeclarationAxiom(individual),
+                    factory.getOWLClassAssertionAxiom(owlClass(words[2]), individual));
+            }
+            case "fact" -> {
+                var subject = entity(words[1]).asOWLNamedIndividual();
+                ontology.add(words[3].startsWith("@")
+                    ? factory.getOWLObjectPropertyAssertionAxiom(
+                        entity(words[2]).asOWLObjectProperty(), subject,
+                        entity(words[3].substring(1)).asOWLNamedIndividual())
+                    : factory.getOWLDataPropertyAssertionAxiom(entity(words[2]).asOWLDataProperty(),
+                        subject, parser(words[3]).parseLiteral(null)));
+            }
             case "undefine" ->
                 ontology.remove(ontology.getEquivalentClassesAxioms(owlClass(words[1])));
             case "axiom" -> ontology.add(parser(words[1]).parseAxiom());
