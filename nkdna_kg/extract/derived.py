@@ -1,13 +1,15 @@
 """Scores and counts, which the search treats as further number variables."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import reduce
+from itertools import chain, count
 
 import numpy as np
 
 from nkdna_kg.extract.bins import shortest_between
+from nkdna_kg.extract.class_groups import class_splits
 from nkdna_kg.extract.m_of_n import find_members
 from nkdna_kg.extract.pool import Labelled
 from nkdna_kg.extract.sparse_scores import fit_scores
@@ -20,6 +22,7 @@ from nkdna_kg.model.conditions import (
     all_of,
     conjuncts,
 )
+from nkdna_kg.model.experience import Mask
 from nkdna_kg.model.formulas import Formula, Operation, terms_of
 from nkdna_kg.model.knowledge import Knowledge
 from nkdna_kg.model.rules import Concept, Function, Rule
@@ -28,7 +31,11 @@ from nkdna_kg.runtime.evaluator import Evaluator
 
 # The shares of the budget that scores are offered at.
 _SHARES = (0.4, 0.65, 0.85)
-_MOST_SCORES = 4
+_MOST_SCORES = 16
+_SIZE_PER_SCORE = 6
+_LEAST_BUDGET = 3
+# A score for more classes than this is named after the outcome.
+_MOST_NAMED = 2
 # Cases are clear for as long as this share of them gets one answer.
 _CLEAR = 0.85
 # The share of a list's misses that a rule for clear cases may add.
@@ -36,32 +43,21 @@ _HARMLESS = 0.01
 
 
 def offers(
-    knowledge: Knowledge, rows: Labelled, budget: int, seed: int
+    knowledge: Knowledge, rows: Labelled, gapless: Mask, budget: int, seed: int
 ) -> Iterator[list[Function]]:
     """Sets of functions to try the search with, each within the budget and with room to spare."""
-    aims = _aims(knowledge, rows)
-    if budget < 2 * len(aims) + 2:
+    aims = _aims(knowledge, rows, int(np.clip(budget // _SIZE_PER_SCORE, 1, _MOST_SCORES)))
+    if budget < _LEAST_BUDGET or not aims:
         return
+    names, aimed = list(aims), list(aims.values())
     numeric = not isinstance(knowledge.outcome, CategoryVariable)
-    # Two conditions are kept back for each: one for a missing score, and one to use it.
-    sizes = [min(int(budget * share), budget - 2 * len(aims)) // len(aims) for share in _SHARES]
-    paths = [
-        list(fit_scores(knowledge.inputs, aimed, sizes, numeric=numeric, seed=seed))
-        for aimed in aims.values()
-    ]
-    for stage in range(max(map(len, paths))):
-        yield [
-            Function(_free_name(knowledge, f"{name}_score"), path[min(stage, len(path) - 1)])
-            for name, path in zip(aims, paths, strict=True)
-            if path
-        ]
-    if members := find_members(knowledge, next(iter(aims.values())), budget - 2, seed):
+    # A condition is kept back to use each.
+    sizes = [min(int(budget * share), budget - len(aims)) for share in _SHARES]
+    for scores in fit_scores(knowledge.inputs, gapless, aimed, sizes, numeric=numeric, seed=seed):
+        yield [Function(names[place], formula) for place, formula in scores.items()]
+    if members := find_members(knowledge, aimed[0], budget - 2, seed):
         total = reduce(lambda left, right: Operation("+", (left, right)), list[Formula](members))
         yield [Function(_free_name(knowledge, "signs"), total)]
-
-
-def can_be_missing(function: Function) -> bool:
-    return any(isinstance(term, str) for term in terms_of(function.formula))
 
 
 def clear_cases(knowledge: Knowledge, score: str, rows: Labelled) -> list[Rule]:
@@ -77,9 +73,9 @@ def clear_cases(knowledge: Knowledge, score: str, rows: Labelled) -> list[Rule]:
         answers = rows.answers[run]
         usual = np.bincount(answers[: len(run) // 100 + 1].astype(np.intp)).argmax()
         surplus = np.cumsum(np.where(answers == usual, 1 - _CLEAR, -_CLEAR))
-        count = int(surplus.argmax())
-        low, high = sorted(values[run[[count * 49 // 50, count]]].tolist())
-        if count > len(run) / 50 and low < high:
+        clear = int(surplus.argmax())
+        low, high = sorted(values[run[[clear * 49 // 50, clear]]].tolist())
+        if clear > len(run) / 50 and low < high:
             test = Comparison(score, "<=" if low_end else ">", shortest_between(low, high))
             rules.append(Rule("", test, str(knowledge.outcome.value_of(float(usual)))))
     return rules
@@ -99,14 +95,14 @@ def with_harmless(
 
 
 def with_concepts(
-    knowledge: Knowledge, count: Function, rules: Sequence[Rule]
+    knowledge: Knowledge, signs: Function, rules: Sequence[Rule]
 ) -> tuple[list[Concept], list[Rule]]:
     """Say each threshold on a count of comparisons as a concept: at least M of these N."""
-    members = tuple(term for term in terms_of(count.formula) if isinstance(term, Comparison))
+    members = tuple(term for term in terms_of(signs.formula) if isinstance(term, Comparison))
     concepts: dict[str, Concept] = {}
 
     def said(part: Condition) -> Condition:
-        if not isinstance(part, Comparison) or part.variable != count.name:
+        if not isinstance(part, Comparison) or part.variable != signs.name:
             return part
         least = int(float(part.values[0])) + 1
         name = _free_name(knowledge, f"at_least_{least}_signs")
@@ -126,21 +122,19 @@ def is_count(function: Function) -> bool:
     )
 
 
-def _aims(knowledge: Knowledge, rows: Labelled) -> dict[str, Labelled]:
-    """What to fit a score to, by name: the number, or each of the commonest categories but one."""
+def _aims(knowledge: Knowledge, rows: Labelled, most: int) -> dict[str, Labelled]:
+    """What to fit each score to, by its name: the number, or some classes against others."""
     outcome = knowledge.outcome
+    plain = _word(outcome.name) or "outcome"
     if not isinstance(outcome, CategoryVariable):
-        return {_word(outcome.name) or "outcome": rows}
-    counts = np.bincount(rows.answers.astype(np.intp), minlength=len(outcome.categories))
-    common = np.argsort(-counts, kind="stable")[: max(np.count_nonzero(counts), 2)]
-    aims = {}
-    for code in common[1:] if len(common) == 2 else common[:_MOST_SCORES]:
-        name = _word(outcome.categories[code])
-        if not name or name in aims:
-            name = f"{_word(outcome.name) or 'outcome'}_{code if len(common) > 2 else ''}".rstrip(
-                "_"
-            )
-        aims[name] = replace(rows, answers=(rows.answers == code) * 1.0)
+        return {_free_name(knowledge, f"{plain}_score"): rows}
+    aims: dict[str, Labelled] = {}
+    for few, many in class_splits(knowledge.inputs, rows, most):
+        words = [_word(outcome.categories[code]) for code in few]
+        name = "_or_".join(words) if all(words) and len(words) <= _MOST_NAMED else plain
+        some = rows.take(np.flatnonzero(np.isin(rows.answers, [*few, *many])))
+        aim = replace(some, answers=np.isin(some.answers, few).astype(float))
+        aims[_free_name(knowledge, f"{name}_score", aims)] = aim
     return aims
 
 
@@ -149,11 +143,8 @@ def _word(label: str) -> str:
     return re.sub(r"[ -]+", "_", label) if re.fullmatch(r"[^\W\d][\w -]{0,30}", label) else ""
 
 
-def _free_name(knowledge: Knowledge, name: str) -> str:
-    taken = {knowledge.outcome.name, *knowledge.variables}
-    taken |= {each.name for each in knowledge.functions} | {
-        each.name for each in knowledge.concepts
-    }
-    while name in taken:
-        name += "_"
-    return name
+def _free_name(knowledge: Knowledge, name: str, others: Iterable[str] = ()) -> str:
+    taken = {knowledge.outcome.name, *knowledge.variables, *others}
+    taken |= {each.name for each in knowledge.functions} | {c.name for c in knowledge.concepts}
+    numbered = (f"{name}_{number}" for number in count(2))
+    return next(free for free in chain([name], numbered) if free not in taken)

@@ -26,7 +26,7 @@ class Factor:
 class Column:
     """One input in coarse bins, and the value in each bin of every factor that it offers."""
 
-    def __init__(self, place: int, variable: Variable, values: Floats) -> None:
+    def __init__(self, place: int, variable: Variable, values: Floats, gapless: bool) -> None:
         self._place, self._values = place, values
         known = ~np.isnan(values)
         name, formulas = variable.name, list[Formula]()
@@ -47,8 +47,7 @@ class Column:
                 sizes, 1
             )
             formulas += [Comparison(name, op, cut) for cut in cuts for op in ("<=", ">")]
-            # Arithmetic on a missing value would make the whole score missing.
-            quantity = known.all() and not isinstance(variable, DateVariable)
+            quantity = gapless and not isinstance(variable, DateVariable)
             if quantity and abs(values.mean()) < 1e4 * values.std():
                 formulas.append(name)
                 formulas += [Operation(op, (name, cut)) for cut in cuts for op in ("min", "max")]

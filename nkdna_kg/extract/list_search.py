@@ -12,10 +12,9 @@ from nkdna_kg.extract.extraction import Extraction, bare
 from nkdna_kg.extract.moves import Array
 from nkdna_kg.extract.pool import Labelled, make_pool
 from nkdna_kg.extract.wording import without_idle, worded
-from nkdna_kg.model.conditions import Comparison
 from nkdna_kg.model.knowledge import Knowledge
-from nkdna_kg.model.rules import Function, Rule
-from nkdna_kg.model.variables import NumberVariable, code_of
+from nkdna_kg.model.rules import Function
+from nkdna_kg.model.variables import NumberVariable
 
 
 class ListSearch:
@@ -38,7 +37,6 @@ class ListSearch:
         self._knowledge, self._functions, self._bins, self._rows = knowledge, functions, bins, rows
         self._budget = budget
         self._spent = replace(bare(knowledge), functions=tuple(functions)).size
-        self._spent += sum(map(derived.can_be_missing, functions))
         numeric = isinstance(knowledge.outcome, NumberVariable)
         weighted = len(functions) == 1 and not derived.is_count(functions[0])
         self._has_clear_cases = weighted and not numeric and budget - self._spent > 2
@@ -74,23 +72,8 @@ class ListSearch:
             as_concepts = Extraction(tuple(reworded), (), tuple(concepts))
             if as_concepts.size(knowledge) <= self._budget:
                 return as_concepts
-        # Without these, a case that lacks one value would slip through to a trusted rule.
-        guards = [
-            Rule("", Comparison(function.name, "missing"), self._commonest(rules))
-            for function in functions
-            if derived.can_be_missing(function)
-        ]
         if functions and self._has_clear_cases:
             for rule in derived.clear_cases(widened, functions[0].name, self._rows):
                 rules = derived.with_harmless(widened, rules, rule, self._rows)
             rules = without_idle(widened, rules, self._rows)
-        return Extraction((*guards, *classes.with_class_names(offered, rules)), functions)
-
-    def _commonest(self, rules: Sequence[Rule]) -> str | float:
-        outcome = self._knowledge.outcome
-        usual = (
-            np.median(self._rows.answers)
-            if isinstance(outcome, NumberVariable)
-            else self.annealer.empty.conclusions[0]
-        )
-        return min((r.conclusion for r in rules), key=lambda c: abs(code_of(outcome, c) - usual))
+        return Extraction(tuple(classes.with_class_names(offered, rules)), functions)

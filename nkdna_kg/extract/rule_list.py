@@ -20,7 +20,9 @@ from nkdna_kg.runtime.evaluator import Evaluator
 
 METHOD = "list"
 BUDGET = 32
-_SYNTHETIC_ROWS = 60_000
+# The network takes longer to label wide rows, so they are fewer.
+_SYNTHETIC_ROWS = (32_000, 60_000)
+_SYNTHETIC_CELLS = 1_800_000
 _MOST_REAL_ROWS = 60_000
 _REAL_WEIGHT = 3.0
 # Bounds the pool's memory on wide tables.
@@ -30,7 +32,7 @@ _EFFORT = 1.5e7
 # The share of the bare default's loss that a condition has to save.
 _LEAST_PRICE = 3e-4
 _SKETCHED = (4, 8, 16, 32, 64, 128)
-_SKETCH_ROWS = 20_000
+_SKETCH_ROWS = 12_000
 _EXACT_TRIES = 6
 _EXACT_EFFORT = 5e7
 
@@ -43,9 +45,11 @@ class ListExtractor:
     def __init__(self, knowledge: Knowledge, predict: Predict, real: Floats, seed: int) -> None:
         self._knowledge, self._predict, self._seed = knowledge, predict, seed
         random = np.random.default_rng(seed)
+        self._gapless = np.isnan(real).sum(axis=0) == 0
         affordable = max(_MOST_CELLS // real.shape[1] // 2, 5000)
         real = real[random.permutation(len(real))[: min(_MOST_REAL_ROWS, affordable)]]
-        count = min(_SYNTHETIC_ROWS, affordable, 200 * len(real))
+        usual = np.clip(_SYNTHETIC_CELLS // real.shape[1], *_SYNTHETIC_ROWS)
+        count = min(int(usual), affordable, 200 * len(real))
         cases = np.concatenate([real, synthetic_rows(knowledge.inputs, real, count, random)])
         weights = np.where(np.arange(len(cases)) < len(real), _REAL_WEIGHT, 1.0)
         everything = Labelled(cases, predict(cases), weights)
@@ -65,7 +69,7 @@ class ListExtractor:
         best = self._search([], budget)
         effort = _effort(budget)
         if scores:
-            offers = derived.offers(self._knowledge, self._rows, budget, self._seed)
+            offers = derived.offers(self._knowledge, self._rows, self._gapless, budget, self._seed)
             searches = [best, *(self._search(functions, budget) for functions in offers)]
             best = min(searches, key=lambda search: search.run(effort / 16).cost)
             effort /= 2
@@ -83,7 +87,7 @@ class ListExtractor:
         if size > 0.8 * budget and not (found.functions or found.concepts):
             others += [other for other in _SKETCHED if other > 1.2 * budget][:1]
         return [
-            self._search([], other, _SKETCH_ROWS).run(_effort(other) / 16).extraction()
+            self._search([], other, _SKETCH_ROWS).run(_effort(other) / 20).extraction()
             for other in others
         ]
 

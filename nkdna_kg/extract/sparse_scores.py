@@ -13,7 +13,7 @@ from scipy.sparse import csr_array
 
 from nkdna_kg.extract.factors import Column, Factor, Singles
 from nkdna_kg.extract.pool import Labelled
-from nkdna_kg.model.experience import Floats
+from nkdna_kg.model.experience import Floats, Mask
 from nkdna_kg.model.formulas import Formula, Operation
 from nkdna_kg.model.variables import Variable
 
@@ -39,38 +39,69 @@ class _Term:
 
 
 def fit_scores(
-    variables: Sequence[Variable], rows: Labelled, sizes: Sequence[int], *, numeric: bool, seed: int
-) -> Iterator[Formula]:
-    """A score for each of the rising `sizes`, unless no term helps. Answers are numbers, or 0/1."""
-    fit = _Fit(variables, rows.take(slice(_ROWS)), numeric, np.random.default_rng(seed))
+    variables: Sequence[Variable],
+    gapless: Mask,
+    aims: Sequence[Labelled],
+    sizes: Sequence[int],
+    *,
+    numeric: bool,
+    seed: int,
+) -> Iterator[dict[int, Formula]]:
+    """For each of the rising `sizes`, scores of that size in all, by the place of their aim.
+
+    Answers are numbers, or 0/1. Each term goes to the score that it helps most. Only `gapless`
+    variables are computed with, since a missing value would make the whole score missing.
+    """
+    random, most = np.random.default_rng(seed), max(len(rows.cases) for rows in aims)
+    fits = [
+        _Fit(variables, gapless, rows.take(slice(_ROWS)), len(rows.cases) / most, numeric, random)
+        for rows in aims
+    ]
+
+    def total() -> int:
+        return sum(fit.size for fit in fits)
+
     for size in sizes:
-        before, size = fit.size, min(size, MOST_SIZE)
+        before, size = total(), min(size, MOST_SIZE * len(fits))
         # Growing too far and pruning back drops early terms that later ones have made needless.
         for goal in (round(size * _OVERGROWTH), size):
-            while fit.size < goal and fit.grow(goal - fit.size):
-                pass
-            while fit.size > size:
-                fit.prune()
-        if fit.size > before:
-            yield fit.formula()
+            while (room := goal - total()) > 0:
+                best = max(fits, key=lambda fit: fit.gain(room))
+                if best.gain(room) < _LEAST_GAIN:
+                    break
+                best.grow()
+            while (largest := max(fits, key=lambda fit: fit.size)).size > MOST_SIZE:
+                largest.prune()
+            while total() > size:
+                min((fit for fit in fits if fit.terms), key=lambda fit: fit.weakest()[0]).prune()
+        # A score of one factor says no more than a plain condition.
+        if total() > before and (found := [at for at, fit in enumerate(fits) if fit.size > 1]):
+            yield {at: fits[at].formula() for at in found}
 
 
 class _Fit:
+    """One score. Its rows are `share` of all, which makes its gains comparable with others'."""
+
     def __init__(
         self,
         variables: Sequence[Variable],
+        gapless: Mask,
         rows: Labelled,
+        share: float,
         numeric: bool,
         random: np.random.Generator,
     ) -> None:
-        self._numeric, self._random = numeric, random
+        self._share, self._numeric, self._random = share, numeric, random
+        self._offer: tuple[float, _Term] | None = None
         self._weights = (rows.weights / rows.weights.sum()).astype(np.float32)
         self._spread = float(rows.answers.std() or 1.0) if numeric else 1.0
         self._answers = ((rows.answers - numeric * rows.answers.mean()) / self._spread).astype(
             np.float32
         )
         pairs = enumerate(zip(variables, rows.cases.T, strict=True))
-        self._columns = [Column(place, v, np.ascontiguousarray(x)) for place, (v, x) in pairs]
+        self._columns = [
+            Column(place, v, np.ascontiguousarray(x), gapless[place]) for place, (v, x) in pairs
+        ]
         self._starts = np.cumsum([0, *(column.table.shape[1] for column in self._columns)])
         cells = np.array(
             [c.bins + at for c, at in zip(self._columns, self._starts, strict=False)]
@@ -88,11 +119,25 @@ class _Fit:
     def size(self) -> int:
         return sum(len(term.factors) for term in self.terms)
 
-    def grow(self, room: int) -> bool:
-        """Add the term that helps most for its size, and say whether one did."""
+    def gain(self, room: int) -> float:
+        """What the best further term within `room` would save, for its size."""
+        if self._offer is None or len(self._offer[1].factors) > room:
+            self._offer = self._best_term(room)
+        return self._share * self._offer[0] if self._offer else 0.0
+
+    def grow(self) -> None:
+        """Add the term whose gain was given last."""
+        assert self._offer is not None
+        term = self._offer[1]
+        self.terms.append(term)
+        self._design = np.vstack([self._design, _standardised(term.values)])
+        self._coefficients = np.append(self._coefficients, 0.0)
+        self._refit(1)
+
+    def _best_term(self, room: int) -> tuple[float, _Term] | None:
         shortlist = self._shortlist(room)
         if not shortlist:
-            return False
+            return None
         values = np.array([_standardised(term.values) for term in shortlist])
         weighted = values * self._curvature
         shared = self._design @ weighted.T
@@ -104,20 +149,17 @@ class _Fit:
         )
         gains = slopes**2 / (np.maximum(fresh, 0) + _RIDGE)
         gains /= [_PRODUCT_PRICE if len(term.factors) > 1 else 1 for term in shortlist]
-        best = int(gains.argmax())
-        if gains[best] < _LEAST_GAIN:
-            return False
-        self.terms.append(shortlist[best])
-        self._design = np.vstack([self._design, values[best]])
-        self._coefficients = np.append(self._coefficients, 0.0)
-        self._refit(1)
-        return True
+        return float(gains.max()), shortlist[int(gains.argmax())]
+
+    def weakest(self) -> tuple[float, int]:
+        """The term that is missed least for its size: its worth, and its row in the design."""
+        worth = (self._coefficients**2 / np.linalg.inv(self._hessian).diagonal())[1:]
+        worth /= [len(term.factors) for term in self.terms]
+        return self._share * float(worth.min()), int(worth.argmin()) + 1
 
     def prune(self) -> None:
-        """Drop the term that is missed least for its size (optimal brain surgeon)."""
-        inverse = np.linalg.inv(self._hessian)
-        worth = (self._coefficients**2 / inverse.diagonal())[1:]
-        at = int((worth / [len(term.factors) for term in self.terms]).argmin()) + 1
+        """Drop the weakest term, and let the others make up for it (optimal brain surgeon)."""
+        inverse, at = np.linalg.inv(self._hessian), self.weakest()[1]
         self._coefficients -= inverse[at] * self._coefficients[at] / inverse[at, at]
         del self.terms[at - 1]
         self._design = np.delete(self._design, at, axis=0)
@@ -184,6 +226,7 @@ class _Fit:
 
     def _refit(self, steps: int) -> None:
         """Newton steps, with a little ridge, which keeps a perfect fit finite."""
+        self._offer = None
         ridge = _RIDGE * np.eye(len(self._coefficients))
         for step in range(steps + 1):
             fitted = self._coefficients.astype(np.float32) @ self._design

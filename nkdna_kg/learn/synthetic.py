@@ -22,11 +22,8 @@ def synthetic_rows(
 ) -> Floats:
     """Real rows with some values taken from a near neighbour, and numbers moved a little."""
     real = real[random.permutation(len(real))[:count]]
-    ranks = np.empty(real.shape, np.intp)
-    orders = np.sort(real, axis=0)
-    for column in range(real.shape[1]):
-        ranks[:, column] = np.searchsorted(orders[:, column], real[:, column])
-    neighbours = _neighbours(_embedding(variables, real, ranks))
+    orders, ranks = _ranked(real)
+    neighbours = _neighbours(embedded(variables, real, ranks))
     bases = np.arange(count) % len(real)
     donors = neighbours[bases, random.integers(neighbours.shape[1], size=count)]
     rows = np.empty((count, len(variables)), order="F")
@@ -50,7 +47,17 @@ def _jitter(values: Floats, ranks: Indices, order: Floats, random: np.random.Gen
     values[movable] = order[np.clip(places.astype(np.intp), 0, len(order) - 1)]
 
 
-def _embedding(variables: Sequence[Variable], real: Floats, ranks: Indices) -> NDArray[np.float32]:
+def _ranked(real: Floats) -> tuple[Floats, Indices]:
+    """Each column sorted, and the place of each value in it."""
+    orders = np.sort(real, axis=0)
+    return orders, np.array(list(map(np.searchsorted, orders.T, real.T))).T
+
+
+def embedded(
+    variables: Sequence[Variable], real: Floats, ranks: Indices | None = None
+) -> NDArray[np.float32]:
+    """Rows as points: numbers by their `ranks`, and categories one-hot."""
+    ranks = _ranked(real)[1] if ranks is None else ranks
     parts = []
     for column, variable in enumerate(variables):
         if isinstance(variable, CategoryVariable):

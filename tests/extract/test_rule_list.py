@@ -9,6 +9,7 @@ import pytest
 from nkdna_kg.extract.exactness import believable_size
 from nkdna_kg.extract.rule_list import ListExtractor
 from nkdna_kg.model.conditions import AtLeast
+from nkdna_kg.model.formulas import terms_of
 from nkdna_kg.model.integrity import check_knowledge
 from nkdna_kg.model.knowledge import Knowledge
 from nkdna_kg.model.printing import condition_text
@@ -74,7 +75,27 @@ def test_a_score_follows_a_slanted_boundary_that_plain_rules_cannot():
     errors = [np.mean(each.answers(knowledge, fresh) != predict(fresh)) for each in (plain, scored)]
     assert errors[1] < min(errors[0] / 3, 0.03)
     assert [function.name for function in scored.functions] == ["no_score"]
-    assert condition_text(scored.rules[0].condition) == "no_score IS MISSING"
+
+
+def test_a_score_computes_with_no_variable_that_has_gaps():
+    knowledge = numbers(3)
+    rows = np.random.default_rng(0).uniform(0, 100, (1000, 3)).round(1)
+    rows[7, 2] = np.nan
+    found = extract(knowledge, lambda c: (np.nansum(c, axis=1) > 150) * 1.0, rows, 12, scores=True)
+    (score,) = found.functions
+    assert {term for term in terms_of(score.formula) if isinstance(term, str)} == {"x0", "x1"}
+
+
+def test_scores_set_groups_of_classes_apart():
+    knowledge = numbers(6, CategoryVariable("corner", ("nw", "ne", "sw", "se")))
+    rows, fresh = np.random.default_rng(0).uniform(0, 100, (2, 1000, 6)).round(1)
+
+    def predict(cases):
+        return 2.0 * (cases[:, :3].sum(axis=1) > 150) + (cases[:, 3:].sum(axis=1) > 150)
+
+    found = extract(knowledge, predict, rows, 20, scores=True)
+    assert np.mean(found.answers(knowledge, fresh) != predict(fresh)) < 0.05
+    assert any("_or_" in function.name for function in found.functions)
 
 
 def test_m_of_n_comes_out_as_a_concept():
