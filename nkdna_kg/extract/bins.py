@@ -81,7 +81,8 @@ def shortest_between(low: float, high: float) -> float:
     if low <= 0 < high:
         return 0.0
     middle = float(low / 2 + high / 2)
-    coarsest = -math.ceil(math.log10(max(abs(low), abs(high))))
+    # Coarser steps than the gap have at most one number in it, so the search starts at that step.
+    coarsest = -math.ceil(math.log10(high / 2 - low / 2 or high - low) + math.log10(2))
     for digits in range(coarsest, coarsest + 18):
         for near in (middle, float(low)):
             if low <= (rounded := round(near, digits)) < high:

@@ -123,15 +123,16 @@ def _measured(
     first, concluded = Evaluator(knowledge).conclusions([*ahead, *rules], rows.inputs)
     first = first - len(ahead)
     right = faithful = agree(knowledge, concluded, rows.outcomes)
-    if knowledge.network:
-        predicted = NetworkRunner(knowledge, knowledge.network).predict(rows.inputs)
-        faithful = agree(knowledge, concluded, predicted)
-    # An agent's recorded actions are not the right ones; its network's are the best we know.
-    if knowledge.sequential:
-        right = faithful
     held_out = rows.splits != TRAINING
     if not held_out.any():
         held_out = ~held_out
+    if knowledge.network:
+        asked, faithful = held_out | knowledge.sequential, np.zeros(len(rows), bool)
+        predicted = NetworkRunner(knowledge, knowledge.network).predict(rows.inputs[asked])
+        faithful[asked] = agree(knowledge, concluded[asked], predicted)
+    # An agent's recorded actions are not the right ones; its network's are the best we know.
+    if knowledge.sequential:
+        right = faithful
     measured, factors = [], certainty_factors(knowledge)
     for place, rule in enumerate(rules):
         taken = (first == place) & held_out

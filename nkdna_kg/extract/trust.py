@@ -17,10 +17,11 @@ from nkdna_kg.runtime.network import NetworkRunner
 
 LEAST_BOUND = 0.9
 # What all trusted rules together may cost: in accuracy, or as a share of the squared error.
-ALLOWED_COST = {"probabilities": 0.004, "number": 0.01, "action values": 0.0}
+ALLOWED_COST = {"probabilities": 0.004, "number": 0.008, "action values": 0.0}
 # They may also overrule at most this share of the network's answers for any one category.
 ALLOWED_OVERRULING = 0.2
 _SYNTHETIC_ROWS = 20_000
+_GLANCE_ROWS = 500
 _Z = 1.645  # one-sided 95%
 
 
@@ -104,14 +105,16 @@ def _is_exact(
     if knowledge.sequential or runner.network.labels is None:
         return False
     real = real[:_SYNTHETIC_ROWS]
-    answers = runner.predict(real)
+    first, concluded = _matches(knowledge, rules, real)
+    # Most lists miss on the first few rows, which spares running the network on all.
+    for count in (_GLANCE_ROWS, len(real)):
+        answers = runner.predict(real[:count])
+        if np.any((concluded[:count] != answers) & (first[:count] >= 0)):
+            return False
     used = knowledge.definitions_used_by(rule.condition for rule in rules)
     functions = tuple(function for function in knowledge.functions if function in used)
     concepts = tuple(concept for concept in knowledge.concepts if concept in used)
-    if Extraction(tuple(rules), functions, concepts).size(knowledge) > believable_size(answers):
-        return False
-    first, concluded = _matches(knowledge, rules, real)
-    return bool(np.all((concluded == answers) | (first < 0)))
+    return Extraction(tuple(rules), functions, concepts).size(knowledge) <= believable_size(answers)
 
 
 def choose_trusted(
