@@ -1,0 +1,153 @@
+"""The same results on a real Ray cluster of two nodes, whatever dies there."""
+
+import os
+import sys
+import time
+from concurrent.futures import ThreadPoolExecutor
+
+import gymnasium
+import psutil
+import pytest
+
+from benchmarks.ray_nodes import VARIABLES, two_nodes
+from benchmarks.s3_server import free_ports
+from nkdna_kg import InputError, KnowledgeBase, NkdnaError
+from nkdna_kg.api import ray_connection
+from tests.cluster.support import assert_same_steps
+from tests.support import nkdna
+
+pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="Ray's clusters run on Linux")
+
+
+@pytest.fixture(autouse=True)
+def _kept_on_loopback(monkeypatch):
+    for name, value in VARIABLES.items():
+        monkeypatch.setenv(name, value)
+
+
+@pytest.fixture
+def nodes():
+    with two_nodes() as nodes:
+        try:
+            yield nodes
+        finally:
+            if ray := sys.modules.get("ray"):
+                ray.shutdown()
+
+
+def test_a_cluster_gives_the_same_results(nodes, kb, tmp_path):
+    """One test, since a cluster is slow to start and the last part takes a node away."""
+    here, there = KnowledgeBase(tmp_path / "here"), KnowledgeBase(tmp_path / "there")
+    collects_by_command(here, there, nodes.address)
+    learns(here, there, nodes.address, tmp_path)
+    reports_faults(there, nodes.address)
+    for name, victims in (("worker", []), ("node", [nodes.second])):
+        here.collect(name, env="CartPole-v1", steps=6000)
+        collect_and_kill(there, name, nodes, victims, tmp_path / name)
+        assert_same_steps(here, there, name)
+
+
+def collects_by_command(here, there, address):
+    for kb in (here, there):
+        kb.collect("pole", env="CartPole-v1", steps=100)
+        kb.add_rules("pole", "IF observation_3 < 0 THEN 0\nIF observation_3 >= 0 THEN 1")
+    here.collect("pole", steps=3000)
+    done = nkdna(there, "collect", "pole", "--steps", 3000, "--ray", address)
+    assert (done.stdout, done.stderr) == (
+        "Recorded 3,000 rows; pole has 3,100.\n",
+        "Taking 3,000 steps...\n",
+    )
+    assert_same_steps(here, there, "pole")
+
+
+def learns(here, there, address, folder):
+    (maze := folder / "maze.txt").write_text("S.\n.G\n")
+    for kb, ray in ((here, None), (there, address)):
+        kb.learn("maze", env=maze, steps=200, layers=[8], ray=ray)
+        kb.collect("maze", steps=100, using="network", ray=ray)
+    assert_same_steps(here, there, "maze")
+    assert here["maze"].knowledge.network.graph == there["maze"].knowledge.network.graph
+
+
+def reports_faults(kb, address):
+    driver, commits = os.getpid(), len(kb.log())
+
+    def unpaid():
+        return gymnasium.wrappers.TransformReward(gymnasium.make("CartPole-v1"), lambda _: 1e999)
+
+    def homesick():
+        if os.getpid() != driver:
+            import absent_simulator  # noqa: F401
+        return gymnasium.make("CartPole-v1")
+
+    for env, said in (
+        (unpaid, "^the environment gave a reward that is not a finite number$"),
+        (homesick, "'absent_simulator'; every node needs the same packages"),
+        (gymnasium.make("CartPole-v1"), "give env= a function"),
+    ):
+        with pytest.raises(NkdnaError, match=said):
+            kb.collect("faulty", env=env, steps=50, ray=address)
+    assert len(kb.log()) == commits
+
+
+def collect_and_kill(kb, name, nodes, victims, sign):
+    """A worker on the second node halts in the middle of its episodes, and says who it is."""
+    node = nodes.second.pid
+
+    class Halting(gymnasium.Wrapper):
+        taken = 0
+
+        def step(self, action):
+            self.taken += 1
+            if self.taken == 5 and not sign.is_symlink():
+                if os.getppid() == node:
+                    sign.symlink_to(str(os.getpid()))
+                    time.sleep(300)
+                # So that the other node leaves some work for the second.
+                time.sleep(1)
+            return super().step(action)
+
+    def kill():
+        while not sign.is_symlink():
+            assert not ended, "the second node got no work"
+            time.sleep(0.05)
+        worker = psutil.Process(int(sign.readlink().name))
+        assert nodes.starter in worker.parents()
+        for victim in (*victims, worker):
+            victim.kill()
+
+    ended = []
+    with ThreadPoolExecutor(1) as pool:
+        killed = pool.submit(kill)
+        try:
+            kb.collect(
+                name,
+                env=lambda: Halting(gymnasium.make("CartPole-v1")),
+                steps=6000,
+                ray=nodes.address,
+            )
+        finally:
+            ended.append(True)
+        killed.result()
+
+
+@pytest.mark.parametrize(
+    ("address", "said"),
+    [
+        ("127.0.0.1:{port}", "no Ray cluster answers at 127.0.0.1"),
+        ("ray://127.0.0.1:{port}", "no Ray cluster answers at ray://127.0.0.1"),
+        ("http://127.0.0.1:{port}", "takes HOST:PORT"),
+        ("127.0.0.1", "takes HOST:PORT"),
+        ("", "takes HOST:PORT"),
+    ],
+)
+def test_a_wrong_address_changes_nothing(empty, address, said):
+    with pytest.raises(InputError, match=said):
+        empty.collect("pole", env="CartPole-v1", ray=address.format(port=free_ports(1)[0]))
+    assert not empty.path.exists()
+
+
+def test_without_ray_the_error_names_the_extra(empty, monkeypatch):
+    monkeypatch.setattr(ray_connection, "find_spec", lambda _: None)
+    with pytest.raises(InputError, match=r'pip install "\.\[ray\]"'):
+        empty.collect("pole", env="CartPole-v1", ray=f"127.0.0.1:{free_ports(1)[0]}")
