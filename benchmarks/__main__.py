@@ -17,6 +17,7 @@ NAMES = (
     "reasoning",
     "endpoint",
     "soak",
+    "publishing",
     "adopting",
     "agents",
     "theories",

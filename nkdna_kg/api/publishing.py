@@ -17,6 +17,7 @@ from nkdna_kg.rdf.vocabulary import domain_iri
 from nkdna_kg.sparql.asserting import with_decisions as evaluation_of
 from nkdna_kg.sparql.entities import Entities
 from nkdna_kg.sparql.sources import Sources
+from nkdna_kg.store.privacy import replays_rows
 from nkdna_kg.store.snapshot import Snapshot
 
 
@@ -53,11 +54,9 @@ def publish(
                 "had; --replace lets this one win"
             )
         version = None if asked.remove else snapshot.head(name)
-        if version and snapshot.knowledge(name).sequences and not asked.with_experience:
-            raise InputError(
-                f"the memory of {name} replays the sequences that it was taught; publish it "
-                "--with-experience, or name the other domains"
-            )
+        replays = version and replays_rows(snapshot.knowledge(name))
+        if replays and not asked.with_experience:
+            raise InputError(f"{replays}; publish it --with-experience, or name the other domains")
         versions[name] = version
     results = []
     for name, version in versions.items():

@@ -40,7 +40,7 @@ class _NoRedirects(HTTPRedirectHandler):
 
 
 class _Request(SPARQLWrapper):
-    """SPARQLWrapper's own sending goes by the opener of the whole process, which Digest replaces."""
+    """SPARQLWrapper itself sends by the whole process's opener, and replaces that for Digest."""
 
     def __init__(self, url: str, text: str, kind: str, credentials: Credentials) -> None:
         super().__init__(url, returnFormat=JSON)

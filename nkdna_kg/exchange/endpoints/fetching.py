@@ -14,6 +14,7 @@ from pyoxigraph import Literal, NamedNode
 from nkdna_kg.exchange.endpoints.client import Binding, Endpoint, PassingError, TooLargeError
 from nkdna_kg.model import limits
 from nkdna_kg.model.errors import InputError
+from nkdna_kg.model.names import is_number
 from nkdna_kg.rdf.vocabulary import PREFIXES
 from nkdna_kg.sparql.entities import terms_of
 from nkdna_kg.sparql.errors import RemoteError
@@ -135,7 +136,11 @@ def _column(page: list[Binding], name: str) -> list[str]:
         if in_parts in solution and datatype in (_DOUBLE, _FLOAT) and value[-1].isdigit():
             number = sum(map(float, reversed(solution[in_parts]["value"].split())))
             value = str(np.float32(number)) if datatype == _FLOAT else repr(number)
-        cells.append(_term(node["type"], value, datatype, node.get("xml:lang")))
+        if datatype == _DOUBLE and is_number(value):
+            # The commonest cell, and seldom repeated.
+            cells.append(f'"{value}"^^<{_DOUBLE}>')
+        else:
+            cells.append(_term(node["type"], value, datatype, node.get("xml:lang")))
     return cells
 
 

@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import partial
+from graphlib import TopologicalSorter
 from typing import NamedTuple
 
 from nkdna_kg.exchange.endpoints.fetching import Fetcher
@@ -64,10 +65,21 @@ def knowledge_part(snapshot: Snapshot, name: str) -> Part:
 
 
 def _knowledge(contents: Contents, version: str) -> Iterator[Record]:
-    facts = defaultdict(set)
-    for triple in with_entailed(stored(contents.version(version), contents.objects.get)[0]):
-        facts[str(triple.subject)].add(f"{triple.predicate} {triple.object}")
-    for subject, own in facts.items():
+    found = contents.version(version)
+    facts = defaultdict(list)
+    for triple in with_entailed(stored(found, contents.objects.get)[0]):
+        facts[str(triple.subject)].append((triple.predicate, str(triple.object)))
+    # Updates cannot address a blank node, so each is named by its content, the innermost first.
+    inner = {s: [value for _, value in own if value.startswith("_:")] for s, own in facts.items()}
+    names: dict[str, str] = {}
+    named = {}
+    for node in TopologicalSorter(inner).static_order():
+        said = {f"{link} {names.get(value, value)}" for link, value in facts[node]}
+        if node.startswith("_:"):
+            names[node] = f"<{domain_iri(found.name)}/node/{_digest(repr(sorted(said)))[:24]}>"
+        if said:
+            named[names.get(node, node)] = said
+    for subject, own in named.items():
         text = _statement(subject, sorted(own))
         yield Record((subject,), text, len(own), _digest(text))
 

@@ -16,6 +16,7 @@ from nkdna_kg.sparql.errors import RemoteError
 REQUEST_TRIPLES = 3_000
 _REQUEST_CHARACTERS = 900_000
 _SUBJECTS_AT_ONCE = 200
+_SILENT_TRIPLES = 100_000
 
 
 @dataclass
@@ -64,7 +65,7 @@ class Publisher:
                 )
         self._change(ledger.finishing(part.graph, part.digest))
         self.result.graphs_written += 1
-        if not self._dry_run:
+        if self.result.triples_sent > _SILENT_TRIPLES and not self._dry_run:
             status(f"{name}: {counted(self.result.triples_sent, 'triple')} sent.")
 
     def finish(self) -> Published:
