@@ -71,6 +71,8 @@ def extract(
 ) -> None:
     base = repository.current()
     known = base.knowledge(name)
+    if known.skills:
+        raise InputError(str(known.in_place_of_rules))
     if known.acts_in_arrays:
         raise InputError(f"an action of {name} is several numbers, which no rule can conclude")
     draft, world = in_its_world(Draft(known, base.present_rows(name)), name, acting)

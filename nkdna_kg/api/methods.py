@@ -72,6 +72,8 @@ MODEL_NAMES = [name for name in MODELS if name != THEORY]
 
 def model_for(lesson: Lesson, known: Knowledge | None) -> Model:
     """The model that is asked for, or else the domain's own. Refuses what does not suit it."""
+    if known and known.skills:
+        raise InputError(f"{lesson.name} is a skill memory, which `nkdna teach` adds to")
     if lesson.model is not None and lesson.model not in MODEL_NAMES:
         raise unknown_name("model", lesson.model, MODEL_NAMES)
     if lesson.model and lesson.theory is not None:
@@ -87,7 +89,7 @@ def model_of(knowledge: Knowledge | None) -> str:
     field, model = next(iter(knowledge.models.items() if knowledge else ()), ("network", None))
     method = model.derivation.method if model and model.derivation else None
     kinds = [name for name, kind in MODELS.items() if kind.field == field]
-    return method if method in kinds else kinds[0]
+    return method if method in kinds else next(iter(kinds), field)
 
 
 def refuse_unsuited(

@@ -7,6 +7,7 @@ from nkdna_kg.api.domain import Domain
 from nkdna_kg.api.methods import model_of
 from nkdna_kg.model.decision import shown
 from nkdna_kg.model.derivation import FIDELITY_AT, Score
+from nkdna_kg.model.errors import listed
 from nkdna_kg.model.layers import layer_sizes, structure_text
 from nkdna_kg.model.variables import (
     ArrayVariable,
@@ -16,6 +17,7 @@ from nkdna_kg.model.variables import (
     type_of,
     variable_text,
 )
+from nkdna_kg.runtime.recalling import Recaller
 
 
 def summary(domain: Domain) -> dict[str, Any]:
@@ -41,6 +43,7 @@ def summary(domain: Domain) -> dict[str, Any]:
             "framework": f"{network.framework} {network.framework_version}",
         },
         "other_models": {k: str(x) for k, x in knowledge.models.items() if x is not network},
+        "skills": [skill.name for skill in knowledge.skills.skills] if knowledge.skills else [],
         "expert_rules": len(knowledge.expert_rules),
         "extracted_rules": len(knowledge.extracted_rules),
         "size": knowledge.size,
@@ -51,7 +54,8 @@ def summary(domain: Domain) -> dict[str, Any]:
 
 def headline(domain: Domain) -> str:
     facts = summary(domain)
-    parts = [f"{facts['experiences']:,} experiences"] * (not domain.knowledge.has_only_sequences)
+    rowless = domain.knowledge.has_only_sequences or (facts["skills"] and not facts["experiences"])
+    parts = [f"{facts['experiences']:,} experiences"] * (not rowless)
     parts += [f"{facts['withheld']:,} more withheld"] if facts["withheld"] else []
     if facts["network"]:
         parts.append(f"a network of {facts['network']['structure']}")
@@ -77,6 +81,12 @@ def variables_text(domain: Domain) -> str:
     lines = [
         f"  {v.name:<{width}}  {variable_text(v)}" for v in (knowledge.outcome, *knowledge.inputs)
     ]
+    if knowledge.skills:
+        recaller = Recaller(knowledge)
+        parameters = recaller.tasks.parameters.values() if recaller.described else ()
+        lines += ["Tasks:"] * bool(parameters)
+        lines += [f"  {v.name:<{width}}  {variable_text(v)}" for v in parameters]
+        lines.append(f"Skills, for decoder {knowledge.skills.decoder}: {listed(recaller.named)}")
     if source := knowledge.source:
         lines += ["From the query:", *(f"  {line}" for line in source.query.strip().splitlines())]
         lines += [f"It last ran at {source.endpoint!r}."] if source.endpoint else []
@@ -112,7 +122,7 @@ def _rows(score: Score) -> str:
     kind = score.measured_on
     if (score.rows, kind) == (1, "episodes"):
         return "1 episode"
-    counted = kind.endswith(("rows", "episodes", "states", "prefixes"))
+    counted = kind.endswith(("rows", "episodes", "states", "prefixes", "skills"))
     return f"{score.rows:,} {kind if counted else f'rows, {kind}'}"
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import asdict
+from typing import Any
 
 import click
 
@@ -15,6 +16,7 @@ from nkdna_kg.cli.common import (
     spelled,
     with_kb,
 )
+from nkdna_kg.cli.skills import recall_options, recall_skill
 from nkdna_kg.model.decision import SimilarExperience
 from nkdna_kg.model.errors import InputError
 from nkdna_kg.model.experience import EFFECT_PREFIX
@@ -49,12 +51,23 @@ _effect = click.option(
 @click.argument("case", metavar="NAME=VALUE...|CUE", nargs=-1, required=True)
 @_count
 @_weight
+@recall_options
 @format_option("csv")
 @with_kb
 def recall(
-    kb: KnowledgeBase, domain: str, case: Pairs, count: int, weight: Pairs, form: str
+    kb: KnowledgeBase, domain: str, case: Pairs, count: int, weight: Pairs, form: str, **skill: Any
 ) -> None:
-    """Show the recorded experiences that are most like a case, or a cue's whole sequence."""
+    """Show the recorded experiences that are most like a case, or a cue's whole sequence.
+
+    From a skill memory, recall the policy for a skill's name, a vector, or a task's values.
+    """
+    if kb[domain].knowledge.skills or any(x is not None and x is not False for x in skill.values()):
+        if weight or count != _COUNT:
+            raise InputError(
+                "--count and --weight are for a case; `nkdna skills` lists the nearest"
+            )
+        recall_skill(kb.skills(domain), case, form, **skill)
+        return
     if (cue := _cue_in(kb[domain].knowledge, case)) is not None:
         if weight or count != _COUNT:
             raise InputError("--count and --weight are for a case; a cue recalls one sequence")

@@ -18,7 +18,13 @@ def list_domains(kb: KnowledgeBase, form: str) -> None:
         (d.name, d.version[:12], d.knowledge.outcome.name, d.experience_count, len(d.rules))
         for d in (kb[name] for name in kb)
     ]
-    print_table(form, ("domain", "version", "outcome", "experiences", "rules"), rows)
+    columns = ("domain", "version", "outcome", "experiences", "rules")
+    memories = [kb[name].knowledge.skills for name in kb]
+    if any(memories):
+        counted = ((*row, len(x.skills) if x else 0) for row, x in zip(rows, memories, strict=True))
+        print_table(form, (*columns, "skills"), counted)
+    else:
+        print_table(form, columns, rows)
 
 
 @click.command()

@@ -80,6 +80,8 @@ def check_knowledge(knowledge: Knowledge) -> None:
         with located("the skill memory"):
             for tensor in knowledge.skills.tensors:
                 check_tensor(tensor)
+            if knowledge.network or knowledge.extracted:
+                raise ValidationError("it has no room for a network; give that its own domain")
             knowledge.skills.check(knowledge.inputs, knowledge.outcome)
     if knowledge.missions or knowledge.skill_graph:
         from nkdna_kg.model.mission_checks import check_missions
@@ -129,6 +131,8 @@ def in_dependency_order(knowledge: Knowledge) -> list[Function | Concept]:
 
 def check_experience(knowledge: Knowledge, rows: Experience) -> None:
     """The column form of the shapes that the variables give to experience."""
+    if rows.surely_fits(knowledge):
+        return
     if (rows.feedback is not None) != knowledge.sequential:
         raise ValidationError("an agent's experience, and no other, has rewards and next states")
     matrices = [rows.inputs, *([rows.feedback.next_inputs] if rows.feedback else [])]

@@ -160,6 +160,8 @@ def memory_of(knowledge: Knowledge) -> SequenceMemory:
 def refuse_cases(knowledge: Knowledge) -> None:
     if knowledge.has_only_sequences:
         raise InputError(f"{knowledge.name} holds sequences, and no cases; `recall` takes a cue")
+    if knowledge.skills:
+        raise InputError(f"{knowledge.name} holds many policies; {knowledge.network_advice}")
 
 
 def complete(memory: SequenceMemory, cue: Cue) -> Recollection:

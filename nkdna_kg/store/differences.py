@@ -12,6 +12,7 @@ from nkdna_kg.model.layers import structure_text
 from nkdna_kg.model.network import Network, Tensor
 from nkdna_kg.model.notes import counted
 from nkdna_kg.model.printing import statement_text
+from nkdna_kg.model.skills import task_text
 from nkdna_kg.model.variables import variable_text
 from nkdna_kg.store.history import differing_keys
 from nkdna_kg.store.objects import digest
@@ -84,6 +85,9 @@ def parts_of(knowledge: Knowledge, present: Container[str]) -> Parts:
         parts |= {("assertion", ""): f"<{source.asserts}>"} if source.asserts else {}
     if knowledge.network:
         parts["network", ""] = _network_text(knowledge.network)
+    for skill in knowledge.skills.skills if knowledge.skills else ():
+        task = task_text(skill.description)
+        parts["skill", skill.name] = f"{task} from {skill.source}, vector {skill.vector}".lstrip()
     for field, model in knowledge.models.items():
         if model is not knowledge.network:
             tensors = [part.digest for part in vars(model).values() if isinstance(part, Tensor)]

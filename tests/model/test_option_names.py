@@ -3,7 +3,7 @@ import typing
 
 import pytest
 
-from nkdna_kg import KnowledgeBase
+from nkdna_kg import KnowledgeBase, Policy, Skills
 from nkdna_kg.model.errors import InputError, located
 from nkdna_kg.model.option_names import KEYWORDS, without_keywords
 
@@ -18,7 +18,8 @@ def test_an_error_gives_the_keywords_for_its_options_once():
 
 def test_every_keyword_exists():
     known = set()
-    for _, method in inspect.getmembers(KnowledgeBase, inspect.isfunction):
+    owners = (KnowledgeBase, Skills, Policy)
+    for _, method in (x for each in owners for x in inspect.getmembers(each, inspect.isfunction)):
         for name, parameter in inspect.signature(method).parameters.items():
             known.add(name)
             for options in typing.get_args(parameter.annotation):

@@ -1,0 +1,142 @@
+"""Reading the tasks and the probe states that a user gives."""
+
+import io
+import os
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from nkdna_kg.api.skill_sources import are_numbered
+from nkdna_kg.exchange.files import read_bytes
+from nkdna_kg.exchange.tables import read_table
+from nkdna_kg.learn.columns import typed
+from nkdna_kg.learn.roles import Roles
+from nkdna_kg.learn.screening import UnusableError
+from nkdna_kg.model import limits
+from nkdna_kg.model.errors import InputError, listed, located
+from nkdna_kg.model.experience import Floats
+from nkdna_kg.model.reading import Reading
+from nkdna_kg.model.skills import TaskValue
+from nkdna_kg.model.variables import (
+    CategoryVariable,
+    NumberVariable,
+    Variable,
+    score_count,
+)
+from nkdna_kg.runtime.cases import cell_text
+from nkdna_kg.runtime.table import Table
+from nkdna_kg.runtime.task_space import NAME, Description, TaskSpace, flattened
+
+
+@dataclass(frozen=True)
+class Task:
+    """`given` is what the teacher gets."""
+
+    name: str | None
+    given: Mapping[str, Any]
+    description: Description
+
+
+def read_tasks(tasks: Any, known: TaskSpace | None, reading: Reading) -> list[Task]:
+    """From dicts, a dict of them by name, or a table. `known` has the memory's parameters."""
+    if isinstance(tasks, Mapping) and all(isinstance(x, Mapping) for x in tasks.values()):
+        tasks = [{**task, NAME: name} for name, task in tasks.items()]
+    elif isinstance(tasks, Mapping) and not any(map(np.ndim, tasks.values())):
+        tasks = [tasks]
+    elif hasattr(tasks, "__next__"):
+        tasks = list(tasks)
+    dicts = tasks if isinstance(tasks, list | tuple) else None
+    if dicts is not None and not all(isinstance(task, Mapping) for task in dicts):
+        raise InputError("each task is a dict from its parameters' names to their values")
+    source = tasks if dicts is None else list(map(flattened, dicts))
+    table = read_table(source, list(known.parameters) if known else (), **reading)
+    table.source = "the tasks" if table.lines is None else table.source
+    if not 0 < max(len(table), len(dicts or ())) <= limits.SKILLS:
+        raise InputError(f"give 1 to {limits.SKILLS:,} tasks, not {len(table):,}")
+    naming = table.find(NAME)
+    parameters = _parameters(table, [name for name in table.names if name != naming], known)
+    names = [cell_text(x).strip() or None for x in table.column(naming)] if naming else []
+    found = []
+    for row, codes in enumerate(complete(table, parameters)):
+        name = names[row] if names else None
+        values = {v.name: _given(v, x) for v, x in zip(parameters, codes, strict=True)}
+        description = tuple(
+            TaskValue(v.name, str(v.value_of(x)) if isinstance(v, CategoryVariable) else float(x))
+            for v, x in zip(parameters, codes, strict=True)
+        )
+        given = dicts[row] if dicts else values | ({NAME: name} if name else {})
+        found.append(Task(name, given, description))
+    return found
+
+
+def read_states(states: Any, known: Sequence[str], reading: Reading) -> tuple[Floats, list[str]]:
+    """An array with a row for each state, and if they came as a table the names of its columns.
+
+    Of a table, the `known` observations are taken by name, unless they are only numbered.
+    """
+    is_file = isinstance(states, str | os.PathLike)
+    has_names = isinstance(states, list) and states and isinstance(states[0], Mapping)
+    names: list[str] = []
+    if is_file and Path(states).suffix.lower() == ".npy":
+        try:
+            values = np.load(io.BytesIO(read_bytes(Path(states)))).astype(float)
+        except (ValueError, EOFError, AttributeError):
+            raise InputError(f"{states} does not hold one array of numbers") from None
+    elif is_file or has_names or isinstance(states, Mapping) or hasattr(states, "columns"):
+        table = read_table(states, known, **reading)
+        by_name = known and (all(map(table.find, known)) or not are_numbered(known))
+        names = list(known) if by_name else table.names
+        values = complete(table, [NumberVariable(name, -np.inf, np.inf) for name in names])
+    else:
+        try:
+            values = np.asarray(states, float)
+        except (TypeError, ValueError):
+            raise InputError(
+                "--states is a table, or an array of numbers with a row each"
+            ) from None
+    if not values.ndim or len(values) < 2 or not 0 < values[0].size <= limits.OBSERVED_VALUES:
+        raise InputError(
+            f"--states needs at least 2 rows of 1 to {limits.OBSERVED_VALUES:,} values each, "
+            f"not the shape {values.shape}"
+        )
+    return values, names
+
+
+def complete(table: Table, variables: Sequence[Variable]) -> Floats:
+    values = table.read_strictly(variables)
+    if np.isnan(values).any():
+        row, place = np.argwhere(np.isnan(values))[0]
+        raise InputError(f"{table.place(row)}: it needs a value of {variables[place].name}")
+    return values
+
+
+def _parameters(table: Table, names: list[str], known: TaskSpace | None) -> list[Variable]:
+    kinds: dict[str, Any] = {}
+    if known:
+        wanted = {name: table.find(name) for name in known.parameters}
+        if {*wanted.values()} != {*names}:
+            raise InputError(
+                f"{table.source}: the memory's tasks have {listed(wanted)}, not {listed(names)}"
+            )
+        names = list(wanted)
+        for name, parameter in known.parameters.items():
+            kinds[name] = "category" if isinstance(parameter, CategoryVariable) else "number"
+    variables = []
+    for name in names:
+        try:
+            variables.append(typed(table, name, Roles(types=kinds)))
+        except UnusableError as error:
+            raise InputError(f"{table.source}: the parameter {name!r} {error}") from None
+    with located(table.source):
+        if sum(map(score_count, variables)) > limits.TASK_COORDINATES:
+            raise InputError(f"it has more than {limits.TASK_COORDINATES} numbers and labels")
+    return variables
+
+
+def _given(variable: Variable, code: float) -> Any:
+    if isinstance(variable, CategoryVariable):
+        return variable.python_value(code)
+    return int(code) if variable.whole else float(code)

@@ -1,0 +1,134 @@
+"""A skill memory, and the policies that it recalls. Teaching is loaded on first use."""
+
+import os
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any, Unpack
+
+import numpy as np
+
+from nkdna_kg.api.curriculum import Curriculum
+from nkdna_kg.api.domain import Domain
+from nkdna_kg.model.errors import InputError
+from nkdna_kg.model.knowledge import Knowledge
+from nkdna_kg.model.skills import Skill, SkillMemory, SkillVector, weight_count
+from nkdna_kg.runtime.recalling import Neighbour, Recaller, SkillCue, SkillPolicy
+from nkdna_kg.runtime.skill_networks import encoded
+from nkdna_kg.store.repository import Repository
+
+
+class Policy(SkillPolicy):
+    """Called with one state it gives an action, and with rows of states a row for each."""
+
+    def __init__(self, repository: Repository, knowledge: Knowledge, *found: Any) -> None:
+        super().__init__(knowledge, *found)
+        self._repository = repository
+
+    def evaluate(self, env: Any = None, episodes: int = 10, *, seed: int = 0) -> float:
+        """The mean return in an environment, or in the one that a function makes for the task."""
+        from nkdna_kg.api.skill_domains import world_for_policy
+
+        if not (world := world_for_policy(self, env)):
+            raise InputError(f"{self.knowledge.name} names no environment; give --env")
+        if episodes < 1:
+            raise InputError(f"play at least 1 episode, not {episodes}")
+        played = world.play(lambda cases, _: self.answers(cases), range(seed, seed + episodes))
+        return float(played.returns.mean())
+
+    def save(
+        self,
+        name: str,
+        *,
+        env: Any = None,
+        action: int | None = None,
+        max_rules: int | None = None,
+        max_conditions: int | None = None,
+        replace: bool = False,
+    ) -> Domain:
+        """Commit it as a domain, with rules that are judged in `env` if there is one.
+
+        No rule concludes several numbers; `action` picks one of them for the domain.
+        """
+        from nkdna_kg.api.skill_domains import save
+
+        save(self._repository, self, name, env, action, (max_rules, max_conditions), replace)
+        return Domain(self._repository, name)
+
+    def export(self, path: str | os.PathLike[str]) -> None:
+        """Write it as an ONNX file, as `KnowledgeBase.export` writes a domain's network."""
+        from nkdna_kg.api.skill_domains import as_domain
+        from nkdna_kg.exchange.onnx_file import write_onnx
+
+        if Path(path).suffix.lower() != ".onnx":
+            raise InputError(f"{path}: a policy is written as .onnx")
+        write_onnx(as_domain(self, self.knowledge.name), Path(path))
+
+
+class Skills(Domain):
+    """A domain that holds many policies, and gives one for a cue: see docs/skills.md."""
+
+    _recalling: Recaller | None = None
+
+    @property
+    def memory(self) -> SkillMemory:
+        """The skills and the autoencoder, as frozen values."""
+        return self._recaller().memory
+
+    def __iter__(self) -> Iterator[Skill]:
+        return iter(self.memory.skills)
+
+    def __len__(self) -> int:
+        return len(self.memory.skills)
+
+    def __contains__(self, name: object) -> bool:
+        return name in self._recaller().named
+
+    def recall(self, cue: SkillCue, *, extrapolate: bool = False) -> Policy:  # type: ignore[override]
+        """The policy for a skill's name, a vector, or a task, which need not have been taught.
+
+        Raises InputError for a vector of another decoder, and without `extrapolate` for a task or
+        a vector outside what the memory has seen.
+        """
+        recaller = self._recaller()
+        found = recaller.find(cue, extrapolate=extrapolate)
+        return Policy(self._repository, recaller.knowledge, *found)
+
+    def vector(self, cue: SkillCue, *, extrapolate: bool = False) -> SkillVector:
+        return self._recaller().find(cue, extrapolate=extrapolate)[0]
+
+    def nearest(self, cue: SkillCue, count: int = 5) -> list[Neighbour]:
+        """The stored skills whose vectors are nearest to the cue's, the nearest first."""
+        recaller = self._recaller()
+        return recaller.nearest(recaller.find(cue, extrapolate=True)[0], count)
+
+    def encode(self, policy: Any, *, states: Any = None, env: Any = None) -> SkillVector:
+        """The vector for a domain's policy or a function of states, which is not stored.
+
+        An array of weights in the memory's own layout goes straight through the encoder.
+        """
+        recaller = self._recaller()
+        memory = recaller.memory
+        if isinstance(policy, np.ndarray | Sequence) and not isinstance(policy, str):
+            weights, count = np.asarray(policy, np.float32), weight_count(memory.layers)
+            if weights.shape != (count,) or not np.isfinite(weights).all():
+                raise InputError(f"a policy of {self.name} has {count:,} finite weights")
+            return SkillVector.of(memory.decoder, encoded(memory.arrays, weights[None])[0])
+        from nkdna_kg.api.skill_teaching import vector_for
+
+        asked = Curriculum(states=states, env=env)
+        return vector_for(self._repository.current(), recaller.knowledge, policy, asked)
+
+    def add(self, tasks: Any = None, **curriculum: Unpack[Curriculum]) -> None:
+        """Teach further skills, as `KnowledgeBase.learn_skills` does. The old ones are kept."""
+        from nkdna_kg.api.skill_teaching import teach
+
+        teach(self._repository, self.name, tasks, curriculum, anew=False)
+
+    def __repr__(self) -> str:
+        return f"<Skills {self.name}>"
+
+    def _recaller(self) -> Recaller:
+        knowledge = self._repository.recent().knowledge(self.name)
+        if self._recalling is None or self._recalling.knowledge is not knowledge:
+            self._recalling = Recaller(knowledge)
+        return self._recalling
