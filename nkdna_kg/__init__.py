@@ -6,7 +6,10 @@ from nkdna_kg.api.importing import Imported
 from nkdna_kg.api.knowledge_base import KnowledgeBase
 from nkdna_kg.api.report import CheckFinding, CheckReport
 from nkdna_kg.api.rules import Rules
+from nkdna_kg.api.skills import Policy, Skills
+from nkdna_kg.learn.skills.controllers import LQR, PID
 from nkdna_kg.model.cards import Listing
+from nkdna_kg.model.conflicts import Conflict, MergeConflictError
 from nkdna_kg.model.curves import Curve
 from nkdna_kg.model.decision import (
     Change,
@@ -34,6 +37,8 @@ from nkdna_kg.model.missions import Mission
 from nkdna_kg.model.rights import ForbiddenError
 from nkdna_kg.model.rules import Evidence, Rule
 from nkdna_kg.model.sequences import Recollection, Spike
+from nkdna_kg.model.skills import Skill, SkillVector
+from nkdna_kg.model.transfers import Transfer
 from nkdna_kg.runtime.decisions import Decisions
 from nkdna_kg.sparql.errors import QueryStoppedError, RemoteError
 from nkdna_kg.sparql.results import Results, Row
@@ -41,11 +46,14 @@ from nkdna_kg.store.differences import Difference
 from nkdna_kg.store.log import Commit
 
 __all__ = [
+    "LQR",
+    "PID",
     "Change",
     "ChangedDecision",
     "CheckFinding",
     "CheckReport",
     "Commit",
+    "Conflict",
     "ConflictError",
     "Counterfactual",
     "Curve",
@@ -62,9 +70,11 @@ __all__ = [
     "Knowledge",
     "KnowledgeBase",
     "Listing",
+    "MergeConflictError",
     "Mission",
     "MissionRun",
     "NkdnaError",
+    "Policy",
     "Prognosis",
     "Proof",
     "QueryError",
@@ -78,8 +88,12 @@ __all__ = [
     "Rules",
     "Score",
     "SimilarExperience",
+    "Skill",
+    "SkillVector",
+    "Skills",
     "Spike",
     "StoreError",
+    "Transfer",
     "UnknownNameError",
     "ValidationError",
 ]

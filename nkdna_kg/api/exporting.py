@@ -14,6 +14,7 @@ from nkdna_kg.exchange.rules_file import rules_text
 from nkdna_kg.model.errors import InputError, listed
 from nkdna_kg.model.integrity import has_arrays
 from nkdna_kg.model.notes import note
+from nkdna_kg.store.privacy import needs_rows
 from nkdna_kg.store.snapshot import Snapshot
 
 _WHOLE = (".nkdna", *FORMATS)
@@ -107,15 +108,6 @@ def _export_whole(
 def _check_usable_without_rows(snapshot: Snapshot, bundle: Bundle) -> None:
     for each in bundle.domains:
         knowledge = each.knowledge
-        if knowledge.sequences:
-            raise InputError(
-                f"the memory of {knowledge.name} replays the sequences that it was taught; "
-                "export it with --with-experience"
-            )
-        if not (knowledge.models or knowledge.extracted) and snapshot.present_batches(
-            knowledge.name
-        ):
-            raise InputError(
-                f"{knowledge.name} has no network and decides from its experience; "
-                "export it with --with-experience, or learn first"
-            )
+        if why := needs_rows(knowledge, bool(snapshot.present_batches(knowledge.name))):
+            other = "" if knowledge.models else ", or learn first"
+            raise InputError(f"{why}; export it with --with-experience{other}")

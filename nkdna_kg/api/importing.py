@@ -17,16 +17,18 @@ from nkdna_kg.exchange.package import read_package
 from nkdna_kg.exchange.rdf_files import FORMATS, bundle_of_triples, read_rdf
 from nkdna_kg.model import limits
 from nkdna_kg.model.adoption import Adoption
+from nkdna_kg.model.conflicts import Preference, Referee
 from nkdna_kg.model.errors import ConflictError, InputError, StoreError, listed, located
-from nkdna_kg.model.experience import Experience
+from nkdna_kg.model.experience import Batch, Experience
+from nkdna_kg.model.knowledge import Knowledge
 from nkdna_kg.model.names import check_domain_name
 from nkdna_kg.model.notes import note
-from nkdna_kg.rdf.codec import encode
 from nkdna_kg.rdf.vocabulary import domain_iri
-from nkdna_kg.store.changes import SetDomain, SetGraph
+from nkdna_kg.store.ancestry import is_copy_of
+from nkdna_kg.store.changes import Merged, SetDomain, SetGraph
 from nkdna_kg.store.repository import Repository
 from nkdna_kg.store.snapshot import Snapshot
-from nkdna_kg.store.versions import known_hashes, pack
+from nkdna_kg.store.versions import known_hashes, succeeding
 
 __all__ = ["Imported", "bundle_changes", "effects", "planned", "read_bundle", "rules_change"]
 
@@ -48,9 +50,12 @@ def planned(
     overwrite: bool,
     data: Any = None,
     adoption: Adoption | None = None,
+    prefer: Preference = None,
 ) -> Callable[[Snapshot], Changes]:
     """Read a file once, and give what works out its changes to any snapshot."""
     suffix = path.suffix.lower()
+    if prefer and suffix not in (".nkdna", *FORMATS):
+        raise InputError(f"{path}: --prefer is for a package or RDF; --replace lets this file win")
     if suffix == ".onnx":
         from nkdna_kg.api import adopting
 
@@ -76,7 +81,8 @@ def planned(
     if review := review_of(path):
         return lambda base: _reviewed(base, review(repository, base, name, overwrite))
     bundle = read_bundle(path)
-    return lambda base: _reviewed(base, bundle_changes(base, bundle, name, overwrite=overwrite))
+    changes = partial(bundle_changes, bundle=bundle, name=name, overwrite=overwrite, prefer=prefer)
+    return lambda base: _reviewed(base, changes(base))
 
 
 def review_of(path: Path) -> Review | None:
@@ -144,14 +150,16 @@ def _reviewed(base: Snapshot, changes: Changes) -> Changes:
 
 
 def bundle_changes(
-    base: Snapshot, bundle: Bundle, name: str | None, *, overwrite: bool
+    base: Snapshot, bundle: Bundle, name: str | None, *, overwrite: bool, prefer: Preference = None
 ) -> list[SetDomain | SetGraph]:
-    """Raises ConflictError for what would replace work that the file has not seen."""
+    """Raises ConflictError for work that the file has not seen, unless the two can be merged."""
     entries = (bundle if name is None else _renamed(bundle, name)).entries
     if len({entry.key for entry in entries}) < len(entries):
         raise InputError("the file holds the same domain or graph twice")
     if not overwrite:
-        entries = [_without_loss(base, entry) for entry in entries]
+        referee = Referee(prefer)
+        entries = [_without_loss(base, entry, referee) for entry in entries]
+        referee.finish("--as NAME keeps both, and --replace takes the file's whole")
     return [_with_our_rows(base, x) if isinstance(x, SetDomain) else x for x in entries]
 
 
@@ -174,13 +182,17 @@ def _renamed(bundle: Bundle, name: str) -> Bundle:
     return Bundle([replace(domain, knowledge=replace(domain.knowledge, name=name))], graphs)
 
 
-def _without_loss(base: Snapshot, entry: SetDomain | SetGraph) -> SetDomain | SetGraph:
-    """The entry if it has seen what is here, or what is here if that has seen the entry."""
-    if entry.key not in base.heads or _follows(base, entry):
+def _without_loss(
+    base: Snapshot, entry: SetDomain | SetGraph, referee: Referee
+) -> SetDomain | SetGraph:
+    """The entry if it has seen what is here, what is here if that has seen it, or else both."""
+    if entry.key not in base.heads:
         return entry
+    if _follows(base, entry):
+        return _counted_once(base, entry, entry) if isinstance(entry, SetDomain) else entry
     what = entry.key.replace("/", " ", 1)
     ours = known_hashes(base.contents.ancestry(base.heads[entry.key].version))
-    if not entry.lineage or entry.lineage[0].hash not in ours:
+    if ours.isdisjoint(known_hashes(entry.lineage)):
         other = "--as NAME keeps both, and " if isinstance(entry, SetDomain) else ""
         if isinstance(entry, SetGraph) and not entry.lineage:
             other = "if the graph is named after another file, renaming this one keeps both, and "
@@ -188,19 +200,65 @@ def _without_loss(base: Snapshot, entry: SetDomain | SetGraph) -> SetDomain | Se
             f"the {what} is already here, with changes that the file has not seen; "
             f"{other}--replace makes the file's the current version"
         )
+    if entry.lineage[0].hash not in ours:
+        return _merged(base, entry, referee)
     note(f"The {what} is newer here than in the file, and stays; --replace goes back to the file.")
     if isinstance(entry, SetGraph):
         return SetGraph(entry.iri, base.user_graph(entry.iri))
-    knowledge = base.knowledge(entry.knowledge.name)
-    absent = {batch.id for batch in knowledge.batches} - set(base.holdings(knowledge.name))
-    rows = {}
-    for batch_id in absent.intersection(entry.rows):
-        from nkdna_kg.runtime.table import Table
-        from nkdna_kg.store.rows import from_table, to_frame
+    here = _with_their_rows(base, SetDomain(base.knowledge(entry.knowledge.name)), entry)
+    return _counted_once(base, here, entry)
 
-        frame = to_frame(entry.knowledge, entry.rows[batch_id])
-        rows[batch_id] = from_table(knowledge, Table(frame, f"batch {batch_id} of the file"))
-    return SetDomain(knowledge, rows)
+
+def _merged(base: Snapshot, entry: SetDomain | SetGraph, referee: Referee) -> SetDomain | SetGraph:
+    """The file's content is kept too, since the next merge with its author starts from that."""
+    from nkdna_kg.api.merging import merged_entry
+
+    if isinstance(entry, SetGraph):
+        theirs: SetDomain | SetGraph = replace(entry, merged=Merged(entry.packed()[1]))
+        return merged_entry(base, theirs, lambda *_: None, referee) or entry
+    as_sent = SetDomain(replace(entry.knowledge, name=entry.lineage[0].name))
+    theirs = replace(entry, merged=Merged(as_sent.packed()[1]))
+    merged = merged_entry(base, theirs, partial(_rows_of, base, entry), referee)
+    return _with_their_rows(base, merged, entry) if isinstance(merged, SetDomain) else entry
+
+
+def _rows_of(
+    base: Snapshot, entry: SetDomain, knowledge: Knowledge, batch: Batch
+) -> Experience | None:
+    """Those that are here, or else the file's, in the variables of `knowledge`."""
+    from nkdna_kg.api.uniting import held_as
+    from nkdna_kg.runtime.table import Table
+    from nkdna_kg.store.rows import from_table, to_frame
+
+    if held := held_as(batch, base.holdings(knowledge.name)):
+        return base.rows_as(knowledge, replace(batch, id=held))
+    if batch.id not in entry.rows:
+        return None
+    frame = to_frame(entry.knowledge, entry.rows[batch.id])
+    return from_table(knowledge, Table(frame, f"batch {batch.id} of the file"))
+
+
+def _with_their_rows(base: Snapshot, change: SetDomain, entry: SetDomain) -> SetDomain:
+    knowledge, held = change.knowledge, base.holdings(change.knowledge.name)
+    absent = (b for b in knowledge.batches if b.id not in held and b.id not in change.rows)
+    rows = {b.id: found for b in absent if (found := _rows_of(base, entry, knowledge, b))}
+    return replace(change, rows={**change.rows, **rows})
+
+
+def _counted_once(base: Snapshot, change: SetDomain, entry: SetDomain) -> SetDomain:
+    """Rows that arrive after a merge can turn out to be a table that is here already."""
+    knowledge, held = change.knowledge, base.holdings(change.knowledge.name)
+    if not (only_here := held.keys() - entry.rows.keys()):
+        return change
+    from nkdna_kg.api.uniting import without_doubles
+
+    came = entry.rows.keys() - held.keys()
+    single = without_doubles(knowledge, only_here, came, partial(_rows_of, base, entry))
+    if single is not knowledge:
+        parent = change.lineage[0].hash if change.lineage else base.version_of(knowledge.name)
+        lineage = succeeding(SetDomain(single).packed()[0], [parent], change.lineage)
+        change = SetDomain(single, lineage=lineage)
+    return _with_their_rows(base, change, entry)
 
 
 def _follows(base: Snapshot, entry: SetDomain | SetGraph) -> bool:
@@ -211,14 +269,8 @@ def _follows(base: Snapshot, entry: SetDomain | SetGraph) -> bool:
         # Plain RDF gives a graph no history, but one that only adds triples loses nothing.
         return not entry.lineage and set(entry.triples).issuperset(base.user_graph(entry.iri))
     # Ours may be no more than a copy of one of theirs under another name.
-    knowledge = base.knowledge(ours.name)
-    return any(
-        theirs.has_content_of(
-            pack("domain", theirs.name, encode(replace(knowledge, name=theirs.name), apart=True))[0]
-        )
-        for theirs in entry.lineage
-        if theirs.hash in ours.parents
-    )
+    originals = (theirs for theirs in entry.lineage if theirs.hash in ours.parents)
+    return any(is_copy_of(base.contents, ours, theirs) for theirs in originals)
 
 
 def _with_our_rows(base: Snapshot, domain: SetDomain) -> SetDomain:

@@ -10,17 +10,22 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar, Unpack
 
 from nkdna_kg.api import importing
+from nkdna_kg.api.curriculum import Curriculum
 from nkdna_kg.api.domain import Domain
 from nkdna_kg.api.importing import Imported
 from nkdna_kg.api.lesson import Extracting, Learning, Lesson, separated
 from nkdna_kg.api.report import CheckReport
 from nkdna_kg.api.session import Session
+from nkdna_kg.api.skills import Skills
 from nkdna_kg.learn.settings import Acting, Training
 from nkdna_kg.model.adoption import Adoption
 from nkdna_kg.model.cards import Listing
+from nkdna_kg.model.conflicts import Preference
 from nkdna_kg.model.decision import Using
 from nkdna_kg.model.errors import unknown_name
 from nkdna_kg.model.reading import Recording
+from nkdna_kg.model.transfers import Transfer
+from nkdna_kg.runtime.recalling import skills_of
 from nkdna_kg.sparql.results import Results
 from nkdna_kg.store import history
 from nkdna_kg.store.differences import Difference, differences
@@ -73,9 +78,10 @@ class KnowledgeBase:
             self._worker = jobs.lone_worker(self.path.absolute(), allow_hosts, timeout)
 
     def __getitem__(self, name: str) -> Domain:
-        if self._repository.recent().head(name) is None:
-            self._repository.current().version_of(name)
-        return Domain(self._repository, name)
+        snapshot = self._repository.recent()
+        snapshot = snapshot if snapshot.head(name) else self._repository.current()
+        snapshot.version_of(name)
+        return (Skills if snapshot.knowledge(name).skills else Domain)(self._repository, name)
 
     def __contains__(self, name: str) -> bool:
         return self._repository.current().head(name) is not None
@@ -146,6 +152,25 @@ class KnowledgeBase:
         )  # fmt: skip
         learning.learn(self._repository, lesson)
         return self[name]
+
+    def learn_skills(
+        self, name: str, tasks: Any = None, *, replace: bool = False, **how: Unpack[Curriculum]
+    ) -> Skills:
+        """Clone a policy for each task, and keep them all in one autoencoder: see docs/skills.md.
+
+        `tasks` are dicts or a table, and `teacher(task, states)` gives the actions, in the
+        `states` or in those that it reaches in `env`. In its place, `policies` are domains or
+        functions of states. A memory that is there keeps its skills, unless `replace` is given.
+        """
+        from nkdna_kg.api.skill_teaching import teach
+
+        teach(self._repository, name, tasks, how, anew=replace)
+        return self.skills(name)
+
+    def skills(self, name: str) -> Skills:
+        """As `kb[name]`, for a domain that has to be a skill memory."""
+        skills_of(self[name].knowledge)
+        return Skills(self._repository, name)
 
     def record(
         self,
@@ -334,6 +359,7 @@ class KnowledgeBase:
         target: str | None = None,
         data: Any = None,
         replace: bool = False,
+        prefer: Preference = None,
         dry_run: bool = False,
         env: Any = None,
         statistics: PathLike | Mapping[str, Any] | None = None,
@@ -347,15 +373,63 @@ class KnowledgeBase:
         `name` is the domain to import as, and `target` the outcome of SOEKS XML. For ONNX,
         `target`, `data` and the further options are as for `adopt`. A Stable-Baselines3 .zip needs
         its `env`, and any VecNormalize `statistics`. A Minari folder gives its steps.
-        Raises ConflictError, unless `replace` is given, for a domain or graph that is already
-        here in a version which the file does not follow from.
+        Work that has diverged from the file's is merged as by `pull`, with `prefer`. A domain or
+        graph that shares no history with the file's raises ConflictError, unless to `replace` it.
         """
         from nkdna_kg.api.taking_in import plan_for, take_in
 
         file, repository = Path(path), self._repository
         acting = Acting(env, observations, actions, max_rules, statistics=statistics)
-        plan = plan_for(repository, file, name, target, data, acting, adoption, overwrite=replace)
+        plan = plan_for(
+            repository, file, name, target, data, acting, adoption, overwrite=replace, prefer=prefer
+        )
         return take_in(repository, plan, f"import {file.name}", dry_run)
+
+    def push(
+        self,
+        remote: PathLike,
+        domain: str | None = None,
+        *,
+        with_experience: bool = False,
+        with_graphs: bool = False,
+        token_file: PathLike | None = None,
+    ) -> list[Transfer]:
+        """Send a domain, or all, to a folder, to s3://BUCKET/PREFIX or to a hub's address.
+
+        Raises ConflictError if the remote has changes that are not here: `pull` merges them.
+        A hub's token comes from `token_file`, or else from $NKDNA_HUB_TOKEN.
+        """
+        from nkdna_kg.api.transfers import Scope, push
+
+        scope = Scope(domain, with_experience, with_graphs)
+        return push(self._repository, remote, scope, token_file)
+
+    def pull(
+        self,
+        remote: PathLike,
+        domain: str | None = None,
+        *,
+        with_experience: bool = False,
+        with_graphs: bool = False,
+        at: int | str | None = None,
+        name: str | None = None,
+        prefer: Preference = None,
+        replace: bool = False,
+        token_file: PathLike | None = None,
+    ) -> list[Transfer]:
+        """Take a domain, or all, from a remote, merging where both have changed, in one commit.
+
+        `at` pins a version, and "latest" lifts the pin. Raises MergeConflictError for conflicts
+        that `prefer` does not settle: "ours", "theirs", or one of those by each conflict's name.
+        With `replace`, the remote's version becomes current in place of a merge.
+        `name` is what the domain is to be called here.
+        """
+        from nkdna_kg.api.pulling import Pull, pull
+        from nkdna_kg.api.transfers import Scope
+
+        scope = Scope(domain, with_experience, with_graphs)
+        asked = Pull(scope, None if at is None else str(at), name, prefer, replace)
+        return pull(self._repository, remote, asked, token_file)
 
     def adopt(
         self,
@@ -472,7 +546,8 @@ class KnowledgeBase:
         By default this undoes the last change. Returns None if nothing differs.
         """
         current, earlier = self._repository.current(), self._earlier(name, to)
-        message = f"revert {name or 'everything'} to commit {earlier.number}"
+        goal = f"commit {earlier.number}" if earlier.number < current.number else f"version {to}"
+        message = f"revert {name or 'everything'} to {goal}"
         changes = history.changes_back_to(earlier, current, name)
         if name is not None:
             from nkdna_kg.api.asserting import review_sources

@@ -28,8 +28,13 @@ class Session:
     def engine(self, snapshot: Snapshot | None = None) -> "Engine":
         """By default, that of the newest commit."""
         snapshot, engine = snapshot or self.repository.current(), self._engine
-        if engine is None or engine.snapshot.number != snapshot.number:
+        if engine is None or not _are_one(engine.snapshot, snapshot):
             from nkdna_kg.sparql.engine import Engine
 
             engine = self._engine = Engine(snapshot, self.hosts, self.own_graphs)
         return engine
+
+
+def _are_one(old: Snapshot, new: Snapshot) -> bool:
+    """A version that was set aside in a merge is seen under the number of the newest commit."""
+    return old is new or (old.number == new.number and old.heads == new.heads)

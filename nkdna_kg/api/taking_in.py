@@ -10,6 +10,7 @@ from nkdna_kg.api.asserting import review_sources
 from nkdna_kg.exchange.minari_folders import is_minari
 from nkdna_kg.learn.settings import Acting
 from nkdna_kg.model.adoption import Adoption
+from nkdna_kg.model.conflicts import Preference
 from nkdna_kg.store.changes import SetDomain, SetGraph
 from nkdna_kg.store.repository import Repository
 from nkdna_kg.store.snapshot import Snapshot
@@ -27,6 +28,7 @@ def plan_for(
     adoption: Adoption,
     *,
     overwrite: bool,
+    prefer: Preference = None,
 ) -> Plan:
     if file.suffix.lower() == ".zip" or is_minari(file):
         from nkdna_kg.api import policy_files
@@ -35,7 +37,14 @@ def plan_for(
         return policy_files.planned(file, name, acting, others, overwrite=overwrite)
     acting.refuse("is for a Stable-Baselines3 .zip")
     return importing.planned(
-        repository, file, name, target, overwrite=overwrite, data=data, adoption=adoption
+        repository,
+        file,
+        name,
+        target,
+        overwrite=overwrite,
+        data=data,
+        adoption=adoption,
+        prefer=prefer,
     )
 
 

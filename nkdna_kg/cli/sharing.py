@@ -14,6 +14,7 @@ from nkdna_kg.cli.adopting import adoption_options
 from nkdna_kg.cli.agents import agent_options
 from nkdna_kg.cli.common import format_option, print_json, with_kb
 from nkdna_kg.cli.history import print_differences
+from nkdna_kg.cli.remotes import prefer_option
 
 
 @click.command()
@@ -61,6 +62,7 @@ def export(
 @click.option("--as", "name", metavar="DOMAIN", help="The domain to import as, or to add rules to.")
 @click.option("--target", metavar="VARIABLE", help="The outcome, for ONNX or SOEKS XML.")
 @click.option("--replace", is_flag=True, help="Let the file win over changes it has not seen.")
+@prefer_option
 @click.option("--dry-run", is_flag=True, help="Say what would change, and change nothing.")
 @adoption_options
 @agent_options("env", "statistics", "observations", "actions", "max-rules")

@@ -64,7 +64,7 @@ class HubClient:
                 raise http.client.HTTPException("it was cut off")
         except (OSError, UnicodeError, http.client.HTTPException) as error:
             self.close()
-            cause = self._shown(getattr(error, "strerror", None) or str(error))
+            cause = self.shown(getattr(error, "strerror", None) or str(error))
             raise RemoteError(f"{self.url} gave no whole answer: {cause}") from None
         if response.status // 100 != 2:
             raise self._refusal(response, content)
@@ -99,7 +99,7 @@ class HubClient:
     def _refusal(self, response: http.client.HTTPResponse, content: bytes) -> NkdnaError:
         status, text = response.status, content.decode(errors="replace").strip()
         if status // 100 == 3:
-            where = self._shown(response.getheader("location") or "elsewhere")
+            where = self.shown(response.getheader("location") or "elsewhere")
             return RemoteError(f"{self.url} redirects to {where}, and no redirect is followed")
         if status in (404, 405):
             return self.not_a_hub()
@@ -108,9 +108,9 @@ class HubClient:
         if status == 401:
             text = f"{'the token was refused' if self._token else 'it needs a token'}; "
             text += _TOKEN_ADVICE
-        return _ERRORS.get(status, RemoteError)(f"{self.url}: {self._shown(text) or status}")
+        return _ERRORS.get(status, RemoteError)(f"{self.url}: {self.shown(text) or status}")
 
-    def _shown(self, text: str) -> str:
+    def shown(self, text: str) -> str:
         """What a server says must neither move the cursor nor repeat the token."""
         text = (text.replace(self._token, "TOKEN") if self._token else text)[:_LONGEST_MESSAGE]
         return text if text.isprintable() else repr(text)[1:-1]

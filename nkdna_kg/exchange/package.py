@@ -15,11 +15,11 @@ from nkdna_kg.exchange.files import reading, replacing
 from nkdna_kg.exchange.rdf_syntax import check_triple_nesting
 from nkdna_kg.model import limits
 from nkdna_kg.model.errors import InputError, NkdnaError, StoreError, ValidationError, located
-from nkdna_kg.model.experience import Experience
+from nkdna_kg.model.experience import Batch, Experience
 from nkdna_kg.model.integrity import check_knowledge, labels_of
 from nkdna_kg.model.knowledge import Knowledge
 from nkdna_kg.rdf.codec import decode
-from nkdna_kg.rdf.tensors import hollow
+from nkdna_kg.rdf.tensors import hollow, large_tensors
 from nkdna_kg.rdf.triples import Source
 from nkdna_kg.rdf.validation import validate
 from nkdna_kg.rdf.vocabulary import domain_iri
@@ -78,12 +78,56 @@ def read_package(path: Path) -> Bundle:
             raise _damaged(str(error) or "it is cut short") from None
 
 
+def unpacking_limit(packed: int) -> int:
+    return min(limits.PACKAGE_BYTES, _ALWAYS_ALLOWED_BYTES + limits.PACKAGE_INFLATION * packed)
+
+
+def read_content(version: Version, get: Callable[[str], bytes]) -> SetDomain | SetGraph:
+    """A version from elsewhere, validated. `get` gives objects that match their hashes."""
+    with located(f"{version.kind} {version.name}"):
+        try:
+            check_triple_nesting(get(version.triples).decode())
+            triples, tensors = stored(version, get)
+            entry: SetDomain | SetGraph
+            if version.kind == "graph":
+                entry, needed = SetGraph(NamedNode(version.name).value, triples), set()
+            else:
+                entry = SetDomain(_knowledge(version.name, triples, tensors))
+                needed = set(large_tensors(entry.knowledge))
+        except InputError:
+            raise
+        except (SyntaxError, ValueError) as error:
+            raise ValidationError(str(error)) from None
+        if entry.key != version.key or needed != set(version.tensors):
+            raise ValidationError("its version does not describe its content")
+    entry.validated()
+    return entry
+
+
+def read_rows(knowledge: Knowledge, batch: Batch, data: bytes) -> Experience:
+    from nkdna_kg.store.rows import from_table, table_of
+
+    _check_row_bytes(_row_bytes(knowledge, batch, data))
+    return from_table(knowledge, table_of(data, f"batch {batch.id}", batch.size))
+
+
+def _row_bytes(knowledge: Knowledge, batch: Batch, data: bytes) -> int:
+    from nkdna_kg.store.rows import parquet_width
+
+    # Each step may have two masks, of a byte for each action.
+    masks = 2 * knowledge.sequential * len(labels_of(knowledge.outcome) or ())
+    return batch.size * (8 * parquet_width(data, f"batch {batch.id}") + masks)
+
+
+def _check_row_bytes(size: int) -> None:
+    if size > limits.PACKAGE_BYTES:
+        raise InputError(f"the rows would take more than {limits.PACKAGE_BYTES:,} bytes")
+
+
 class _Reader:
     def __init__(self, archive: zipfile.ZipFile, packed: int) -> None:
         self._archive = archive
-        self._limit = min(
-            limits.PACKAGE_BYTES, _ALWAYS_ALLOWED_BYTES + limits.PACKAGE_INFLATION * packed
-        )
+        self._limit = unpacking_limit(packed)
         # Counted on every read, since a manifest can name one object many times.
         self._unpacked = 0
         self._row_bytes = 0
@@ -113,19 +157,12 @@ class _Reader:
         return arrived(knowledge, batches, lineage)
 
     def _rows(self, knowledge: Knowledge, batch_id: str, name: str) -> Experience:
-        from nkdna_kg.store.rows import from_table, parquet_width, table_of
-
-        source = f"batch {batch_id}"
-        size = next((batch.size for batch in knowledge.batches if batch.id == batch_id), None)
-        if size is None:
-            raise _damaged(f"it has rows for {source}, which the domain lacks")
-        data = self._object(name)
-        self._row_bytes += 8 * size * parquet_width(data, source)
-        # Each step may have two masks, of a byte for each action.
-        self._row_bytes += 2 * size * knowledge.sequential * len(labels_of(knowledge.outcome) or ())
-        if self._row_bytes > limits.PACKAGE_BYTES:
-            raise InputError(f"the rows would take more than {limits.PACKAGE_BYTES:,} bytes")
-        return from_table(knowledge, table_of(data, source, size))
+        batch = next((batch for batch in knowledge.batches if batch.id == batch_id), None)
+        if batch is None:
+            raise _damaged(f"it has rows for batch {batch_id}, which the domain lacks")
+        self._row_bytes += _row_bytes(knowledge, batch, data := self._object(name))
+        _check_row_bytes(self._row_bytes)
+        return read_rows(knowledge, batch, data)
 
     def _object(self, name: str) -> bytes:
         data = self._read(f"objects/{name}")

@@ -91,7 +91,7 @@ def with_edits(
         constraints=merge(current.constraints, base.constraints, constraints),
         expert_rules=merge(current.expert_rules, base.expert_rules, experts),
     )
-    edited = _without_rules(edited, deleted)
+    edited = without_rules(edited, deleted)
     places = {heirs.get(name) or name: place for place, name in enumerate(extracted)}
     edited = in_told_order(edited, experts, current.expert_rules, places, overwrite=overwrite)
     as_written = replace(base, functions=tuple(functions), concepts=tuple(concepts))
@@ -149,7 +149,7 @@ def _revived(current: Knowledge, experts: Sequence[Rule], heirs: Successors) -> 
     return [rule.id for rule in experts if rule.id in deleted]
 
 
-def _without_rules(knowledge: Knowledge, deleted: dict[str, Rule]) -> Knowledge:
+def without_rules(knowledge: Knowledge, deleted: dict[str, Rule]) -> Knowledge:
     """Their exceptions go with them, unless another line uses one."""
     if not deleted:
         return knowledge
@@ -157,7 +157,7 @@ def _without_rules(knowledge: Knowledge, deleted: dict[str, Rule]) -> Knowledge:
     left = replace(
         knowledge, expert_rules=tuple(r for r in knowledge.expert_rules if r.id not in gone)
     )
-    used = left.definitions_used_by([line.condition for line in _conditional(left)])
+    used = left.definitions_used_by([line.condition for line in conditional_lines(left)])
     concepts = (
         concept
         for concept in left.concepts
@@ -168,8 +168,8 @@ def _without_rules(knowledge: Knowledge, deleted: dict[str, Rule]) -> Knowledge:
 
 def _with_definitions_meant(current: Knowledge, edited: Knowledge, written: Knowledge) -> Knowledge:
     """New lines keep the definitions that their author saw, even if extraction has run since."""
-    here = {statement_text(line) for line in _conditional(current)}
-    new = [line.condition for line in _conditional(edited) if statement_text(line) not in here]
+    here = {statement_text(line) for line in conditional_lines(current)}
+    new = [line.condition for line in conditional_lines(edited) if statement_text(line) not in here]
     present = {definition.name: definition for definition in definitions_of(edited)}
     used = written.definitions_used_by(new)
     lost: list[Statement] = []
@@ -189,5 +189,5 @@ def _with_definitions_meant(current: Knowledge, edited: Knowledge, written: Know
     )
 
 
-def _conditional(knowledge: Knowledge) -> list[Rule | Concept | Constraint]:
+def conditional_lines(knowledge: Knowledge) -> list[Rule | Concept | Constraint]:
     return [*knowledge.expert_rules, *knowledge.concepts, *knowledge.constraints]

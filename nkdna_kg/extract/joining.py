@@ -22,16 +22,47 @@ def in_told_order(
     *,
     overwrite: bool,
 ) -> Knowledge:
-    """`merged` has the expert rules that are `written` in the file, and those that are `here`.
+    """As `told_order`. Raises ConflictError where nothing tells an order that matters.
+
+    With `overwrite`, the file's rule then comes first.
+    """
+    ordered, pairs = told_order(merged, written, here, extracted_at, written_first=overwrite)
+    in_file, in_domain = ({rule.id for rule in side} for side in (written, here))
+    untold = []
+    for first, second, told in pairs:
+        names = [
+            rule.id + ("" if rule.id in in_file & in_domain else _origin(rule.id in in_file))
+            for rule in (first, second)
+        ]
+        both = f"{' and '.join(names)} can match the same case and conclude differently"
+        if told or overwrite:
+            note(f"{both}; {first.id} comes first.")
+        else:
+            untold.append(f"{both}, and their order cannot be told")
+    if untold:
+        more = [f"nor can that of {len(untold) - 1:,} more"] if untold[1:] else []
+        raise conflict([untold[0], *more])
+    return ordered
+
+
+def told_order(
+    merged: Knowledge,
+    written: Sequence[Rule],
+    here: Sequence[Rule],
+    extracted_at: Mapping[str, int],
+    *,
+    written_first: bool,
+) -> tuple[Knowledge, list[tuple[Rule, Rule, bool]]]:
+    """`merged` has the expert rules that are `written` elsewhere, and those that are `here`.
 
     A rule that both sides have tells the order of those around it, and rules made of extracted
-    ones keep the places that they were `extracted_at`, behind the others. Raises ConflictError
-    where an order matters and nothing tells it; with `overwrite`, the file's rule comes first.
+    ones keep the places that they were `extracted_at`, behind the others. Also gives the pairs
+    whose order matters and is neither side's own, and whether something has told it.
     """
     in_file, in_domain = ({r.id: at for at, r in enumerate(side)} for side in (written, here))
     shared = in_file.keys() & in_domain.keys()
     if list(in_domain) == [name for name in in_file if name in shared]:
-        return merged
+        return merged, []
 
     def rank(rule: Rule) -> int:
         return extracted_at.get(rule.id, _NEVER_EXTRACTED)
@@ -42,27 +73,16 @@ def in_told_order(
         members = list(run)
         if not known:
             gaps |= {rule.id: gap for rule in members}
-            members = _interleaved(members, in_file, rank, file_first=overwrite)
+            members = _interleaved(members, in_file, rank, file_first=written_first)
         rules += members
-    untold = []
+    pairs = []
     for first, second in _pairs_with(rules, gaps):
         side = next((s for s in (in_file, in_domain) if first.id in s and second.id in s), None)
         if (side and side[first.id] < side[second.id]) or not compete(merged, first, second):
             continue
-        names = [
-            rule.id + ("" if rule.id in shared else _origin(rule.id in in_file))
-            for rule in (first, second)
-        ]
-        both = f"{' and '.join(names)} can match the same case and conclude differently"
         told = not side and (gaps[first.id] != gaps[second.id] or rank(first) < rank(second))
-        if told or overwrite:
-            note(f"{both}; {first.id} comes first.")
-        else:
-            untold.append(f"{both}, and their order cannot be told")
-    if untold:
-        more = [f"nor can that of {len(untold) - 1:,} more"] if untold[1:] else []
-        raise conflict([untold[0], *more])
-    return replace(merged, expert_rules=tuple(rules))
+        pairs.append((first, second, told))
+    return replace(merged, expert_rules=tuple(rules)), pairs
 
 
 def _interleaved(

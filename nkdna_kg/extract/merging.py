@@ -1,6 +1,6 @@
 """Three-way merges of named statements."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import TypeVar
 
 from nkdna_kg.model.descriptions import Description, Profile, Topic
@@ -9,6 +9,9 @@ from nkdna_kg.model.printing import Statement, statement_text
 from nkdna_kg.model.rules import Rule
 
 Item = TypeVar("Item", bound=Statement)
+# Is asked about what both sides have changed: its name, its current text, and its edited text.
+Settle = Callable[[str, str | None, str | None], bool]
+ORDER = "order"
 _WAYS_OUT = "export the rules again, or import with --replace to let the file win"
 
 
@@ -33,24 +36,36 @@ def merged(
     Where both changed one thing differently, `edited` wins with `overwrite`, and otherwise this
     raises ConflictError.
     """
+    conflicts = []
+
+    def edited_wins(key: str, theirs: str | None, _: str | None) -> bool:
+        reordered = f"the order was changed in the domain too, to {theirs}"
+        conflicts.append(reordered if key is ORDER else clash(key, theirs))
+        return True
+
+    result = three_way(current, base, edited, edited_wins)
+    if conflicts and not overwrite:
+        raise conflict(conflicts)
+    return result
+
+
+def three_way(
+    current: Sequence[Item], base: Sequence[Item], edited: Sequence[Item], edited_wins: Settle
+) -> tuple[Item, ...]:
     now, before, after = ({key_of(item): item for item in side} for side in (current, base, edited))
     chosen: dict[str, Item | None] = {}
-    conflicts = []
     for key in {**after, **now}:
         was, mine, theirs = (
             statement_text(side[key]) if key in side else None for side in (before, after, now)
         )
-        if was != mine and theirs not in (was, mine):
-            conflicts.append(clash(key, theirs))
-        chosen[key] = now.get(key) if mine in (was, theirs) else after.get(key)
+        changes = mine not in (was, theirs) and (theirs == was or edited_wins(key, theirs, mine))
+        chosen[key] = after.get(key) if changes else now.get(key)
     orders = [list(side) for side in (now, before, after)]
-    reordered = _differ_in_order(orders[2], orders[1])
-    if reordered and _differ_in_order(orders[0], orders[1]) and _differ_in_order(*orders[::2]):
-        conflicts.append(f"the order was changed in the domain too, to {', '.join(now)}")
-    if conflicts and not overwrite:
-        raise conflict(conflicts)
     # An order that the file gives to lines which the base lacks is the file's to change.
-    file_leads = reordered or not _differ_in_order(orders[0], orders[1])
+    file_leads = not _differ_in_order(orders[0], orders[1])
+    if not file_leads and _differ_in_order(orders[2], orders[1]):
+        agreed = not _differ_in_order(*orders[::2])
+        file_leads = agreed or edited_wins(ORDER, ", ".join(now), ", ".join(after))
     order = _interleaved(orders[2], orders[0]) if file_leads else _interleaved(*orders[::2])
     return tuple(item for key in order if (item := chosen[key]))
 

@@ -1,15 +1,16 @@
-"""Giving rules, concepts and constraints other names, which changes no decision."""
+"""Giving statements other names, which changes no decision."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 from nkdna_kg.extract.merging import key_of
-from nkdna_kg.model.conditions import AllOf, AnyOf, AtLeast, ConceptUse, Condition, Not
+from nkdna_kg.model.conditions import AllOf, AnyOf, AtLeast, Comparison, ConceptUse, Condition, Not
+from nkdna_kg.model.formulas import Operation
 from nkdna_kg.model.knowledge import Knowledge
 from nkdna_kg.model.notes import note
 from nkdna_kg.model.printing import Statement
-from nkdna_kg.model.rules import Concept, Constraint, Rule
+from nkdna_kg.model.rules import Concept, Constraint, Function, Rule
 
 # The new name, by the kind of statement and its old name.
 Renames: TypeAlias = Mapping[tuple[type, str], str]
@@ -23,11 +24,21 @@ def renamed(knowledge: Knowledge, names: Renames) -> Knowledge:
         match condition:
             case ConceptUse(name):
                 return ConceptUse(names.get((Concept, name), name))
+            case Comparison(variable):
+                return replace(condition, variable=names.get((Function, variable), variable))
             case Not(part):
                 return Not(within(part))
             case AllOf(parts) | AnyOf(parts) | AtLeast(_, parts):
                 return replace(condition, parts=tuple(map(within, parts)))
         return condition
+
+    def computed(formula: Any) -> Any:
+        match formula:
+            case str():
+                return names.get((Function, formula), formula)
+            case Operation(_, operands):
+                return replace(formula, operands=tuple(map(computed, operands)))
+        return within(formula)
 
     def rules(listed: tuple[Rule, ...]) -> tuple[Rule, ...]:
         return tuple(
@@ -38,6 +49,10 @@ def renamed(knowledge: Knowledge, names: Renames) -> Knowledge:
     extracted = knowledge.extracted
     return replace(
         knowledge,
+        functions=tuple(
+            replace(f, name=names.get((Function, f.name), f.name), formula=computed(f.formula))
+            for f in knowledge.functions
+        ),
         concepts=tuple(
             replace(c, name=names.get((Concept, c.name), c.name), condition=within(c.condition))
             for c in knowledge.concepts

@@ -20,6 +20,12 @@ def is_exception_of(concept: str, rule_id: str) -> bool:
     return concept.rstrip("0123456789") == f"{rule_id}_exception"
 
 
+def is_edit_of(new: Knowledge, old: Knowledge) -> bool:
+    """Whether its extracted rules are the other's, but for what people have done to them."""
+    now, was = (set(map(meaning_of, each.extracted_rules[:-1])) for each in (new, old))
+    return _run(old) == _run(new) and now <= was
+
+
 def successors(versions: Sequence[Knowledge]) -> Successors:
     """Follow the extracted rules of the first version through the later ones."""
     followed = versions[0].extracted_rules[:-1] if versions else ()
@@ -29,7 +35,7 @@ def successors(versions: Sequence[Knowledge]) -> Successors:
         had, experts = ({rule.id: rule for rule in k.expert_rules} for k in (old, new))
         joined = [rule for rule in new.expert_rules if rule.id not in had]
         left = {rule.id for meaning, rule in was.items() if meaning not in now}
-        by_hand = _run(old) == _run(new) and now.keys() <= was.keys()
+        by_hand = is_edit_of(new, old)
         remade = _remade(old.rules, new.rules) if by_hand else {}
         for rule in followed:
             meaning = meaning_of(rule)

@@ -17,7 +17,7 @@ from nkdna_kg.api import jobs
 from nkdna_kg.model.errors import InputError
 from nkdna_kg.model.notes import note
 from nkdna_kg.runtime.arrays import without_files
-from nkdna_kg.server import graph_store, json_api, protocol, workbench
+from nkdna_kg.server import graph_store, json_api, protocol, transfer, workbench
 from nkdna_kg.server.access import Access, access_for
 from nkdna_kg.server.app import App
 from nkdna_kg.server.http import BoundedHttp
@@ -29,6 +29,7 @@ from nkdna_kg.store.tokens import Tokens
 
 _READY_WORKERS = 2
 ROUTES = [*protocol.ROUTES, *graph_store.ROUTES, *json_api.ROUTES, *workbench.ROUTES]
+ROUTES += transfer.ROUTES
 
 
 class _Server(uvicorn.Server):

@@ -1,11 +1,14 @@
 """Finding earlier commits and versions, and going back to them."""
 
 from collections.abc import Iterator
+from itertools import chain
 
 from nkdna_kg.model.errors import InputError
 from nkdna_kg.store.changes import Change, Drop, SetDomain, SetGraph
-from nkdna_kg.store.log import Commit
+from nkdna_kg.store.log import Commit, Head
+from nkdna_kg.store.marks import versions_aside
 from nkdna_kg.store.repository import Repository
+from nkdna_kg.store.restricting import replays_rows, rights_in
 from nkdna_kg.store.rule_versions import rules_version
 from nkdna_kg.store.snapshot import Snapshot
 from nkdna_kg.store.versions import head_key
@@ -33,14 +36,48 @@ def resolve(repository: Repository, version: int | str) -> Snapshot:
         for head in commit.moves.values()
         if head and head.version.startswith(text)
     }
-    if not found and len(text) >= _SHORTEST_PREFIX and (number := _with_rules(repository, text)):
-        return repository.at(number)
+    if not found and len(text) >= _SHORTEST_PREFIX:
+        current = repository.current()
+        for key, head in current.heads.items():
+            for name in _aside(repository, key, text):
+                heads = {**current.heads, key: Head(name, head.rows)}
+                return Snapshot(current.contents, current.number, heads)
+        if number := _with_rules(repository, text):
+            return repository.at(number)
     if len(found) != 1:
         raise InputError(
             f"{'ambiguous' if found else 'unknown'} version {text!r}; give a commit number up to "
             f"{last}, or at least {_SHORTEST_PREFIX} digits of a version as `nkdna log` shows it"
         )
     return repository.at(*found.values())
+
+
+def held(repository: Repository, key: str, version: str) -> str:
+    """The hash of a version that `key` has had here, or that was set aside in a merge of it."""
+    text, current, name = version.strip().lower(), repository.current(), key.partition("/")[2]
+    if text.isdecimal() and len(text) < 12 and int(text) <= current.number:
+        if head := repository.at(int(text)).heads.get(key):
+            return head.version
+    elif len(text) >= _SHORTEST_PREFIX:
+        if (newest := current.heads[key].version).startswith(text):
+            return newest
+        earlier = (x.version for c in commits(repository) if (x := c.moves.get(key)))
+        for found in chain(_aside(repository, key, text), earlier):
+            if found.startswith(text):
+                return found
+    raise InputError(
+        f"{name} has had no version {text[:64]!r} there; give a commit's number there, or at least "
+        f"{_SHORTEST_PREFIX} digits of a version that was made there or pushed there"
+    )
+
+
+def _aside(repository: Repository, key: str, start: str) -> Iterator[str]:
+    contents, rights = repository.contents, rights_in(repository)
+    for name in versions_aside(repository.folder, key):
+        found = name.startswith(start) and name in contents.objects
+        if found and (version := contents.version(name)).key == key:
+            hidden = not rights.allows("rows", version.name) and replays_rows(contents, name)
+            yield from () if hidden else (name,)
 
 
 def _with_rules(repository: Repository, version: str) -> int | None:

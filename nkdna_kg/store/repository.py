@@ -27,13 +27,13 @@ class Repository:
 
     # For a process that is killed at a limit, which must not come between a commit and its reply.
     before_commit: ClassVar[Callable[[], None] | None] = None
+    _recent: tuple[float, Snapshot] | None = None
 
     def __init__(self, root: Location) -> None:
         self.folder = folder_at(root)
         self.log = Log(self.folder)
         self.contents = Contents(self.folder)
         self._current: Snapshot | None = None
-        self._recent: tuple[float, Snapshot] | None = None
 
     def current(self) -> Snapshot:
         """The newest snapshot, whichever process committed it."""
@@ -93,6 +93,7 @@ class Repository:
         known, number = self._current, self.log.last()
         if known is None or known.number != number:
             known = self._current = self.at(number)
+            self._recent = None
         return known
 
     def _write(self, base: Snapshot, change: Change) -> Head | None:

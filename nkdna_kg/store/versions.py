@@ -113,6 +113,11 @@ def continued(content: Version, history: Sequence[Version]) -> list[Version]:
     return [replace(content, parents=(history[0].hash,)) if history else content, *history]
 
 
+def succeeding(content: Version, parents: Iterable[str], rest: Sequence[Version]) -> list[Version]:
+    """A lineage: the content as a child of `parents`, and then the `rest`."""
+    return [replace(content, parents=tuple(parents)), *rest]
+
+
 def known_hashes(lineage: Iterable[Version]) -> set[str]:
     """The versions that a lineage has seen: its own, and their parents."""
     return {name for version in lineage for name in (version.hash, *version.parents)}

@@ -7,7 +7,7 @@ import pytest
 
 from nkdna_kg import ConflictError, InputError, KnowledgeBase
 from nkdna_kg.store.repository import Repository
-from tests.handmade import GRID, answers, shop, stock, store
+from tests.handmade import GRID, answers, bare, shop, stock, store
 from tests.support import files_of, nkdna
 
 NOTES = """\
@@ -72,8 +72,33 @@ def test_history_passes_through_a_third(a, b, sent, tmp_path):
     assert experts(late) == list("PQR")
 
 
-def test_diverged_work_is_never_overwritten_silently(a, b, sent):
+def test_diverged_work_is_merged(a, b, sent):
     b.import_file(sent(a))
+    for mine, theirs in ("PQ", "RS"):
+        add(a, mine)
+        add(b, theirs)
+        assert a.import_file(path := sent(b), dry_run=True).rules_changed == 1
+        a.import_file(path)
+    assert (sorted(experts(a)), a["shop"].experience_count) == (list("PQRS"), 300)
+    b.import_file(sent(a))
+    assert b["shop"].version == a["shop"].version
+
+
+def test_a_conflict_with_a_file_is_shown_and_settled(a, b, sent):
+    add(a, "P")
+    b.import_file(sent(a))
+    a.add_rules("shop", "P: IF x = 3 THEN no")
+    b.add_rules("shop", "P: IF x = 4 THEN no")
+    before = files_of(a)
+    with pytest.raises(ConflictError, match=r"(?s)x = 3.*x = 4.*--prefer"):
+        a.import_file(theirs := sent(b))
+    assert files_of(a) == before
+    a.import_file(theirs, prefer={"P": "theirs"})
+    assert "P: IF x = 4" in str(a["shop"].rules)
+
+
+def test_unrelated_work_is_never_overwritten_silently(a, b, sent):
+    store(b, bare())
     add(a, "P")
     add(b, "Q")
     before, theirs = files_of(a), sent(b)
@@ -95,8 +120,8 @@ def test_a_revert_counts_as_work(a, b, sent):
     b.import_file(sent(a))
     add(b, "Q")
     a.revert("shop")
-    with pytest.raises(ConflictError):
-        a.import_file(sent(b))
+    a.import_file(sent(b))
+    assert experts(a) == ["Q"]
 
 
 def test_experience_fills_in_later(a, b, sent):
@@ -130,8 +155,8 @@ def test_a_domain_under_another_name_follows_its_original(a, b, sent):
     assert (experts(a), b["mine"].experience_count) == (list("PQR"), 300)
     add(a, "S")
     add(b, "T", "mine")
-    with pytest.raises(ConflictError):
-        b.import_file(sent(a), name="mine")
+    b.import_file(sent(a), name="mine")
+    assert sorted(experts(b, "mine")) == list("PQRST")
 
 
 def test_as_needs_one_domain_and_a_good_name(a, b, sent):

@@ -1,0 +1,255 @@
+"""From an offer, and the objects that came for it, to a commit. The sender is not trusted."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
+from typing import TypeAlias
+
+from nkdna_kg.api.asserting import review_sources
+from nkdna_kg.api.uniting import holdings_for, without_doubles
+from nkdna_kg.exchange.offers import Landed, Offer
+from nkdna_kg.exchange.package import read_content, read_rows
+from nkdna_kg.model.errors import ConflictError, InputError, ValidationError, located
+from nkdna_kg.model.experience import Batch, Experience
+from nkdna_kg.model.integrity import check_experience
+from nkdna_kg.model.knowledge import Knowledge
+from nkdna_kg.model.notes import note
+from nkdna_kg.store.ancestry import Standing, outline, walk
+from nkdna_kg.store.changes import Merged, SetDomain, SetGraph
+from nkdna_kg.store.incoming import Incoming, hash_in, rows_name, side_by_side
+from nkdna_kg.store.privacy import covers
+from nkdna_kg.store.repository import Repository
+from nkdna_kg.store.snapshot import Snapshot
+from nkdna_kg.store.versions import Version, known_hashes, succeeding
+
+Entry: TypeAlias = SetDomain | SetGraph
+# Gives an object that is at hand, by its hash, or None.
+Nearby: TypeAlias = Callable[[str], bytes | None]
+
+
+class Arrival:
+    """For the domain or graph `key` here.
+
+    Where it is `guarded`, an object counts as present only if that domain has it. The sender can
+    then neither take another domain's by naming its hash, nor learn that it is here.
+    """
+
+    def __init__(
+        self, repository: Repository, offer: Offer, key: str, guarded: bool, nearby: Nearby
+    ) -> None:
+        self.offer, self.key = offer, key
+        self._contents, self._guarded, self._nearby = repository.contents, guarded, nearby
+        self._incoming = Incoming(repository.folder, key)
+        self._waiting = self._incoming.labels()
+        self._entries: dict[str, Entry] = {}
+        self._checked: set[str] = set()
+        self._name = key.partition("/")[2]
+
+    def wanted(self, base: Snapshot, standing: Standing) -> list[str]:
+        versions = [] if standing == "behind" else self._with_content
+        content = dict.fromkeys(name for v in versions for name in (v.triples, *v.tensors))
+        names = [name for name in content if not self._is_stored(base, name)]
+        batches = [batch for batch in self.offer.batches if batch not in self._held(base)]
+        if batches and standing == "behind":
+            ours = {batch.id for batch in self._outline(base).batches}
+            batches = [batch for batch in batches if batch in ours]
+        return [name for name in (*names, *map(rows_name, batches)) if name not in self._waiting]
+
+    def theirs(self, base: Snapshot) -> Entry:
+        """The version on offer, validated with its rows and all else that came."""
+        if self._guarded:
+            self._check_history(base)
+        for version in self._with_content:
+            if version.hash not in self._entries:
+                self._entries[version.hash] = read_content(version, lambda x: self._read(base, x))
+        entry = self._entries[self.offer.version.hash]
+        if isinstance(entry, SetDomain):
+            self._check_rows(base, entry.knowledge)
+        aside = [version.hash for version in self._with_content[1:]]
+        return replace(entry, lineage=self.offer.lineage, merged=Merged(set_aside=aside))
+
+    def rows(self, base: Snapshot, knowledge: Knowledge, batch: Batch) -> Experience | None:
+        """Those that are here, or else those that came, in the variables of `knowledge`."""
+        if name := holdings_for([batch], self._held(base)).get(batch.id):
+            return read_rows(knowledge, batch, self._contents.batches.objects.get(name))
+        label = self._rows_label(batch)
+        return read_rows(knowledge, batch, self._arrived(label)) if label else None
+
+    def as_it_is(self, base: Snapshot, standing: Standing) -> Entry | None:
+        """The change that makes the offer current or, if it is behind, only takes its rows."""
+        if standing != "behind":
+            return self.with_rows(
+                base, replace(self.theirs(base), stored_as=self.offer.version.hash)
+            )
+        if not self.offer.batches:
+            return None
+        ours = SetDomain(base.knowledge(self._name), stored_as=base.version_of(self._name))
+        return self.with_rows(base, ours)
+
+    def with_rows(self, base: Snapshot, entry: Entry) -> Entry:
+        """With the rows that are here and those that came, none of them twice."""
+        if isinstance(entry, SetGraph):
+            return entry
+        knowledge, held = entry.knowledge, self._held(base)
+        ours = holdings_for(knowledge.batches, held)
+        came = {
+            batch.id: hash_in(label)
+            for batch in knowledge.batches
+            if batch.id not in ours and (label := self._rows_label(batch))
+        }
+        self._check_rows(base, knowledge)
+        if ours:
+            self._check_fit(base, knowledge)
+        # What the sender holds too has been told apart there.
+        only_here = ours.keys() - set(self.offer.batches)
+        single = without_doubles(knowledge, only_here, came, lambda k, b: self.rows(base, k, b))
+        if single is not knowledge:
+            parents = [entry.stored_as] if entry.stored_as else entry.lineage[0].parents
+            before = entry.lineage if entry.stored_as else entry.lineage[1:]
+            entry = replace(entry, knowledge=single, stored_as=None)
+            entry = replace(entry, lineage=succeeding(entry.packed()[0], parents, before))
+        return replace(entry, holdings=holdings_for(single.batches, {**held, **came}))
+
+    def admit(self, entry: Entry) -> None:
+        """Move into the store what has been validated, ahead of the commit that makes it count."""
+        rows = set((entry.holdings or {}).values()) if isinstance(entry, SetDomain) else set()
+        valid = [version for version in self._with_content if version.hash in self._entries]
+        needed = rows.union(*((version.triples, *version.tensors) for version in valid))
+        labels = [label for label in self._labels() if hash_in(label) in needed]
+        self._incoming.admit(labels)
+        self._incoming.discard(set(self._labels()).difference(labels))
+        if valid:
+            side_by_side(self._contents.objects.put, map(Version.to_bytes, self.offer.lineage))
+
+    def discard(self) -> None:
+        self._incoming.discard(self._labels())
+
+    @property
+    def _with_content(self) -> list[Version]:
+        return [v for v in self.offer.with_content if v.key == self.key or v == self.offer.version]
+
+    def _labels(self) -> list[str]:
+        names = {name for v in self._with_content for name in self.offer.names_of(v)}
+        return [label for name, label in self._waiting.items() if name in names]
+
+    def _rows_label(self, batch: Batch) -> str | None:
+        # Rows that an earlier, broken transfer left count only if this one offers them too.
+        label = self._waiting.get(rows_name(batch.id))
+        return label if label and batch.id in self.offer.has_rows else None
+
+    def _held(self, base: Snapshot) -> Mapping[str, str]:
+        return base.holdings(self._name) if self.offer.version.kind == "domain" else {}
+
+    def _outline(self, base: Snapshot) -> Knowledge:
+        return outline(self._contents.objects, self._contents.version(base.version_of(self._name)))
+
+    def _is_stored(self, base: Snapshot, name: str) -> bool:
+        if not self._guarded:
+            return name in self._contents.objects
+        ours = (head := base.heads.get(self.key)) and self._contents.version(head.version)
+        return bool(ours and name in (ours.triples, *ours.tensors))
+
+    def _arrived(self, label: str) -> bytes:
+        return self._nearby(hash_in(label)) or self._incoming.read(label)
+
+    def _read(self, base: Snapshot, name: str) -> bytes:
+        if name in self._waiting:
+            return self._arrived(self._waiting[name])
+        if not self._is_stored(base, name):
+            raise ConflictError(f"a part of {self._name} has not arrived; run this again")
+        return self._nearby(name) or self._contents.objects.get(name)
+
+    def _check_history(self, base: Snapshot) -> None:
+        lineage, head = self.offer.lineage, base.heads.get(self.key)
+        unsent = known_hashes(lineage) - {version.hash for version in lineage}
+        for version in walk(self._contents, head.version) if head else ():
+            if not (unsent := unsent - {version.hash}):
+                break
+        if any(name in self._contents.objects for name in unsent):
+            raise ValidationError(f"the history of {self._name} lacks a version that it names")
+
+    def _check_rows(self, base: Snapshot, knowledge: Knowledge) -> None:
+        held = self._held(base)
+        for batch in knowledge.batches:
+            label = self._rows_label(batch)
+            if label and batch.id not in held and batch.id not in self._checked:
+                with located(f"domain {self._name}: batch {batch.id}"):
+                    check_experience(knowledge, read_rows(knowledge, batch, self._arrived(label)))
+                self._checked.add(batch.id)
+
+    def _check_fit(self, base: Snapshot, knowledge: Knowledge) -> None:
+        """The rows that are here are read only if the new version could fail to describe them."""
+        before = self._outline(base)
+        sizes = {b.id: b.size for b in before.batches} if covers(knowledge, before) else {}
+        ours = holdings_for(knowledge.batches, self._held(base))
+        for batch in (b for b in knowledge.batches if b.id in ours and sizes.get(b.id) != b.size):
+            try:
+                if rows := self.rows(base, knowledge, batch):
+                    check_experience(knowledge, rows)
+            except InputError:
+                # The cause would quote a row.
+                raise ValidationError(
+                    f"the new version of {self._name} does not fit batch {batch.id}, whose rows "
+                    "are recorded already"
+                ) from None
+
+
+def landed(
+    repository: Repository,
+    verb: str,
+    arrivals: Sequence[Arrival],
+    plan: Callable[[Snapshot], Mapping[str, tuple[str, Entry | None]]],
+) -> list[Landed]:
+    """Commit what `plan` gives by key, beside a word for it; again if another writer is faster."""
+
+    def write() -> list[Landed]:
+        base = repository.current()
+        planned = plan(base)
+        changes = {key: entry for key, (_, entry) in planned.items() if entry}
+        _review(base, list(changes.values()))
+        for arrival in (each for each in arrivals if each.key in changes):
+            arrival.admit(changes[arrival.key])
+        names = [key.removeprefix("domain/") for key in changes]
+        what = names[0] if len(names) == 1 else f"{len(names):,} domains or graphs"
+        commit = repository.commit(base, f"{verb} {what}", list(changes.values()))
+        found = []
+        for key, (result, entry) in planned.items():
+            head = commit.moves.get(key) if commit else None
+            if head and isinstance(entry, SetDomain):
+                _note_rows_gone(base, entry)
+            if head and result in ("unchanged", "newer"):
+                result = "rows added"
+            found.append(Landed(result, (head or base.heads[key]).version))
+        return found
+
+    try:
+        return repository.retrying(write)
+    except InputError:
+        for arrival in arrivals:
+            arrival.discard()
+        raise
+
+
+def result_of(base: Snapshot, arrival: Arrival, standing: Standing) -> str:
+    if (head := base.heads.get(arrival.key)) is None:
+        return "added"
+    if standing == "behind":
+        return "unchanged" if head.version == arrival.offer.version.hash else "newer"
+    return "updated" if standing == "ahead" else "merged"
+
+
+def _review(base: Snapshot, changes: Sequence[Entry]) -> None:
+    for change in changes:
+        change.validated()
+    if any(isinstance(change, SetGraph) for change in changes):
+        from nkdna_kg.api.reasoning import review_graphs
+
+        review_graphs(base, changes)
+    review_sources(base, changes)
+
+
+def _note_rows_gone(base: Snapshot, entry: SetDomain) -> None:
+    name, kept = entry.knowledge.name, set((entry.holdings or {}).values())
+    gone = {batch for batch, held in base.holdings(name).items() if held not in kept}
+    if gone and not entry.knowledge.keep_latest:
+        count = sum(batch.size for batch in base.knowledge(name).batches if batch.id in gone)
+        note(f"The new version of {name} replaces or drops {count:,} rows; the history has them.")

@@ -1,0 +1,135 @@
+"""The three-way merge of a domain: its experience, its models, its rules and all else."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, fields, replace
+from typing import Any
+
+import numpy as np
+
+from nkdna_kg.api.merged_models import MODELS, chosen_models
+from nkdna_kg.api.merged_variables import merged_variables
+from nkdna_kg.api.uniting import (
+    Reader,
+    in_place_of,
+    united_batches,
+    without_doubles,
+    without_rivals,
+)
+from nkdna_kg.extract.evidence import reassessed, rows_for_rules
+from nkdna_kg.extract.reconciling import ours_leads, reconciled
+from nkdna_kg.model.conflicts import Referee, Side
+from nkdna_kg.model.experience import Batch, Experience
+from nkdna_kg.model.graph_source import GraphSource
+from nkdna_kg.model.integrity import check_knowledge
+from nkdna_kg.model.knowledge import Knowledge
+from nkdna_kg.model.three_way import chosen, merged_value
+from nkdna_kg.store.rule_versions import rules_version
+
+_WITH_THEIR_OWN_MERGE = {
+    *("name", "inputs", "outcome", "sequential", "left_out", "states", "batches", "source"),
+    *("functions", "concepts", "constraints", "expert_rules", "extracted", *MODELS),
+}
+# Evidence is measured on an even sample of at most so many rows.
+_MOST_ROWS = 500_000
+
+
+@dataclass(frozen=True)
+class Result:
+    """`rows` are those of new batches. A side `gave_way` if a model of its own is not current."""
+
+    knowledge: Knowledge
+    rows: Mapping[str, Experience] = field(default_factory=dict)
+    gave_way: Sequence[Side] = ()
+
+
+def merged_domain(
+    base: Knowledge | None, ours: Knowledge, theirs: Knowledge, read: Reader, referee: Referee
+) -> Result:
+    """Raises InputError for two that cannot be one domain. Conflicts are left with `referee`."""
+    if base in (ours, theirs) or ours == theirs:
+        return Result(ours if base == theirs else theirs)
+    was = base or Knowledge(ours.name, (), ours.outcome)
+    rest: dict[str, Any] = {
+        name: merged_value(name, *(getattr(k, name) for k in (was, ours, theirs)), referee)
+        for name in (each.name for each in fields(Knowledge))
+        if name not in _WITH_THEIR_OWN_MERGE
+    }
+    rest["batches"] = united_batches(was.batches, ours.batches, theirs.batches)
+    frames: dict[Side, Knowledge] = {
+        "ours": replace(merged_variables(base, ours, theirs, referee, True), **rest),
+        "theirs": replace(merged_variables(base, ours, theirs, referee, False), **rest),
+    }
+    merged, winner, gave_way = chosen_models(frames, was, ours, theirs, read, referee)
+    ours_lead = winner == "ours" if winner else ours_leads(was, ours, theirs)
+    merged = reconciled(merged, was, ours, theirs, referee, ours_lead=ours_lead)
+    lead = ours if ours_lead else theirs
+    merged = _with_source(merged, was, ours, theirs, lead, referee)
+    merged = without_rivals(merged, *_own_batches(merged, ours, theirs), read, referee)
+    if referee.is_undecided:
+        return Result(ours)
+    mine, other = ({b.id for b in side} for side in _own_batches(merged, ours, theirs))
+    merged = without_doubles(merged, mine, other, read)
+    merged, new = _trimmed(merged, read)
+    check_knowledge(merged)
+    return Result(_measured(lead, merged, lambda k, b: new.get(b.id) or read(k, b)), new, gave_way)
+
+
+def _own_batches(merged: Knowledge, ours: Knowledge, theirs: Knowledge) -> list[list[Batch]]:
+    """Those that only ours has, and those that only theirs has."""
+    ids = [{batch.id for batch in side.batches} for side in (theirs, ours)]
+    return [[batch for batch in merged.batches if batch.id not in others] for others in ids]
+
+
+def _with_source(
+    merged: Knowledge,
+    base: Knowledge,
+    ours: Knowledge,
+    theirs: Knowledge,
+    lead: Knowledge,
+    referee: Referee,
+) -> Knowledge:
+    """What a query finds takes the place of what it found before, so only one finding stays."""
+    was, mine, other = sources = base.source, ours.source, theirs.source
+    source: GraphSource | None
+    if mine and other and lead.source:
+        query, asserts = (
+            chosen(name, *(getattr(each, name, None) for each in sources), referee)
+            for name in ("query", "asserts")
+        )
+        found = [each for each in (lead.source, mine, other) if not was or each.batch != was.batch]
+        source = replace([*found, lead.source][0], query=query, asserts=asserts)
+    else:
+        source = chosen("query", was, mine, other, referee, lambda each: each.query)
+    stale = {each.batch for each in (mine, other) if each and source} - {source and source.batch}
+    return in_place_of(replace(merged, source=source), {key: () for key in stale if key})
+
+
+def _trimmed(merged: Knowledge, read: Reader) -> tuple[Knowledge, dict[str, Experience]]:
+    if not merged.keep_latest:
+        return merged, {}
+    from nkdna_kg.api.recording import Draft
+    from nkdna_kg.api.retention import keeping
+
+    rows = {batch.id: found for batch in merged.batches if (found := read(merged, batch))}
+    draft = keeping(Draft(merged, rows))
+    return draft.knowledge, {key: draft.rows[key] for key in draft.rows.keys() - rows.keys()}
+
+
+def _measured(lead: Knowledge, merged: Knowledge, read: Reader) -> Knowledge:
+    """With new experience all trust is earned anew; else only where an edit would ask for that."""
+    known = {batch.id for batch in lead.batches}
+    # Only acting earns a policy's rules their trust, and recorded steps say nothing about it.
+    is_news = not merged.environment and any(batch.id not in known for batch in merged.batches)
+    if not merged.rules or (rules_version(lead) == rules_version(merged) and not is_news):
+        return merged
+    step = sum(batch.size for batch in merged.batches) // _MOST_ROWS + 1
+    sample = {
+        batch.id: rows.take(np.arange(0, len(rows), step))
+        for batch in merged.batches
+        if (rows := read(merged, batch))
+    }
+    is_news = is_news and not known.issuperset(sample)
+    if not is_news and rules_version(lead) == rules_version(merged):
+        return merged
+    before = replace(lead, extracted=None) if is_news else lead
+    return reassessed(before, merged, rows_for_rules(merged, sample))

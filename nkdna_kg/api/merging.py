@@ -1,0 +1,90 @@
+"""Merging a version from elsewhere with the one that is here, for a pull or an import."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+from nkdna_kg.api.merged_domain import merged_domain
+from nkdna_kg.api.uniting import Reader
+from nkdna_kg.model.conflicts import Referee
+from nkdna_kg.model.errors import ConflictError, InputError
+from nkdna_kg.model.notes import note
+from nkdna_kg.store.ancestry import common_ancestors, is_copy_of
+from nkdna_kg.store.changes import SetDomain, SetGraph
+from nkdna_kg.store.restricting import restriction_of
+from nkdna_kg.store.snapshot import Snapshot
+from nkdna_kg.store.versions import Version, succeeding
+
+Entry = SetDomain | SetGraph
+# Gets the content of an earlier version from the other side, if that has it.
+Fetch = Callable[[Version], Entry | None]
+
+
+def merged_entry(
+    base: Snapshot, entry: Entry, read: Reader, referee: Referee, fetch: Fetch | None = None
+) -> Entry | None:
+    """A child of both; None while `referee` has open conflicts. `read` gives both sides' rows."""
+    ours, theirs = base.heads[entry.key].version, entry.lineage[0].hash
+    name = referee.domain = entry.key.partition("/")[2]
+    common, aside = _common(base, entry, fetch), list(entry.merged.set_aside)
+    merged: Entry
+    if isinstance(entry, SetGraph):
+        from nkdna_kg.rdf.merging import merged_graph
+
+        was = common.triples if isinstance(common, SetGraph) else ()
+        merged = SetGraph(name, merged_graph(was, base.user_graph(name), entry.triples, referee))
+    else:
+        before = replace(common.knowledge, name=name) if isinstance(common, SetDomain) else None
+        try:
+            result = merged_domain(before, base.knowledge(name), entry.knowledge, read, referee)
+        except InputError as error:
+            raise ConflictError(
+                f"the two versions of {name} cannot be merged: {error.args[0]}; --as NAME keeps "
+                "both, and --replace takes the other in place of the one here"
+            ) from None
+        merged = SetDomain(result.knowledge, result.rows)
+        for side in result.gave_way:
+            aside.append(version := ours if side == "ours" else theirs)
+            note(f"The model that gave way stays in version {version[:12]} of {name}.")
+    if referee.is_undecided:
+        return None
+    lineage = succeeding(merged.packed()[0], [ours, theirs], entry.lineage)
+    return replace(merged, lineage=lineage, merged=replace(entry.merged, set_aside=aside))
+
+
+def _common(base: Snapshot, entry: Entry, fetch: Fetch | None) -> Entry | None:
+    """The latest version that both follow from, of those whose content can be had."""
+    contents, name = base.contents, entry.key.partition("/")[2]
+    ancestry = contents.ancestry(base.heads[entry.key].version)
+    shared = common_ancestors(ancestry, entry.lineage)
+    if not shared:
+        note(f"The two versions of {name} share no history, so all that either has is kept.")
+        return None
+    found = _content(base, shared[0], ancestry) or (fetch(shared[0]) if fetch else None)
+    if found is None:
+        note(
+            f"Neither side holds version {shared[0].hash[:12]} of {name}, at which they parted; "
+            "what only one of them has deleted may come back."
+        )
+    return found or next(filter(None, (_content(base, v, ancestry) for v in shared[1:])), None)
+
+
+def _content(base: Snapshot, version: Version, ancestry: list[Version]) -> Entry | None:
+    contents, ours = base.contents, ancestry[0]
+
+    def is_held(each: Version) -> bool:
+        # A history can name any hash, which must not draw in what its author may not read.
+        allowed = each.key == ours.key or (each.kind == ours.kind and not restriction_of(base))
+        return allowed and all(name in contents.objects for name in (each.triples, *each.tensors))
+
+    if version.kind == "graph":
+        return SetGraph(ours.name, contents.triples(version.hash)) if is_held(version) else None
+    if is_held(version):
+        return SetDomain(contents.knowledge(version.hash))
+    for child in ancestry if version.key != ours.key else ():
+        if (
+            version.hash in child.parents
+            and is_held(child)
+            and is_copy_of(contents, child, version)
+        ):
+            return SetDomain(contents.knowledge(child.hash))
+    return None

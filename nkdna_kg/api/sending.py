@@ -1,0 +1,116 @@
+"""What may leave a knowledge base. Nothing is given by its hash alone, only as part of a domain."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from itertools import islice
+
+from nkdna_kg.exchange.offers import PARCEL_BYTES, Offer, WithheldError
+from nkdna_kg.model import limits
+from nkdna_kg.model.errors import InputError, unknown_name
+from nkdna_kg.model.experience import EFFECT_PREFIX, Batch
+from nkdna_kg.model.integrity import RESERVED_PREFIX
+from nkdna_kg.model.knowledge import Knowledge
+from nkdna_kg.store import history
+from nkdna_kg.store.ancestry import outline, walk
+from nkdna_kg.store.incoming import AT_ONCE, Parcel, rows_name, side_by_side
+from nkdna_kg.store.marks import versions_aside
+from nkdna_kg.store.objects import digest
+from nkdna_kg.store.privacy import covers, needs_rows
+from nkdna_kg.store.repository import Repository
+from nkdna_kg.store.snapshot import Snapshot
+from nkdna_kg.store.versions import Version
+
+
+def offer_of(
+    repository: Repository, key: str, at: str | None, known: Sequence[str], with_rows: bool
+) -> Offer:
+    snapshot = repository.current()
+    version = _shared(repository, snapshot, key, at, with_rows)
+    lineage = tuple(walk(snapshot.contents, version.hash, set(known)))
+    marked = versions_aside(repository.folder, key) if lineage[1:] else set()
+    aside = []
+    earlier = (each for each in lineage[1:] if each.hash in marked and each.key == key)
+    for each in islice(earlier, limits.VERSIONS_ASIDE_SENT):
+        with suppress(WithheldError):
+            _check_discreet(snapshot, each, with_rows)
+            aside.append(each.hash)
+    batches = _held_batches(snapshot, version) if with_rows else []
+    return Offer(lineage, tuple(aside), tuple(batch.id for batch in batches))
+
+
+def parcel_of(
+    repository: Repository, key: str, at: str, names: Sequence[str], with_rows: bool
+) -> Parcel:
+    snapshot = repository.current()
+    version = _shared(repository, snapshot, key, at, with_rows)
+    content = {version.triples, *version.tensors}
+    batches = {rows_name(b.id): b for b in (_held_batches(snapshot, version) if with_rows else ())}
+
+    def part(name: str) -> tuple[str, bytes]:
+        if name in content:
+            return name, snapshot.contents.objects.get(name)
+        if name not in batches:
+            raise InputError(f"{name[:64]!r} is no part of {version.name}")
+        knowledge = outline(snapshot.contents.objects, version)
+        own_hash, data = _rows(snapshot, knowledge, batches[name])
+        return f"{name}.{own_hash}", data
+
+    parcel: Parcel = {}
+    # One large object is a parcel by itself, so only small ones are read side by side.
+    done, size, step = 0, 0, 1
+    while done < len(names) and size < PARCEL_BYTES:
+        parts = dict(side_by_side(part, names[done : done + step]))
+        parcel |= parts
+        done, size = done + step, size + sum(map(len, parts.values()))
+        step = min(2 * step, AT_ONCE * 8) if size < PARCEL_BYTES // 8 else 1
+    return parcel
+
+
+def _shared(
+    repository: Repository, snapshot: Snapshot, key: str, at: str | None, with_rows: bool
+) -> Version:
+    kind, _, name = key.partition("/")
+    if key not in snapshot.heads:
+        raise unknown_name(kind, name, snapshot.names("graph" if kind == "graph" else "domain"))
+    found = snapshot.heads[key].version if at is None else history.held(repository, key, at)
+    version = snapshot.contents.version(found)
+    _check_discreet(snapshot, version, with_rows)
+    return version
+
+
+def _check_discreet(snapshot: Snapshot, version: Version, with_rows: bool) -> None:
+    if with_rows or version.kind == "graph":
+        return
+    contents = snapshot.contents
+    knowledge = outline(contents.objects, version)
+    why = needs_rows(knowledge, bool(snapshot.holdings(version.name)))
+    if not why and version.hash != (head := snapshot.version_of(version.name)):
+        if covers(outline(contents.objects, contents.version(head)), knowledge):
+            return
+        why = f"version {version.hash[:12]} has variables or values that {version.name} has dropped"
+    if why:
+        raise WithheldError(f"{why}, so it travels only with --with-experience")
+
+
+def _held_batches(snapshot: Snapshot, version: Version) -> list[Batch]:
+    """By today's holdings even for an earlier version, so that rows which went stay away."""
+    if version.kind == "graph" or not (held := snapshot.holdings(version.name)):
+        return []
+    return [b for b in outline(snapshot.contents.objects, version).batches if b.id in held]
+
+
+def _rows(snapshot: Snapshot, knowledge: Knowledge, batch: Batch) -> tuple[str, bytes]:
+    """As stored, or written anew if they have columns that the domain has since left out."""
+    import polars as pl
+
+    from nkdna_kg.store.rows import to_parquet
+
+    name = snapshot.holdings(knowledge.name)[batch.id]
+    data = snapshot.contents.batches.objects.get(name)
+    variables = {variable.name for variable in (*knowledge.inputs, *knowledge.outcome_columns)}
+    known = variables | {EFFECT_PREFIX + each.name for each in knowledge.affected.values()}
+    columns = [x.removeprefix(f"{RESERVED_PREFIX}next:") for x in pl.read_parquet_schema(data)]
+    if all(column in known or column.startswith(RESERVED_PREFIX) for column in columns):
+        return name, data
+    data = to_parquet(knowledge, snapshot.rows_as(knowledge, batch))
+    return digest(data), data

@@ -1,0 +1,82 @@
+"""A knowledge base in a folder or on S3 as one end of a transfer. A hub answers with one too."""
+
+from collections.abc import Mapping, Sequence
+
+from nkdna_kg.api.arrivals import Arrival, Entry, landed, result_of
+from nkdna_kg.api.sending import offer_of, parcel_of
+from nkdna_kg.exchange.offers import Landed, Offer
+from nkdna_kg.model.errors import ConflictError
+from nkdna_kg.model.rights import GRAPHS
+from nkdna_kg.store.ancestry import Standing, standing_of
+from nkdna_kg.store.incoming import Incoming, Parcel, hash_in
+from nkdna_kg.store.log import Head
+from nkdna_kg.store.objects import Objects
+from nkdna_kg.store.repository import Repository
+from nkdna_kg.store.snapshot import Snapshot
+
+# So much of what has just been received is validated without being read again.
+_REMEMBERED_BYTES = 256 * 2**20
+
+
+def guarded_name(key: str) -> str:
+    """What rights go by, and what one push commits together: a domain, or all the graphs."""
+    kind, _, name = key.partition("/")
+    return name if kind == "domain" else GRAPHS
+
+
+class Site:
+    """See `Remote`, and `Arrival` for `guarded`. Objects are quicker to read from `near`."""
+
+    def __init__(
+        self, repository: Repository, *, guarded: bool = False, near: Objects | None = None
+    ) -> None:
+        self.repository, self._guarded, self._near = repository, guarded, near
+        self._remembered: dict[str, bytes] = {}
+        self._room = _REMEMBERED_BYTES
+
+    def heads(self) -> Mapping[str, Head]:
+        return self.repository.current().heads
+
+    def offer(self, key: str, at: str | None, known: Sequence[str], with_rows: bool) -> Offer:
+        return offer_of(self.repository, key, at, known, with_rows)
+
+    def send(self, key: str, version: str, names: Sequence[str], with_rows: bool) -> Parcel:
+        return parcel_of(self.repository, key, version, names, with_rows)
+
+    def wanted(self, offer: Offer) -> list[str]:
+        base, arrival = self.repository.current(), self.arrival(offer, offer.version.key)
+        return arrival.wanted(base, _undiverged(base, arrival))
+
+    def receive(self, key: str, parcel: Parcel) -> None:
+        Incoming(self.repository.folder, key).put(parcel)
+        if (size := sum(map(len, parcel.values()))) <= self._room:
+            self._remembered |= {hash_in(label): data for label, data in parcel.items()}
+            self._room -= size
+
+    def accept(self, offers: Sequence[Offer]) -> list[Landed]:
+        arrivals = [self.arrival(offer, offer.version.key) for offer in offers]
+
+        def planned(base: Snapshot, arrival: Arrival) -> tuple[str, Entry | None]:
+            standing = _undiverged(base, arrival)
+            return result_of(base, arrival, standing), arrival.as_it_is(base, standing)
+
+        return landed(
+            self.repository, "push", arrivals, lambda b: {a.key: planned(b, a) for a in arrivals}
+        )
+
+    def arrival(self, offer: Offer, key: str) -> Arrival:
+        return Arrival(self.repository, offer, key, self._guarded, self._nearby)
+
+    def _nearby(self, name: str) -> bytes | None:
+        if name in self._remembered:
+            return self._remembered[name]
+        return self._near.get(name) if self._near and name in self._near else None
+
+
+def _undiverged(base: Snapshot, arrival: Arrival) -> Standing:
+    if (standing := standing_of(base, arrival.key, arrival.offer.lineage)) == "diverged":
+        raise ConflictError(
+            f"the remote's {arrival.key.replace('/', ' ', 1)} has changes that this one has not "
+            "seen; pull to merge them, and then push again"
+        )
+    return standing

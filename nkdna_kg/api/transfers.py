@@ -1,0 +1,161 @@
+"""Pushing, and what pulling has in common with it."""
+
+import os
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import closing, contextmanager
+from dataclasses import dataclass
+from itertools import groupby, islice
+from pathlib import Path
+
+from nkdna_kg.api.sites import Site, guarded_name
+from nkdna_kg.exchange.hub_remote import HubRemote
+from nkdna_kg.exchange.offers import Offer, Remote, WithheldError
+from nkdna_kg.exchange.remotes import PathLike, open_remote
+from nkdna_kg.model.errors import InputError, ValidationError, unknown_name
+from nkdna_kg.model.notes import counted, note, status
+from nkdna_kg.model.transfers import Transfer
+from nkdna_kg.store.ancestry import outline, walk
+from nkdna_kg.store.incoming import name_in
+from nkdna_kg.store.log import Head
+from nkdna_kg.store.repository import Repository
+from nkdna_kg.store.versions import head_key
+
+# Naming more versions as known would cost more than being sent their hashes again.
+_VERSIONS_NAMED = 256
+_NAMES_AT_ONCE = 4_096
+_REPORTED_BYTES = 64 * 2**20
+
+
+@dataclass(frozen=True)
+class Scope:
+    """What is to travel. Without a `name`, every domain."""
+
+    name: str | None
+    with_experience: bool
+    with_graphs: bool
+
+    def keys_in(self, heads: Mapping[str, Head], where: str) -> list[str]:
+        """Graphs come first, since a domain's query may need them."""
+        graphs = sorted(key for key in heads if key.startswith("graph/"))
+        names = sorted(key.removeprefix("domain/") for key in heads if key.startswith("domain/"))
+        if self.name is not None and self.name not in names:
+            raise unknown_name("domain", self.name, names, where)
+        if not heads:
+            raise InputError(f"there is no knowledge {where}")
+        if graphs and self.name is None and not self.with_graphs:
+            note(f"Left out {counted(len(graphs), 'graph')}; --with-graphs includes them.")
+        names = names if self.name is None else [self.name]
+        return [*(graphs if self.with_graphs else ()), *(head_key("domain", x) for x in names)]
+
+    def is_settled(self, ours: Head | None, theirs: Head | None) -> bool:
+        """Whether the heads alone show that nothing is missing."""
+        if ours is None or theirs is None or ours.version != theirs.version:
+            return False
+        return not self.with_experience or (ours.rows is not None and ours.rows == theirs.rows)
+
+    def offer(self, source: Remote, key: str, at: str | None, known: list[str]) -> Offer | None:
+        """None for a domain that needs its experience, and was not asked for by name."""
+        try:
+            return source.offer(key, at, known, self.with_experience)
+        except WithheldError as error:
+            if self.name is not None:
+                raise
+            note(f"Skipped: {error}.")
+            return None
+
+
+@contextmanager
+def connected(
+    repository: Repository, remote: PathLike, token_file: PathLike | None
+) -> Iterator[Remote]:
+    opened = open_remote(remote, token_file)
+    if not isinstance(opened, Repository):
+        with closing(opened):
+            yield HubRemote(opened)
+        return
+    text = os.fspath(remote)
+    if repository.current().head(text) and not opened.current().number:
+        raise InputError(
+            f"{text} is a domain; name the remote before it, or write a folder as ./{text}"
+        )
+    yield Site(opened, near=repository.contents.objects)
+
+
+def known_from(repository: Repository, head: Head | None) -> list[str]:
+    """The latest versions of whoever has this head."""
+    if head is None or head.version not in repository.contents.objects:
+        return []
+    return [v.hash for v in islice(walk(repository.contents, head.version), _VERSIONS_NAMED)]
+
+
+def carry(
+    source: Remote, sink: Remote, offer: Offer, key: str, wanted: Sequence[str], with_rows: bool
+) -> tuple[int, int]:
+    """Take the wanted parts of an offer across, and give their number and their bytes."""
+    missing, count, size = set(wanted), 0, 0
+    for version in offer.with_content:
+        names = offer.names_of(version)
+        while names := [name for name in names if name in missing]:
+            asked = names[:_NAMES_AT_ONCE]
+            parcel = source.send(version.key, version.hash, asked, with_rows)
+            if not (came := set(map(name_in, parcel))) or not came.issubset(asked):
+                raise ValidationError(f"other parts of {version.name} came than were asked for")
+            sink.receive(key, parcel)
+            missing -= came
+            before, count, size = size, count + len(parcel), size + sum(map(len, parcel.values()))
+            if size // _REPORTED_BYTES > before // _REPORTED_BYTES:
+                status(
+                    f"{version.name}: {count:,} of {len(wanted):,} objects, {size / 1e6:,.0f} MB"
+                )
+    return count, size
+
+
+def push(
+    repository: Repository, remote: PathLike, scope: Scope, token_file: PathLike | None
+) -> list[Transfer]:
+    here, snapshot = Site(repository), repository.current()
+    keys = scope.keys_in(snapshot.heads, f"in {repository.folder.root}")
+    done: dict[str, Transfer] = {}
+    with connected(repository, remote, token_file) as there:
+        _check_apart(repository, there)
+        heads, offers = there.heads(), []
+        for key in keys:
+            ours, theirs = snapshot.heads[key], heads.get(key)
+            if scope.is_settled(ours, theirs):
+                done[key] = Transfer.of(key, "unchanged", ours.version)
+            elif offer := scope.offer(here, key, None, known_from(repository, theirs)):
+                offers.append(offer)
+            else:
+                done[key] = Transfer.of(key, "skipped", theirs and theirs.version)
+        # Asked of all before any is sent, so that a refusal comes first.
+        wanted = {offer.version.key: there.wanted(offer) for offer in offers}
+        offers.sort(key=lambda offer: _place(repository, offer))
+        for _, run in groupby(offers, lambda offer: guarded_name(offer.version.key)):
+            together = {offer.version.key: offer for offer in run}
+            sizes = [
+                carry(here, there, offer, key, wanted[key], scope.with_experience)
+                for key, offer in together.items()
+            ]
+            results = there.accept(list(together.values()))
+            for key, result, size in zip(together, results, sizes, strict=True):
+                done[key] = Transfer.of(key, *result, *size)
+    left = [o.version.name for o in offers if not o.batches and snapshot.heads[o.version.key].rows]
+    if left:
+        whose = left[0] if len(left) == 1 else counted(len(left), "domain")
+        note(f"Left out the recorded rows of {whose}; --with-experience includes them.")
+    return [done[key] for key in keys]
+
+
+def _place(repository: Repository, offer: Offer) -> int:
+    """A domain with a query goes last, since that may ask for the others' decisions."""
+    version = offer.version
+    if version.kind == "graph":
+        return 0
+    return 1 + bool(outline(repository.contents.objects, version).source)
+
+
+def _check_apart(repository: Repository, there: Remote) -> None:
+    if isinstance(there, Site):
+        roots = (each.folder.root for each in (repository, there.repository))
+        if len({root.resolve() if isinstance(root, Path) else root for root in roots}) == 1:
+            raise InputError(f"{repository.folder.root} is this knowledge base itself")
