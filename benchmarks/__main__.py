@@ -17,6 +17,7 @@ NAMES = (
     "reasoning",
     "endpoint",
     "soak",
+    "cluster",
     "publishing",
     "adopting",
     "agents",

@@ -13,6 +13,7 @@ from nkdna_kg.learn.worlds import World, check_room, stored_world
 from nkdna_kg.model.decision import USINGS, Using
 from nkdna_kg.model.errors import InputError, unknown_name
 from nkdna_kg.model.notes import counted, status
+from nkdna_kg.runtime.associating import refuse_cases
 from nkdna_kg.store.repository import Repository
 from nkdna_kg.store.snapshot import Snapshot
 
@@ -40,6 +41,7 @@ def collect(
         return keeping(joined(draft, name, world.environment, acting), keep_latest)
 
     knowledge = joining(stored_draft(base, name)).knowledge
+    refuse_cases(knowledge)
     if using == "network" and knowledge.network is None:
         raise InputError(f"{name} has no network; {knowledge.network_advice}")
     check_room(knowledge, steps)

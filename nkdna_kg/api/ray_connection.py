@@ -10,8 +10,11 @@ from urllib.parse import urlsplit
 
 from nkdna_kg.model.errors import InputError
 
-_ANSWER_SECONDS = 5
+_ANSWER_SECONDS = 10
 _CLIENT = "ray://"
+# Ray speaks gRPC, and so HTTP/2, where each side starts with its settings (RFC 9113, 3.4).
+_SETTINGS = b"\x04"
+_GREETING = b"PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n" + bytes(3) + _SETTINGS + bytes(5)
 _connected: str | None = None
 
 
@@ -23,10 +26,10 @@ def connect(address: str) -> None:
         raise InputError('--ray needs Ray; run `pip install ".[ray]"` in the clone')
     if place:
         _knock(address, place)
-    with _defaults(loopback=bool(place) and place[0] in ("127.0.0.1", "localhost", "::1")):
+    with _defaults(loopback=place is not None and place[0] in ("127.0.0.1", "localhost", "::1")):
         import ray
     if ray.is_initialized():
-        if address in ("auto", _connected, ray.get_runtime_context().gcs_address):
+        if address in ("auto", _connected) or address == ray.get_runtime_context().gcs_address:
             return
         raise InputError(
             f"this program is connected to Ray already, though not as {address}; "
@@ -53,9 +56,13 @@ def _place(address: str) -> tuple[str, int]:
 
 
 def _knock(address: str, place: tuple[str, int]) -> None:
-    """Ray itself tries for minutes."""
+    """Ray itself tries for minutes, also at its dashboard's port."""
     try:
-        socket.create_connection(place, _ANSWER_SECONDS).close()
+        with socket.create_connection(place, _ANSWER_SECONDS) as connection:
+            if os.environ.get("RAY_USE_TLS", "0").lower() not in ("1", "true"):
+                connection.sendall(_GREETING)
+                if connection.recv(9)[3:4] != _SETTINGS:
+                    raise OSError("something else does; its port is usually 6379")
     except (OSError, UnicodeError) as error:
         cause = getattr(error, "strerror", None) or error
         raise InputError(f"no Ray cluster answers at {address}: {cause}") from None
@@ -64,7 +71,7 @@ def _knock(address: str, place: tuple[str, int]) -> None:
 @contextmanager
 def _defaults(*, loopback: bool) -> Iterator[None]:
     """Ray reads these as it is imported."""
-    wanted = {"RAY_NUM_REDIS_GET_RETRIES": "2", "RAY_gcs_server_request_timeout_seconds": "10"}
+    wanted = {"RAY_gcs_server_request_timeout_seconds": "10"}
     if loopback:
         # Otherwise Ray puts the machine's outside address in its place.
         wanted["RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER"] = "0"
@@ -80,7 +87,10 @@ def _defaults(*, loopback: bool) -> Iterator[None]:
 def _cause(error: BaseException) -> str:
     while error.__cause__:
         error = error.__cause__
-    text = " ".join(str(error).split())
+    text = str(error).strip()
+    text = text.rpartition("\n")[2] if "Traceback" in text else " ".join(text.split())
     if "No node info" in text:
         return "this machine is not one of its nodes; from outside, give ray://HOST:10001"
+    if "Could not find any running Ray" in text:
+        return "none is running on this machine; give its HOST:PORT"
     return text[:400]

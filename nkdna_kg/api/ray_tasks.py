@@ -28,7 +28,7 @@ def results(
     job: Callable[[Any, Any], Any], shared: Any, items: Iterable[Any], address: str
 ) -> Iterator[Any]:
     try:
-        data = cloudpickle.dumps((job, shared))
+        data = cloudpickle.dumps((job, shared))  # type: ignore[no-untyped-call]
     except (TypeError, pickle.PicklingError) as error:
         raise InputError(f"the work cannot be sent to the Ray cluster: {error}") from None
     # Workers on one node see an array without copying it.

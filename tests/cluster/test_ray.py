@@ -10,7 +10,7 @@ import psutil
 import pytest
 
 from benchmarks.ray_nodes import VARIABLES, two_nodes
-from benchmarks.s3_server import free_ports
+from benchmarks.s3_server import Relay, free_ports
 from nkdna_kg import InputError, KnowledgeBase, NkdnaError
 from nkdna_kg.api import ray_connection
 from tests.cluster.support import assert_same_steps
@@ -145,6 +145,11 @@ def test_a_wrong_address_changes_nothing(empty, address, said):
     with pytest.raises(InputError, match=said):
         empty.collect("pole", env="CartPole-v1", ray=address.format(port=free_ports(1)[0]))
     assert not empty.path.exists()
+
+
+def test_a_web_server_is_not_taken_for_a_cluster(empty):
+    with Relay("") as web, pytest.raises(InputError, match="something else does"):
+        empty.collect("pole", env="CartPole-v1", ray=web.endpoint.removeprefix("http://"))
 
 
 def test_without_ray_the_error_names_the_extra(empty, monkeypatch):

@@ -1,0 +1,115 @@
+"""What S3 and Ray cost, beside a folder and one process. All runs on this machine."""
+
+import os
+import resource
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from unittest.mock import patch
+
+import numpy as np
+import polars as pl
+
+from benchmarks.ray_nodes import VARIABLES, Nodes, two_nodes
+from benchmarks.s3_server import BUCKET, Relay, seaweed, variables
+from nkdna_kg import KnowledgeBase
+
+_ROWS, _STEPS = 2_000_000, 200_000
+_QUERY = "SELECT (COUNT(*) AS ?n) { ?rule a nk:Rule }"
+_CASE = {"x0": 0.5, "x1": -1.0}
+Row = tuple[str, ...]
+
+
+def run(data: Path) -> list[Row]:
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        kb = KnowledgeBase(folder / "knowledge")
+        kb.learn("table", _table(2000), target="y", epochs=20, max_conditions=8)
+        return [("Work", "One machine", "Beyond it", "Also"), *_s3(kb, folder), *_ray(kb, folder)]
+
+
+def _table(rows: int) -> pl.DataFrame:
+    numbers = np.random.default_rng(rows).normal(size=(rows, 10)).round(3)
+    labels = np.where(numbers[:, 0] * numbers[:, 1] + numbers[:, 2] > 0, "yes", "no")
+    return pl.DataFrame({f"x{at}": x for at, x in enumerate(numbers.T)} | {"y": labels})
+
+
+def _s3(local: KnowledgeBase, folder: Path) -> Iterator[Row]:
+    local.export("table", package := folder / "table.nkdna")
+    plain = {name: value for name, value in os.environ.items() if not name.startswith("AWS_")}
+    with patch.dict(os.environ, plain, clear=True), seaweed(folder) as s3, Relay(s3) as relay:
+        places = {"folder": None, "direct": s3, "counted": relay.endpoint}
+        found: dict[str, list[tuple[float, int]]] = {}
+        for place, endpoint in places.items():
+            os.environ.update(variables(endpoint or s3))
+            kb = KnowledgeBase(f"s3://{BUCKET}/{place}" if endpoint else folder / place)
+            kb.import_file(package)
+            for work, (times, call) in _works(kb).items():
+                call()
+                relay.seen.clear()
+                start = time.perf_counter()
+                for _ in range(times):
+                    call()
+                each = (time.perf_counter() - start) / times, len(relay.seen) / times
+                found.setdefault(work, []).append(each)
+    for work, ((disk, _), (remote, _), (_, requests)) in found.items():
+        yield (
+            f"S3: {work}",
+            *(f"{x * 1e3:.3g} ms" for x in (disk, remote)),
+            f"{requests:.2g} requests",
+        )
+
+
+def _works(kb: KnowledgeBase) -> dict[str, tuple[int, Callable[[], object]]]:
+    numbers = iter(range(1000))
+    return {
+        "commit a triple": (
+            14,
+            lambda: kb.update(f"INSERT DATA {{ <x:a> <x:b> {next(numbers)} }}"),
+        ),
+        "open, 16 commits": (20, lambda: list(KnowledgeBase(kb.path))),
+        "open and decide": (20, lambda: KnowledgeBase(kb.path)["table"].decide(_CASE)),
+        "decide in a loop": (20_000, lambda: kb["table"].decide(_CASE)),
+        "query in a loop": (100, lambda: list(kb.query(_QUERY))),
+    }
+
+
+def _ray(kb: KnowledgeBase, folder: Path) -> Iterator[Row]:
+    _table(_ROWS).write_csv(table := folder / "large.csv")
+    for name in ("here", "there"):
+        kb.collect(name, env="CartPole-v1", steps=100)
+        kb.add_rules(name, "IF observation_3 < 0 THEN 0\nIF observation_3 >= 0 THEN 1")
+    deciding = "decide", "table", table, "--format", "csv"
+    works = {
+        f"decide {_ROWS:,} rows": (deciding, deciding),
+        f"collect {_STEPS:,} steps": [("collect", n, "--steps", _STEPS) for n in ("here", "there")],
+    }
+    with patch.dict(os.environ, VARIABLES), two_nodes() as nodes:
+        for work, (here, there) in works.items():
+            alone, ours = _timed(kb, here, None)
+            spread, theirs = _timed(kb, (*there, "--ray", nodes.address), nodes)
+            if here[0] == "collect":
+                ours, theirs = (_steps(kb, name, folder) for name in ("here", "there"))
+            yield f"Ray: {work}", alone, spread, "same result" if ours == theirs else "DIFFERENT"
+
+
+def _steps(kb: KnowledgeBase, name: str, folder: Path) -> list[tuple]:
+    kb.export(name, file := folder / f"{name}.parquet", with_experience=True)
+    return pl.read_parquet(file).rows()
+
+
+def _timed(kb: KnowledgeBase, arguments: tuple, nodes: Nodes | None) -> tuple[str, bytes]:
+    """The whole command. CPU time includes the cluster's."""
+
+    def cpu() -> float:
+        processes = nodes.starter.children(recursive=True) if nodes else []
+        finished = resource.getrusage(resource.RUSAGE_CHILDREN)
+        return sum(finished[:2]) + sum(sum(each.cpu_times()[:4]) for each in processes)
+
+    command = [sys.executable, "-m", "nkdna_kg", "--kb", str(kb.path), *map(str, arguments)]
+    before, start = cpu(), time.perf_counter()
+    output = subprocess.run(command, capture_output=True, check=True).stdout
+    return f"{time.perf_counter() - start:.1f} s ({cpu() - before:.1f} CPU s)", output
