@@ -21,6 +21,7 @@ NAMES = (
     "publishing",
     "adopting",
     "agents",
+    "missions",
     "theories",
     "classic_rules",
     "cfnet",

@@ -13,11 +13,11 @@ from nkdna_kg.exchange.owl.writing import write_rdf_xml
 from nkdna_kg.extract.overlap import may_overlap
 from nkdna_kg.model.errors import InputError, ValidationError, listed, located
 from nkdna_kg.model.knowledge import Knowledge
-from nkdna_kg.model.mission_language import quoting, scope_of
+from nkdna_kg.model.mission_language import definitions_in, quoting, scope_of
 from nkdna_kg.model.missions import MARKS, Link, Mission, Subtask
 from nkdna_kg.model.names import find_name
 from nkdna_kg.model.parsing import Parser
-from nkdna_kg.model.printing import condition_text, statement_text
+from nkdna_kg.model.printing import condition_text
 from nkdna_kg.runtime.recalling import Recaller, skills_of
 from nkdna_kg.store.changes import SetDomain, SetGraph
 from nkdna_kg.store.repository import Repository
@@ -104,7 +104,7 @@ def _tidied(mission: Mission, knowledge: Knowledge) -> Mission:
         mission,
         subtasks=tuple(map(recallable, mission.subtasks)),
         links=tuple(map(tidy, mission.links)),
-        definitions=frozenset(map(statement_text, (*scope.functions, *scope.concepts))),
+        definitions=definitions_in(scope),
     )
 
 

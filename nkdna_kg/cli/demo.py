@@ -14,6 +14,7 @@ from nkdna_kg.examples import (
     reasoning,
     robots,
     sequences,
+    skills,
     symptoms,
     theory,
     wine,
@@ -32,6 +33,7 @@ _DEMOS = {
     "robots": robots,
     "symptoms": symptoms,
     "cfnet": cfnet,
+    "skills": skills,
 }
 
 

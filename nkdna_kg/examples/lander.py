@@ -16,6 +16,7 @@ from nkdna_kg.model.network import Array
 OBSERVATIONS = ("x", "y", "speed_x", "speed_y", "angle", "spin", "left_leg", "right_leg")
 RANGES = {"goal_x": (-0.6, 0.6), "goal_y": (0.5, 1.3)}
 STEPS = 400
+NEEDS_BOX2D = "Lunar Lander needs Box2D. Without a wheel, `pip install swig box2d-py` builds it."
 # At this distance from the goal, a step earns 1/e.
 _NEAR = 0.1
 
@@ -40,7 +41,7 @@ class Hover(gymnasium.Wrapper[Array, Array, Array, Array]):
                 "LunarLander-v3", continuous=True, max_episode_steps=steps, disable_env_checker=True
             )
         except gymnasium.error.DependencyNotInstalled:
-            raise InputError('Lunar Lander needs `pip install ".[lander]"` in the clone') from None
+            raise InputError(NEEDS_BOX2D) from None
         super().__init__(env)
         self.goal = float(task["goal_x"]), float(task["goal_y"])
 

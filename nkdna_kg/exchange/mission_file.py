@@ -8,11 +8,11 @@ from typing import Any
 from nkdna_kg.model import limits
 from nkdna_kg.model.errors import InputError, located, unknown_name
 from nkdna_kg.model.knowledge import Knowledge
-from nkdna_kg.model.mission_language import NAME, read_description, read_name, scope_of
+from nkdna_kg.model.mission_language import definitions_in, read_description, read_name, scope_of
 from nkdna_kg.model.missions import ANY, FAIL, GOAL, MARKS, Link, Mission, Subtask
 from nkdna_kg.model.names import Names
 from nkdna_kg.model.parsing import Parser
-from nkdna_kg.model.printing import condition_text, statement_text
+from nkdna_kg.model.printing import condition_text
 from nkdna_kg.model.scanner import Scanner
 
 _ARROW = "[-=\u2013\u2014]+>|\u2192"
@@ -25,7 +25,7 @@ _COUNTS = {
     "priority": ("PRIORITY", None),
     "within": ("WITHIN", "STEPS"),
 }
-_CLAUSE = r"[\s,)](?:(?:FOR|AFTER|AT\s+MOST|PRIORITY|WITHIN)\s+[-+]?[0-9]|THEN\b)"
+_CLAUSE = r"(?:,\s*+|[\s)])(?:(?:FOR|AFTER|AT\s+MOST|PRIORITY|WITHIN)\s+[-+]?[0-9]|THEN\b)"
 _CONDITION = rf'(?:"(?:[^"\\]|\\.)*"|(?!{_CLAUSE})[^#])++\)?'
 # An UNTIL without THEN leads here, until the next subtask is known.
 _NEXT = ""
@@ -49,7 +49,7 @@ def parse_mission(text: str, knowledge: Knowledge, source: str, name: str) -> Mi
         reader.start(),
         tuple(reader.subtasks.values()),
         tuple(reader.links()),
-        frozenset(map(statement_text, (*scope.functions, *scope.concepts))),
+        definitions_in(scope),
         reader.said.get("LIMIT"),
     )
 
@@ -162,7 +162,9 @@ def _count(scanner: Scanner, unit: str | None) -> int | None:
         scanner.expect(digits if unit else f"[-+]?{digits}", "a whole number").replace(",", "")
     )
     if unit:
-        scanner.expect(rf"{unit}?\b|(?!{NAME})", unit)
+        scanner.expect(
+            rf"{unit}?\b|(?!\w)|(?=WHEN|IF|UNTIL|THEN|FOR|AFTER|AT|PRIORITY|WITHIN)", unit
+        )
         if not number:
             raise InputError(f"a number of {unit.lower()} is at least 1")
     return number or None

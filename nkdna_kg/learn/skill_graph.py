@@ -35,7 +35,7 @@ class _Network:
 
     def __call__(self, features: Floats) -> torch.Tensor:
         values = _tensor((features - self._centres) / self._spreads)
-        return self._dense(values.flatten(0, -2)).unflatten(0, values.shape[:-1])
+        return self._dense(values.flatten(0, -2)).reshape(*values.shape[:-1], -1)
 
     def fit(self, loss: Callable[[], torch.Tensor], steps: int, decay: float, doing: str) -> None:
         with reproducibly():
@@ -68,7 +68,7 @@ def message_network(nodes: Nodes, seed: int) -> OperatorGraph:
         rows = random.permutation(len(tasks))[:_BATCH, None]
         at = rows, random.random(neighbours[rows[:, 0]].shape).argsort()[:, :NEIGHBOURS]
         said = network(edges[at])
-        errors = gaps[at] + (said[..., 1:].unflatten(2, (size, width)) * ways[at]).sum(3)
+        errors = gaps[at] + (said[..., 1:].reshape(len(rows), -1, size, width) * ways[at]).sum(3)
         together = (said[..., :1].softmax(1) * errors).sum(1)
         return torch.as_tensor(together.norm(dim=1).mean() + 0.2 * errors.norm(dim=2).mean())
 

@@ -9,6 +9,7 @@ from nkdna_kg.model.knowledge import Knowledge
 from nkdna_kg.model.missions import Description
 from nkdna_kg.model.names import NUMBER
 from nkdna_kg.model.parsing import Parser
+from nkdna_kg.model.printing import statement_text
 from nkdna_kg.model.rules import Concept, Function
 from nkdna_kg.model.scanner import Scanner
 from nkdna_kg.model.variables import Value
@@ -33,6 +34,11 @@ def scope_of(knowledge: Knowledge, definitions: Iterable[tuple[str, str]]) -> Kn
     functions = tuple(said for said in found.values() if isinstance(said, Function))
     concepts = tuple(said for said in found.values() if isinstance(said, Concept))
     return replace(bare, functions=functions, concepts=concepts)
+
+
+def definitions_in(scope: Knowledge) -> frozenset[str]:
+    definitions: list[Function | Concept] = [*scope.functions, *scope.concepts]
+    return frozenset(map(statement_text, definitions))
 
 
 def quoting(lines: Iterable[str]) -> list[tuple[str, str]]:

@@ -62,7 +62,7 @@ class Link:
             self.times and f"AT MOST {counted(self.times, 'time').upper()}",
             self.priority and f"PRIORITY {self.priority}",
         )
-        return " ".join(filter(None, said))
+        return " ".join(clause for clause in said if clause)
 
     def __str__(self) -> str:
         return f"{name_text(self.source)} -> {name_text(self.target)} {self.guard}".rstrip()

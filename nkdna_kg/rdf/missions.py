@@ -49,8 +49,9 @@ class MissionKind(Kind):
             MARK.write(sink, subtask_iri(subject.value, mark), mark)
 
     def read(self, source: Source, subject: Term) -> Any:
-        for mark in MARKS if isinstance(subject, NamedNode) else ():
-            MARK.read(source, subtask_iri(subject.value, mark))
+        if isinstance(subject, NamedNode):
+            for mark in MARKS:
+                MARK.read(source, subtask_iri(subject.value, mark))
         return super().read(source, subject)
 
 

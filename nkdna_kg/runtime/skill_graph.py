@@ -14,7 +14,7 @@ from nkdna_kg.model.network import GRAPH_INPUT, GRAPH_OUTPUT, OperatorGraph
 from nkdna_kg.model.skill_graph import NEIGHBOURS, SkillGraph
 from nkdna_kg.runtime.recalling import Recaller
 from nkdna_kg.runtime.sessions import Session
-from nkdna_kg.runtime.task_space import kernel
+from nkdna_kg.runtime.task_space import kernel, regression
 
 # The last of a pair's features, which come from the links around it.
 LINK_FEATURES = 8
@@ -126,8 +126,7 @@ def predicted_vectors(network: SkillGraph, nodes: Nodes, tasks: Floats) -> Float
 def regressed_vectors(nodes: Nodes, tasks: Floats, reach: float, slack: float) -> Floats:
     """What the memory's own recall, which has no graph, would give from these nodes alone."""
     known = nodes.tasks[nodes.described]
-    gram = kernel(known, known, reach) + slack * np.eye(len(known))
-    weights = np.linalg.solve(gram, nodes.vectors[nodes.described])
+    weights = regression(known, nodes.vectors[nodes.described], reach, slack)
     return np.asarray(kernel(tasks, known, reach) @ weights)
 
 

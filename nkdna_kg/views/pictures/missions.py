@@ -97,7 +97,7 @@ def _arrow(points: np.ndarray, badge: tuple[float, float], number: int, link: Li
         "g",
         tag("title", str(link)),
         tag(
-            "g.move.chosen" if link.priority and link.priority > 0 else "g.move",
+            "g.move.chosen",
             tag("path", d=f"M {coordinates(*points[:-1], tip - 8 * along)}", fill="none"),
             arrowhead(tip, tip - 8 * along, 4 * along[::-1]),
         ),
