@@ -58,6 +58,12 @@ def test_numbers_come_with_every_digit(peer):
     assert sorted(peer.select(query, "n", "third")) == sorted((x, x / 3) for x in numbers)
 
 
+def test_so_do_constants_and_aggregates(peer):
+    peer.insert(":s :n 1e0, 2e0, 4e0")
+    query = f"{PREFIXES} SELECT (SUM(?n) / 3e0 AS ?mean) (1e0 / 3e0 AS ?third) FROM :data {{ ?s :n ?n }}"
+    assert peer.select(query, "mean", "third") == [(7 / 3, 1 / 3)]
+
+
 def test_virtuoso_does_round(virtuoso, virtuoso_server):
     virtuoso.insert(":s :n 1234567.89e0")
     assert float(plainly(virtuoso_server.url, NUMBERS)[0]["n"]["value"]) == 1234570
@@ -86,11 +92,11 @@ def test_oxigraphs_broken_json_is_refused(tmp_path, monkeypatch):
             peer.endpoint.select(ENDLESS % "?b + ?d + ?f + ?i > 1590")
 
 
-def test_a_silent_cap_in_a_changing_order(oxigraph, proxy):
+def test_a_silent_cap_on_a_server_that_keeps_no_inner_order(oxigraph, proxy):
     rows = numbered(oxigraph, 50)
 
     def handle(call, forward):
-        if "ORDER BY" not in call.text and (page := re.search(r"OFFSET (\d+)", call.text)):
+        if page := re.search(r"\} +LIMIT \d+ OFFSET (\d+)", call.text):
             # The same rows again, as when another order puts them on this page.
             return capped(Reply(first.body), lambda found: found[int(page[1]) % 14 :][:7])
         return capped(forward(), lambda found: found[:7])

@@ -92,7 +92,8 @@ def test_decisions_go_back_and_follow_the_facts(peer, empty):
     peer.insert(':new :load 0.9e0 ; :site :Ulm ; :built "2001-01-01"^^xsd:date')
     [result] = empty.publish(peer.url)
     assert 0 < result.triples_sent < 15
-    query = f"{PREFIXES} SELECT * {{ GRAPH <{domain_iri('pumps')}/decisions> {{ ?case :forecast ?d }} }}"
+    graph = f"<{domain_iri('pumps')}/decisions>"
+    query = f"{PREFIXES} SELECT * {{ GRAPH {graph} {{ ?case :forecast ?d }} }}"
     decided = {(case, EX + d.value) for case, d in domain.decide_at(peer.url).items()}
     assert set(peer.select(query, "case", "d")) == decided
     assert (f"{EX}new", f"{EX}Worn") in decided

@@ -58,7 +58,11 @@ def test_rows_go_only_when_asked_for_and_arrive_exactly(peer, learned, caplog):
     assert files_of(learned) == before
 
 
-@pytest.mark.parametrize("name", ["loans", "rates", "maze"])
+@pytest.mark.parametrize(
+    ("peer", "name"),
+    [("virtuoso", "loans"), ("oxigraph", "rates"), ("oxigraph", "maze")],
+    indirect=["peer"],
+)
 def test_exported_rules_and_published_decisions_are_ours(peer, learned, name):
     learned.publish(peer.url, name, with_experience=True, with_decisions=True)
     domain, decider = learned[name], learned.session.repository.current().decider(name)

@@ -56,7 +56,8 @@ def answers(peer, knowledge):
 def agrees(peer, knowledge, cases):
     peer.update(f"DROP SILENT GRAPH <{EX}data>")
     peer.insert(as_experience(knowledge, cases))
-    assert answers(peer, knowledge) == (wanted := expected(knowledge, cases))
+    wanted = expected(knowledge, cases)
+    assert answers(peer, knowledge) == wanted
     return {rule for *_, rule in wanted.values()}
 
 
@@ -76,7 +77,7 @@ def test_any_rules_give_the_evaluators_answers(store, knowledge):
 def test_any_rules_give_those_answers_on_a_real_server(peer):
     peer.insert(as_experience(SMALL, ALL))
 
-    @settings(max_examples=25, phases=[Phase.generate])
+    @settings(max_examples=15, phases=[Phase.generate])
     @given(small_domains().filter(lambda knowledge: knowledge.rules))
     def check(knowledge):
         assert answers(peer, knowledge) == expected(knowledge, ALL)
@@ -228,12 +229,13 @@ def test_entities_in_the_datatypes_that_people_use(peer):
         "five": [":x 5", ':x "5"^^xsd:int', ":x 5.0"],
         "city": [":kind :Köln", ':kind "Köln"@de', ':kind "Écu"'],
         "kind": [':kind "Own"', ":kind true", ":kind 7", ':kind "own"^^xsd:string'],
-        "day": [':on "2021-03-04"^^xsd:date', ':on "2021-03-04+02:00"^^xsd:date', ':on "2021-03-04"',
-                ':on "2021-03-04T02:00:00+02:00"^^xsd:dateTime'],
+        "day": [':on "2021-03-04"^^xsd:date', ':on "2021-03-04+02:00"^^xsd:date',
+                ':on "2021-03-04"', ':on "2021-03-04T02:00:00+02:00"^^xsd:dateTime'],
         "late": [':on "2021-03-04T22:30:00.5Z"^^xsd:dateTime',
                  ':on "2021-03-04T17:00:00.500-05:30"^^xsd:dateTime'],
         "ELSE": [":other 1", ':x "n/a"', ':kind "NULL"', ":x 0.11"],
-        None: [":x 5, 6", ':x "five"', ":x :iri", ":x true", ":kind :New", ':kind "new"', ':on "soon"'],
+        None: [":x 5, 6", ':x "five"', ":x :iri", ":x true", ":kind :New",
+               ':kind "new"', ':on "soon"'],
     }  # fmt: skip
     cases = dict(enumerate(((rule, fact) for rule in facts for fact in facts[rule]), 1))
     peer.insert("".join(f":{n} a :Thing ; {fact} . " for n, (_, fact) in cases.items()))

@@ -38,7 +38,7 @@ class Credentials:
             request.add_header("Authorization", f"Bearer {self._token}")
         elif self._challenge:
             realm = self._challenge.get("realm", "")
-            self._digest.add_password(realm, request.full_url, self._user, self._password)
+            self._digest.passwd.add_password(realm, request.full_url, self._user, self._password)
             answer = self._digest.get_authorization(request, self._challenge)
             request.add_header("Authorization", f"Digest {answer}")
         elif self._asked:

@@ -5,6 +5,7 @@ until there are that many different ones, which holds whatever their order was.
 """
 
 import hashlib
+import math
 from collections.abc import Sequence
 from functools import cached_property, lru_cache
 
@@ -33,9 +34,17 @@ _INTEGERS = {
     for kind in ("Long", "Int", "Short", "Byte")
     for name in (kind.lower(), f"unsigned{kind}")
 } | {f"{_XSD}{sign}Integer" for sign in ("positive", "negative", "nonPositive", "nonNegative")}
-_PROBE = 0.7853981633974483
-# Sorting is slow and Virtuoso limits it, so the server's own order is tried first.
-_ORDERS = ("", "inner", "outer")
+_PARTS, _PROBE = "nkdna_parts", 0.7853981633974483
+# Virtuoso's STR gives 16 digits of most numbers, and 6 of some. Six digits of a last part this
+# small leave no doubt of the sum.
+_FEW_PARTS, _ALL_PARTS, _LAST_PART = 2, 4, 1e-13
+# Where each try sorts. Virtuoso pages past 10,000 rows only if a subquery does, though the standard
+# does not promise to keep such an order.
+_ORDERS = ("inner", "inner", "outer")
+
+
+class _TooFewPartsError(RemoteError):
+    pass
 
 
 class Fetcher:
@@ -70,32 +79,41 @@ class Fetcher:
     def _paged(
         self, query: Subquery, names: Sequence[str], exact: Sequence[str], order: str, total: int
     ) -> tuple[list[Row], int]:
+        """The rows, and the number of pages."""
         sort = f"ORDER BY {_listed(names)}"
-        text = (
-            f"{query.prologue}SELECT {_listed(names)} {' '.join(map(_in_parts, exact))} "
+        rest = (
             f"{query.dataset} WHERE {{ {{ SELECT DISTINCT {_listed(names)} WHERE {query.group} "
             f"{sort * (order == 'inner')} }} }} {sort * (order == 'outer')}"
         )
         rows: dict[Row, None] = {}
-        size, offset, pages = max(PAGE_CELLS // len(names), 1), 0, 0
+        size, offset, pages, parts = max(PAGE_CELLS // len(names), 1), 0, 0, _FEW_PARTS
         while not pages or offset < total:
             # One more than is left, to see whether the count was short.
             asked = min(size, total - offset + 1)
+            more = _in_parts(exact, parts)
+            text = f"{query.prologue}SELECT {_listed(names)} {more} {rest}"
             try:
                 page = self.endpoint.select(f"{text} LIMIT {asked} OFFSET {offset}")
+                rows |= dict.fromkeys(self._read(page, names, exact))
+            except _TooFewPartsError:
+                if parts == _ALL_PARTS:
+                    raise
+                parts = _ALL_PARTS
+                continue
             except (PassingError, TooLargeError):
                 if asked <= _SMALLEST_PAGE:
                     raise
                 size = max(asked // 8, _SMALLEST_PAGE)
                 continue
-            rows |= dict.fromkeys(self._read(page, names))
             offset, pages = offset + len(page), pages + 1
             if not page:
                 break
         return list(rows), pages
 
-    def _read(self, page: list[Binding], names: Sequence[str]) -> list[Row]:
+    def _read(self, page: list[Binding], names: Sequence[str], exact: Sequence[str]) -> list[Row]:
         try:
+            for solution in page if exact else ():
+                _restore(solution, exact)
             return list(zip(*(_column(page, name) for name in names), strict=True))
         except (ValueError, LookupError, TypeError, AttributeError) as error:
             cause = f"{self.endpoint.name} gave a value that is no RDF term"
@@ -104,11 +122,12 @@ class Fetcher:
     @cached_property
     def _rounds(self) -> bool:
         """Whether results have fewer digits than the server holds. Virtuoso's have six."""
-        for more in ("", _in_parts("x")):
-            page = self.endpoint.select(f"SELECT ?x {more} WHERE {{ BIND({_PROBE!r}e0 AS ?x) }}")
-            found = terms_of(cell for (cell,) in self._read(page, ["x"])).values()
+        for exact in ([], ["x"]):
+            probe = f"SELECT ?x {_in_parts(exact, _ALL_PARTS)} {{ BIND({_PROBE!r}e0 AS ?x) }}"
+            rows = self._read(self.endpoint.select(probe), ["x"], exact)
+            found = terms_of(cell for (cell,) in rows).values()
             if list(map(python_value, found)) == [_PROBE]:
-                return bool(more)
+                return bool(exact)
         raise RemoteError(f"{self.endpoint.name} rounds its numbers, and cannot be kept from it")
 
 
@@ -116,26 +135,37 @@ def _listed(names: Sequence[str]) -> str:
     return " ".join(f"?{name}" for name in names)
 
 
-def _in_parts(name: str) -> str:
-    """A column with four rounded numbers whose sum is exact: each is what those before it lost."""
-    rests = [f"?{name}"]
-    for _ in range(3):
-        rests.append(f"({rests[-1]} - <{_DOUBLE}>(STR({rests[-1]})))")
-    parts = ', " ", '.join(f"STR({rest})" for rest in rests)
-    inexact = f"DATATYPE(?{name}) IN (<{_DOUBLE}>, <{_FLOAT}>)"
-    return f'(IF({inexact}, CONCAT({parts}), "") AS ?nkdna_parts_{name})'
+def _in_parts(names: Sequence[str], count: int) -> str:
+    """One more column, with rounded numbers to add up: each is what those before it lost."""
+    cells = []
+    for name in names:
+        rests = [f"?{name}"]
+        for _ in range(count - 1):
+            rests.append(f"({rests[-1]} - <{_DOUBLE}>(STR({rests[-1]})))")
+        parts = ', " ", '.join(f"STR({rest})" for rest in rests)
+        inexact = f"DATATYPE(?{name}) IN (<{_DOUBLE}>, <{_FLOAT}>)"
+        cells.append(f'COALESCE(IF({inexact}, CONCAT({parts}), ""), ""), "|"')
+    return f"(CONCAT({', '.join(cells)}) AS ?{_PARTS})" if cells else ""
+
+
+def _restore(solution: Binding, names: Sequence[str]) -> None:
+    for name, text in zip(names, solution[_PARTS]["value"].split("|")[:-1], strict=True):
+        node = solution.get(name, {})
+        if node.get("datatype") in (_DOUBLE, _FLOAT) and is_number(node["value"]):
+            parts = [*map(float, text.split())]
+            number = math.fsum(parts)
+            if not parts or abs(parts[-1]) > _LAST_PART * abs(number):
+                raise _TooFewPartsError(f"the server does not give all the digits of ?{name}")
+            node["value"] = str(np.float32(number) if node["datatype"] == _FLOAT else number)
 
 
 def _column(page: list[Binding], name: str) -> list[str]:
-    cells, in_parts = [], f"nkdna_parts_{name}"
+    cells = []
     for solution in page:
         if (node := solution.get(name)) is None:
             cells.append("")
             continue
         value, datatype = node["value"], node.get("datatype")
-        if in_parts in solution and datatype in (_DOUBLE, _FLOAT) and value[-1].isdigit():
-            number = sum(map(float, reversed(solution[in_parts]["value"].split())))
-            value = str(np.float32(number)) if datatype == _FLOAT else repr(number)
         if datatype == _DOUBLE and is_number(value):
             # The commonest cell, and seldom repeated.
             cells.append(f'"{value}"^^<{_DOUBLE}>')

@@ -71,7 +71,8 @@ class Arithmetic:
             is_set = f"FLOOR(ABS({k}) / {2**bit}e0) > 2e0 * FLOOR(ABS({k}) / {2 ** (bit + 1)}e0)"
             # 2^1024 is no double, so that bit counts as 2^512 twice.
             scale = 2.0 ** min(2**bit, 512)
-            value = f"({value} * IF({is_set}, IF({k} < 0e0, 1e0 / {number(scale)}, {number(scale)}), 1e0))"
+            factor = f"IF({k} < 0e0, {number(1 / scale)}, {number(scale)})"
+            value = f"({value} * IF({is_set}, {factor}, 1e0))"
         return self._bind(value, "exp")
 
     def _root(self, x: str) -> str:

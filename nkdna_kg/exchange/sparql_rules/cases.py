@@ -54,7 +54,7 @@ class Experiences:
         """
         if name not in self._values:
             variable = self.knowledge.variables[name]
-            given = self.given[name] = self.steps.fresh(name)
+            given = self._given(name)
             if isinstance(variable, CategoryVariable):
                 value = self._category(variable, given)
             else:
@@ -66,6 +66,14 @@ class Experiences:
 
     def is_one_of(self, name: str, labels: Iterable[str]) -> str:
         return among(self.value(name), labels)
+
+    def lacks(self, name: str) -> str:
+        """Whether a value is missing, which takes less than reading it."""
+        return f'(COALESCE(STR({self._given(name)}), "") = "")'
+
+    def row_key(self) -> list[str]:
+        """The variables that keep apart the rows of a case that has several."""
+        return []
 
     def pattern(self) -> str:
         name = self.knowledge.name
@@ -82,6 +90,11 @@ class Experiences:
         """Half of a publish gives no answer at all."""
         state = f'<{domain_iri(self.knowledge.name)}> {STATE} "{UNFINISHED}"'
         return f"  FILTER NOT EXISTS {{ GRAPH {LEDGER} {{ {state} }} }}\n"
+
+    def _given(self, name: str) -> str:
+        if name not in self.given:
+            self.given[name] = self.steps.fresh(name)
+        return self.given[name]
 
     def _category(self, variable: CategoryVariable, given: str) -> str:
         return f'COALESCE(STR({given}), "")'
@@ -125,6 +138,17 @@ class Entities(Experiences):
 
     def is_one_of(self, name: str, labels: Iterable[str]) -> str:
         return among(self.value(name), self._spellings(name, labels))
+
+    def lacks(self, name: str) -> str:
+        variable = self.knowledge.variables[name]
+        marks = MISSING_NUMBER_MARKS
+        if isinstance(variable, CategoryVariable):
+            marks = frozenset(mark for mark in MISSING_MARKS if variable.find(mark) is None)
+        return self._is_marked(self._given(name), marks)
+
+    def row_key(self) -> list[str]:
+        texts = ', "|", '.join(f'COALESCE(STR({given}), "")' for given in self.given.values())
+        return [self.steps.bind(f"CONCAT({texts})", "row", first=True)] if texts else []
 
     def pattern(self) -> str:
         renamed = " ".join(f"(?{name} AS {given})" for name, given in self.given.items())
@@ -190,8 +214,10 @@ class Entities(Experiences):
 
     def _check(self, given: str, is_read: str, marks: frozenset[str]) -> None:
         """A value that cannot be read is no missing one, so its entity gets no decision."""
-        marked = among(f"LCASE({self._text(given)})", sorted(filter(str.isascii, marks)))
-        self.checks.append(self.steps.flag(some([is_read, marked]), "read"))
+        self.checks.append(some([is_read, self._is_marked(given, marks)]))
+
+    def _is_marked(self, given: str, marks: frozenset[str]) -> str:
+        return among(f"LCASE({self._text(given)})", sorted(filter(str.isascii, marks)))
 
 
 def _ascii_lower(label: str) -> str:

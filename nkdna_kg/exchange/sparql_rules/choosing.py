@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from nkdna_kg.exchange.sparql_rules.cases import Experiences
 from nkdna_kg.exchange.sparql_rules.conditions import Expressions
 from nkdna_kg.exchange.sparql_rules.steps import (
     TRUE,
@@ -75,12 +76,12 @@ def choices(knowledge: Knowledge, expressions: Expressions) -> Iterator[Choice]:
         yield Choice(test, rule.conclusion, "rule", rule.id, trusted, overruled)
 
 
-def unlike_training(knowledge: Knowledge, expressions: Expressions) -> str:
+def unlike_training(knowledge: Knowledge, cases: Experiences) -> str:
     """Whether a case lacks a value that every training row had. No rule is trusted for it."""
     derivation = knowledge.extracted.derivation if knowledge.extracted else None
     complete = derivation.listed(COMPLETE_SETTING) if derivation and knowledge.network else ()
     names = (name for name in complete if name in knowledge.variables)
-    return expressions.steps.some(expressions.test(Comparison(name, "missing")) for name in names)
+    return cases.steps.some(map(cases.lacks, names))
 
 
 def _allowed(knowledge: Knowledge, expressions: Expressions) -> dict[str, str]:

@@ -44,7 +44,8 @@ class Steps:
         self._taken.add(name)
         return name
 
-    def bind(self, expression: str, hint: str = "step") -> str:
+    def bind(self, expression: str, hint: str = "step", first: bool = False) -> str:
+        """With `first`, in the innermost SELECT, even if that is full."""
         if re.fullmatch(r"\?\w+", expression) and expression != NONE:
             return expression
         if expression not in self._names:
@@ -54,7 +55,7 @@ class Steps:
             copied = sum(step.size for step in used if step.level == level)
             if copied > _COPIED_CODE:
                 level, copied = level + 1, 0
-            while self._filled[level] and self._filled[level] + own + copied > SELECT_CODE:
+            while not first and 0 < self._filled[level] > SELECT_CODE - own - copied:
                 level, copied = level + 1, 0
             self._filled[level] += own + copied
             self._names[expression] = name = self.fresh(hint)
@@ -84,22 +85,23 @@ class Steps:
         whole = join(parts)
         return name(whole) if code_size(whole) > _EXPRESSION_CODE else whole
 
-    def group(self, cases: str, given: Sequence[str], result: str) -> str:
-        """A pattern that extends each row of `cases`, which binds `given`, with `result`."""
-        needed = {result}
+    def group(self, cases: str, given: Iterable[str], results: Sequence[str]) -> str:
+        """A pattern that extends each row of `cases`, which binds `given`, with `results`."""
+        last = max(self._steps[name].level for name in results if name in self._steps)
+        # The last level at which each variable is needed.
+        until = dict.fromkeys(results, last)
         for name, step in reversed(self._steps.items()):
-            needed.update(_variables(step.expression) if name in needed else ())
-        steps = {name: step for name, step in self._steps.items() if name in needed}
-        text, last = cases, steps[result].level
+            for used in _variables(step.expression) if name in until else ():
+                until[used] = max(until.get(used, 0), step.level)
+        text, bound = cases, list(given)
         for level in range(last + 1):
-            own = {name: step for name, step in steps.items() if step.level == level}
-            text += "".join(f"BIND({step.expression} AS {name})\n" for name, step in own.items())
+            for name, step in self._steps.items():
+                if step.level == level and name in until:
+                    text += f"BIND({step.expression} AS {name})\n"
+                    bound.append(name)
             if level < last:
-                later = {
-                    x for s in steps.values() if s.level > level for x in _variables(s.expression)
-                }
-                kept = [name for name, s in steps.items() if s.level <= level and name in later]
-                text = f"{{ SELECT DISTINCT {' '.join([f'?{CASE}', *given, *kept])} WHERE {{\n{text}}} }}\n"
+                kept = " ".join(name for name in bound if until.get(name, 0) > level)
+                text = f"{{ SELECT DISTINCT ?{CASE} {kept} WHERE {{\n{text}}} }}\n"
         return text
 
 

@@ -47,12 +47,14 @@ def query_text(knowledge: Knowledge, *, on_experience: bool = False) -> str:
         cases = Entities(knowledge)
         plain_text(cases.query)
     expressions = Expressions(cases)
+    # First, so that the variables that only this needs are not carried along.
+    unlike = unlike_training(knowledge, cases)
+    unlike = unlike if unlike == FALSE else cases.steps.flag(unlike, "gap")
     options = list(choices(knowledge, expressions))
     first = _first(cases.steps, options)
-    # Each choice has a second row, for the cases on which its trust was not measured.
-    unlike = unlike_training(knowledge, expressions)
     rows = [_row(knowledge, place, each, each.trusted) for place, each in enumerate(options, 1)]
     if unlike != FALSE:
+        # Each choice has a second row, for the cases on which its trust was not measured.
         first = f"{first} * IF({unlike}, -1, 1)"
         rows += [
             _row(knowledge, -place, each, each.source == "expert")
@@ -61,11 +63,9 @@ def query_text(knowledge: Knowledge, *, on_experience: bool = False) -> str:
     if cases.checks:
         first = f"IF({cases.steps.every(cases.checks)}, {first}, 0)"
     result = cases.steps.bind(first, "choice")
-    group = cases.steps.group(cases.pattern(), list(cases.given.values()), result)
+    group = cases.steps.group(cases.pattern(), cases.given.values(), [result, *cases.row_key()])
     what = "entities" if isinstance(cases, Entities) else "published experience"
-    header = (
-        f"# The rules of {knowledge.name}, on its {what}. A case that none decides is left out.\n"
-    )
+    header = f"# The rules of {knowledge.name}, on its {what}. Undecided cases are left out.\n"
     if expressions.approximates:
         note(_APPROXIMATE)
         header += f"# {_APPROXIMATE}\n"
@@ -73,7 +73,8 @@ def query_text(knowledge: Knowledge, *, on_experience: bool = False) -> str:
         f"{header}{cases.frame.prologue}SELECT ?{CASE} ?decision ?source ?rule ?trusted "
         f"{cases.frame.dataset}\nWHERE {{\n{{ SELECT ?{CASE} (MIN({result}) AS ?place) WHERE {{\n"
         f"{group}}} GROUP BY ?{CASE} HAVING (COUNT(*) = 1) }}\n"
-        f"VALUES (?place ?decision ?source ?rule ?trusted) {{\n{''.join(rows)}}}\n{cases.guard()}}}\n"
+        f"VALUES (?place ?decision ?source ?rule ?trusted) {{\n{''.join(rows)}}}\n"
+        f"{cases.guard()}}}\n"
     )
 
 
