@@ -21,6 +21,8 @@ NAMES = (
     "publishing",
     "adopting",
     "agents",
+    "evolving",
+    "searching",
     "missions",
     "theories",
     "classic_rules",

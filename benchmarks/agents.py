@@ -25,6 +25,8 @@ SEEDS = 5
 ZOO = Recipe((256, 256), 0.99, 2.3e-3, 1.0, 64, 1000, 256, 128, 128, 0.16, 0.04)
 PAPER = Recipe((16,), 0.9, 0.01, 1.0, 32, 1000, 1, 1, 25, 0.5, 0.05)
 SIDE = 6
+BLOCKS = list(np.ndindex(SIDE, SIDE))
+GAPS = [(b, n) for b in BLOCKS for n in ((b[0] + 1, b[1]), (b[0], b[1] + 1)) if n in BLOCKS]
 PERFECT = 500
 
 
@@ -150,17 +152,20 @@ def shortest(walls):
         return None
 
 
+def random_walls(random):
+    walls = None
+    while walls is None or not shortest(walls):
+        walls = [GAPS[at] for at in random.permutation(len(GAPS))[: len(GAPS) // 3]]
+    return walls
+
+
 def moved_wall(folder, seed):
     """The steps that the donor took, and that the receiver and a fresh agent need.
 
     A random wall moves onto the donor's route, so that its policy no longer reaches the goal.
     """
     random = np.random.default_rng(seed)
-    blocks = list(np.ndindex(SIDE, SIDE))
-    gaps = [(b, n) for b in blocks for n in ((b[0] + 1, b[1]), (b[0], b[1] + 1)) if n in blocks]
-    walls = None
-    while walls is None or not shortest(walls):
-        walls = [gaps[at] for at in random.permutation(len(gaps))[: len(gaps) // 3]]
+    walls = random_walls(random)
     (folder / "old.txt").write_text(drawing(walls))
     giver, taker = (KnowledgeBase(folder / f"{who}{seed}") for who in ("giver", "taker"))
     donor = giver.learn("maze", env=folder / "old.txt", steps=3000, max_rules=4, seed=seed)
@@ -169,8 +174,8 @@ def moved_wall(folder, seed):
     received = taker["maze"].knowledge
     network, every = QNetwork.resumed(received), np.ones((1, 4), bool)
     played = maze_world(drawing(walls)).play(lambda x, _: network.best_actions(x, every), [0])
-    route = [blocks[int(block)] for block in played.cases[:, 0]]
-    crossed = [gap for gap in gaps if set(gap) <= set(route) and gap not in walls]
+    route = [BLOCKS[int(block)] for block in played.cases[:, 0]]
+    crossed = [gap for gap in GAPS if set(gap) <= set(route) and gap not in walls]
     moved = None
     while moved is None or not shortest(moved):
         moved = [*walls[1:], crossed[random.integers(len(crossed))]]

@@ -9,6 +9,7 @@ from nkdna_kg.examples import (
     cartpole,
     cfnet,
     grammar,
+    hub,
     kohonen,
     maze,
     reasoning,
@@ -33,6 +34,7 @@ _DEMOS = {
     "robots": robots,
     "symptoms": symptoms,
     "cfnet": cfnet,
+    "hub": hub,
     "skills": skills,
 }
 

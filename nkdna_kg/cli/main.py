@@ -28,6 +28,7 @@ _MODULES = (
     "publishing",
     "history",
     "tokens",
+    "catalogue",
     "missions",
     "demo",
 )

@@ -1,0 +1,52 @@
+"""Searching 1,000 domains, against decoding each, and what a token's restriction costs."""
+
+import tempfile
+import time
+from dataclasses import replace
+from pathlib import Path
+
+from nkdna_kg import KnowledgeBase
+from nkdna_kg.api.callers import seen_with
+from nkdna_kg.model.cards import Card
+from nkdna_kg.model.rights import Rights
+from nkdna_kg.store.changes import SetDomain
+
+DOMAINS = 1_000
+
+
+def stocked(folder, data):
+    """Copies of one learned domain, each under a name and with a card of its own."""
+    kb = KnowledgeBase(folder / "one")
+    learned = kb.learn("credit", data / "credit-g.csv", target="class", epochs=1, max_conditions=8)
+    repository = KnowledgeBase(folder / "hub").session.repository
+    copies = (
+        replace(learned.knowledge, name=f"credit-{n}", card=Card(f"Loans of branch b{n}x."))
+        for n in range(DOMAINS)
+    )
+    repository.commit(repository.current(), "copy", list(map(SetDomain, copies)))
+    return learned.card.inputs
+
+
+def timed(work):
+    started = time.process_time()
+    work()
+    return f"{time.process_time() - started:.3f}"
+
+
+def run(data):
+    with tempfile.TemporaryDirectory() as name:
+        columns, hub = stocked(Path(name), data), Path(name, "hub")
+        kb, reader = KnowledgeBase(hub), Rights(read=frozenset({"*"}))
+        seen = seen_with(KnowledgeBase(hub), reader)
+        measures = {
+            "By words, first search": lambda: kb.search(words="b500x"),
+            "By words, again, as on a running hub": lambda: kb.search(words="b500x"),
+            "By columns and a score, again": lambda: kb.search(
+                accepts=columns, scores="accuracy>0"
+            ),
+            "With a token without rows, first search": lambda: seen.search(words="b500x"),
+            "With that token, again": lambda: seen.search(words="b500x"),
+            "Decoding every domain instead": lambda: [kb[each].knowledge for each in kb],
+        }
+        rows = [(measure, timed(work)) for measure, work in measures.items()]
+    return [(f"{DOMAINS:,} domains", "CPU seconds"), *rows]
