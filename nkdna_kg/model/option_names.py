@@ -8,13 +8,10 @@ _ALIKE = (
     "observations output pixels prove query replace reward rounds scores shapes sheet statistics "
     "explore ray "
     "std steps swrl symbols target target-mean target-std teach theory with-experience "
-    "action bounds dimensions states teacher "
     "action bounds dimensions states teacher"
 )
 KEYWORDS = {f"--{name}": f"{name.replace('-', '_')}=" for name in _ALIKE.split()} | {
     "--as": "name=",
-    "--extrapolate": "extrapolate=True",
-    "--policy": "policies=",
     "--prefer": "prefer=",
     "--token-file": "token_file=",
     "--at": "at=",

@@ -13,6 +13,7 @@ import numpy as np
 from nkdna_kg.model.errors import InputError, located, unknown_name
 from nkdna_kg.model.integrity import labels_of
 from nkdna_kg.rdf.vocabulary import DOMAINS, NK, name_of
+from nkdna_kg.runtime.associating import refuse_cases
 from nkdna_kg.runtime.decider import Decider
 from nkdna_kg.sparql.answers import FUNCTIONS, NAMES, check_count
 from nkdna_kg.sparql.cases import CaseSet
@@ -90,6 +91,8 @@ def _checked_decider(site: CallSite, deciders: Deciders) -> Decider | None:
     if site.domain is None:
         return None
     decider = deciders(site.domain)
+    if decider.knowledge.skills:
+        refuse_cases(decider.knowledge)
     for argument in arguments[1:]:
         for inner in call_sites(argument):
             if inner.name == "case" and len(argument) == 2 and inner.bracket is argument[1]:
