@@ -3,7 +3,6 @@
 import asyncio
 from collections.abc import Awaitable, Callable, Sequence
 from functools import cache
-from pathlib import Path
 from typing import Any, Concatenate, ParamSpec, TypeVar
 from urllib.parse import parse_qs
 
@@ -19,6 +18,7 @@ from nkdna_kg.model import limits
 from nkdna_kg.model.rights import EVERYTHING
 from nkdna_kg.server.access import Right, demand, identify, rights_of
 from nkdna_kg.sparql.workers import Workers
+from nkdna_kg.store.locations import Location
 
 Handler = Callable[[Request], Awaitable[Response]]
 Arguments = ParamSpec("Arguments")
@@ -42,8 +42,8 @@ class Guarded(Route):
         self.app, self.right = guarded, right
 
 
-def root_of(request: Request) -> Path:
-    root: Path = request.app.settings.root.absolute()
+def root_of(request: Request) -> Location:
+    root: Location = request.app.settings.root.absolute()
     return root
 
 

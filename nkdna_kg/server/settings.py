@@ -4,13 +4,14 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from nkdna_kg.sparql.budget import Budget
+from nkdna_kg.store.locations import Location
 
 
 @dataclass(frozen=True)
 class Settings:
     """The options of `nkdna serve`."""
 
-    root: Path
+    root: Location
     host: str
     port: int
     budget: Budget

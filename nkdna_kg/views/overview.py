@@ -21,6 +21,8 @@ def facts(snapshot: Snapshot, name: str) -> str:
     knowledge = snapshot.knowledge(name)
     if knowledge.has_only_sequences:
         return f"Recalls {knowledge.sequences}"
+    if knowledge.skills:
+        return f"Recalls from {knowledge.skills} · {counted(len(knowledge.missions), 'mission')}"
     here = sum(batch.size for batch in snapshot.present_batches(name))
     withheld = sum(batch.size for batch in knowledge.batches) - here
     parts = [

@@ -44,11 +44,14 @@ def form(kb: KnowledgeBase, name: str, fields: Fields) -> Element:
     cue = cue_form(name, fields) if knowledge.sequences else None
     if knowledge.has_only_sequences:
         return framed(snapshot, name, "try", cue)
+    if knowledge.skills:
+        advice = f"A skill memory decides nothing itself: {knowledge.network_advice}."
+        return framed(snapshot, name, "try", tag("p.empty", advice))
     recorded = sum(batch.size for batch in snapshot.present_batches(name))
     if "row" in fields:
         if not 1 <= (number := whole_number(fields, "row")) <= recorded:
             raise InputError(f"{name} has no recorded row {number}")
-        fields = case_fields(case_values(knowledge, decider.memory.rows.inputs[number - 1]))
+        fields = case_fields(case_values(knowledge, decider.memory.at([number - 1]).inputs[0]))
     another = link(name, "try", {"row": str(random.randint(1, recorded or 1))})
     entry = tag(
         "form.card",

@@ -27,9 +27,11 @@ from nkdna_kg.views.pictures.channels import channel_picture
 from nkdna_kg.views.pictures.comparison import method_pictures
 from nkdna_kg.views.pictures.curves import learning_curves, size_against_fidelity
 from nkdna_kg.views.pictures.landscape import landscape
+from nkdna_kg.views.pictures.missions import mission_pictures
 from nkdna_kg.views.pictures.network import network_pictures
 from nkdna_kg.views.pictures.picture import Picture
 from nkdna_kg.views.pictures.policy_map import policy_map
+from nkdna_kg.views.pictures.skill_space import skill_space
 from nkdna_kg.views.pictures.spikes import spike_pictures
 from nkdna_kg.views.pictures.states import state_graph
 from nkdna_kg.views.pictures.theory import theory_picture
@@ -37,6 +39,8 @@ from nkdna_kg.views.pictures.theory import theory_picture
 Painter = Callable[[Decider], Iterable[Picture]]
 
 PAINTERS: tuple[Painter, ...] = (
+    skill_space,
+    mission_pictures,
     state_graph,
     policy_map,
     automaton_picture,
