@@ -1,7 +1,6 @@
 """Joining a domain to an environment, and adding the steps that were taken there."""
 
 import os
-import secrets
 from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
@@ -9,7 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from nkdna_kg.api.recording import Draft
+from nkdna_kg.api.new_rows import in_chunks
+from nkdna_kg.api.recording import Draft, with_rows
 from nkdna_kg.api.retention import keeping
 from nkdna_kg.exchange.files import read_text
 from nkdna_kg.learn.mazes import MOVES, parse_maze
@@ -21,14 +21,13 @@ from nkdna_kg.learn.worlds import World, maze_world, named_world
 from nkdna_kg.model import limits
 from nkdna_kg.model.environment import Environment
 from nkdna_kg.model.errors import InputError, listed, located
-from nkdna_kg.model.experience import Batch, Experience, Floats
+from nkdna_kg.model.experience import Experience, Floats
 from nkdna_kg.model.integrity import labels_of
 from nkdna_kg.model.knowledge import Knowledge
 from nkdna_kg.model.names import check_domain_name
 from nkdna_kg.model.notes import counted
 from nkdna_kg.model.variables import CategoryVariable, NumberVariable, Variable
 from nkdna_kg.store.changes import SetDomain
-from nkdna_kg.store.log import now
 from nkdna_kg.store.repository import Repository
 from nkdna_kg.store.snapshot import Snapshot
 
@@ -50,7 +49,9 @@ def world_of(env: Any) -> World:
 
 
 def stored_draft(base: Snapshot, name: str) -> Draft | None:
-    return Draft(base.knowledge(name), base.present_rows(name)) if base.head(name) else None
+    if not base.head(name):
+        return None
+    return Draft(base.knowledge(name), base.present_rows(name, checked=True))
 
 
 def joined(draft: Draft | None, name: str, environment: Environment, acting: Acting) -> Draft:
@@ -125,9 +126,7 @@ def with_steps(
     elif 0 < (state_count(knowledge) or 0) <= limits.STATES:
         knowledge = replace(knowledge, states=states_after(knowledge, steps, None))
         knowledge = with_masks(knowledge, masks or {})
-    batch = Batch(secrets.token_hex(8), len(steps), now(), details)
-    knowledge = replace(knowledge, batches=(*knowledge.batches, batch))
-    return keeping(Draft(knowledge, draft.rows | {batch.id: steps}, len(steps)))
+    return keeping(with_rows(Draft(knowledge, draft.rows), in_chunks(steps), details))
 
 
 def with_ranges(knowledge: Knowledge, cases: Floats) -> Knowledge:

@@ -11,6 +11,7 @@ from nkdna_kg.api.teaching import check_teachable
 from nkdna_kg.learn import q_learning
 from nkdna_kg.learn.q_network import QNetwork
 from nkdna_kg.learn.recipes import Recipe, default_recipe, default_steps, default_updates
+from nkdna_kg.learn.samples import SAMPLE_SETTING, replayed
 from nkdna_kg.learn.settings import Acting, Training
 from nkdna_kg.learn.spaces import require_discrete
 from nkdna_kg.learn.states import Masks
@@ -53,6 +54,10 @@ def trained_agent(
             f"{withheld:,} rows of {knowledge.name} were not shared, so the new network lacks them."
         )
     batches = [draft.rows[batch.id] for batch in knowledge.batches if batch.id in draft.rows]
+    batches = replayed(batches, len(knowledge.inputs))
+    recorded, count = count, sum(map(len, batches))
+    if count < recorded:
+        note(f"Replaying {count:,} of the {recorded:,} steps: the latest, and an even draw.")
     one_pass = math.ceil(count / recipe.batch)
     updates = (training.epochs or 0) * one_pass or max(default_updates(knowledge), 10 * one_pass)
     enough = world.threshold if world and acting.steps is None else None
@@ -61,6 +66,7 @@ def trained_agent(
     run = _Run(knowledge, batches, recipe, training.seed, steps, resumes, world, updates, enough)
     [(learned, taken, masks)] = mapped(_trained, run, [None], acting.ray)
     chosen = [*training.chosen(), Setting("rows", "all")]
+    chosen += [Setting(SAMPLE_SETTING, str(count))] * (count < recorded)
     chosen += [Setting(_TUNED + name, value) for name, value in tuning.items()]
     if steps:
         draft = with_steps(draft, taken, masks, ACTED)

@@ -1,13 +1,16 @@
 """The recorded cases that a change to a domain decides otherwise."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Literal, NamedTuple
 
+import numpy as np
+
+from nkdna_kg.api.stored_tables import StoredTables
 from nkdna_kg.model.conditions import names_in
 from nkdna_kg.model.decision import Decision, shown
-from nkdna_kg.model.experience import join
 from nkdna_kg.model.findings import CaseValues, case_arguments, case_values
 from nkdna_kg.model.knowledge import Knowledge
+from nkdna_kg.model.sampling import gathered, sample_rows, spread
 from nkdna_kg.model.variables import CategoryVariable, label_text
 from nkdna_kg.runtime.decider import Decider
 from nkdna_kg.runtime.memory import Memory
@@ -55,18 +58,22 @@ class Compared(NamedTuple):
 
 
 def compare_decisions(base: Snapshot, change: SetDomain) -> Compared:
-    """Over the recorded cases that both versions have."""
+    """Over the recorded cases that both versions have, or a sample of too many."""
     knowledge, held = change.knowledge, base.holdings(change.knowledge.name)
     before = base.decider(knowledge.name)
     kept = held if change.holdings is None else change.holdings
     shared = [batch for batch in knowledge.batches if batch.id in kept]
-    ours = [base.rows_as(before.knowledge, batch) for batch in shared]
-    theirs = {batch.id: base.rows_as(knowledge, batch) for batch in shared}
+    common = replace(knowledge, batches=tuple(shared))
+    ours, theirs = (StoredTables(base, common).rows_as(k) for k in (before.knowledge, knowledge))
     after = Decider(knowledge, lambda: Memory(knowledge, {**theirs, **change.rows}))
-    most = None if knowledge.network and before.knowledge.network else _CASES_WITHOUT_NETWORK
-    rows = join(list(theirs.values()), len(knowledge.inputs))
-    old = before.decide(join(ours, len(before.knowledge.inputs)).inputs[:most])
-    new = after.decide(rows.inputs[:most])
+    total, width = sum(batch.size for batch in shared), len(knowledge.inputs)
+    if not (knowledge.network and before.knowledge.network):
+        places = np.arange(min(total, _CASES_WITHOUT_NETWORK))
+    else:
+        places = spread(total, min(total, sample_rows(width))) if total else np.arange(0)
+    old = before.decide(gathered(ours.values(), places, len(before.knowledge.inputs)).inputs)
+    rows = gathered(theirs.values(), places, width)
+    new = after.decide(rows.inputs)
 
     def recorded(row: int) -> Any:
         # An agent's recorded action is what it tried, which need not have been right.
@@ -83,7 +90,8 @@ def compare_decisions(base: Snapshot, change: SetDomain) -> Compared:
         only = tested if len(knowledge.inputs) > _WHOLE_CASE else None
         case = case_values(knowledge, rows.inputs[row], only)
         answers = was.value, now.value, was.rule or was.source, now.rule or now.source
-        return ChangedDecision(knowledge.name, row + 1, effect, case, recorded(row), *answers)
+        number = int(places[row]) + 1
+        return ChangedDecision(knowledge.name, number, effect, case, recorded(row), *answers)
 
     return Compared(
         len(new),

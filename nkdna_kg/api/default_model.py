@@ -46,7 +46,7 @@ def in_its_world(
     """The environment that the user gives, or else the domain's own if it can be had here."""
     if draft and acting.env is None:
         if not named:
-            acting.refuse(_FOR_AGENTS, "max_rules", "steps", "tune")
+            acting.refuse(_FOR_AGENTS, "max_rules", "steps", "tune", "ray")
         if draft.knowledge.environment is None:
             return draft, None
         from nkdna_kg.learn.worlds import stored_world

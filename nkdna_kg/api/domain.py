@@ -10,7 +10,7 @@ from nkdna_kg.model.derivation import Score
 from nkdna_kg.model.errors import InputError
 from nkdna_kg.model.experience import Floats
 from nkdna_kg.model.knowledge import Knowledge
-from nkdna_kg.model.positions import named_case, named_columns
+from nkdna_kg.model.positions import named_case
 from nkdna_kg.model.reading import Reading
 from nkdna_kg.model.sequences import Recollection
 from nkdna_kg.runtime.acting import act
@@ -105,23 +105,39 @@ class Domain:
         return next(explain(decider, cases, decisions, using))
 
     def decide_all(
-        self, table: Any, *, using: Using = "all", **reading: Unpack[Reading]
+        self,
+        table: Any,
+        *,
+        using: Using = "all",
+        ray: str | None = None,
+        **reading: Unpack[Reading],
     ) -> Decisions:
-        """One decision per row. A row with a fault fails alone; a missing column raises."""
-        return self._decide_table(self._decider(), table, using, reading)[1]
+        """One decision per row. A row with a fault fails alone; a missing column raises.
 
-    def decide_at(self, endpoint: str, *, using: Using = "all") -> dict[str, Decision]:
-        """The decision for each entity that the domain's query finds on a SPARQL server, by IRI."""
-        from nkdna_kg.api.remote_entities import decide_at
+        With `ray`, the address of a Ray cluster, the chunks of a table are decided there.
+        """
+        return Decisions.joined(self.decide_chunks(table, using=using, ray=ray, **reading))
 
-        return decide_at(self._decider(), endpoint, using)
+    def decide_chunks(
+        self,
+        table: Any,
+        *,
+        using: Using = "all",
+        ray: str | None = None,
+        **reading: Unpack[Reading],
+    ) -> Iterator[Decisions]:
+        """As `decide_all`, for one chunk of rows after another, so that memory stays small."""
+        from nkdna_kg.api.deciding import decisions_of
+
+        return decisions_of(self._decider(), table, using, reading, ray)
 
     def explain_all(
         self, table: Any, *, using: Using = "all", **reading: Unpack[Reading]
     ) -> Iterator[Explanation]:
         """One explanation per row, each worked out when it is asked for."""
-        decider = self._decider()
-        return explain(decider, *self._decide_table(decider, table, using, reading), using)
+        from nkdna_kg.api.deciding import explanations_of
+
+        return explanations_of(self._decider(), table, using, reading)
 
     def act(self, observation: Any, *, mask: Any = None, using: Using = "all") -> Any:
         """The action for an observation, for a case, or for its values in the order of the inputs.
@@ -224,24 +240,6 @@ class Domain:
         refuse_cases(decider.knowledge)
         return decider
 
-    @staticmethod
-    def _decide_table(
-        decider: Decider, source: Any, using: Using, reading: Reading
-    ) -> tuple[Floats, Decisions]:
-        if decider.cases.takes_arrays:
-            from nkdna_kg.api.networks import decide_arrays
-
-            return decide_arrays(decider, source, using, reading)
-        from nkdna_kg.exchange.tables import read_table
-
-        source = named_columns(decider.knowledge, source)
-        table = read_table(source, decider.knowledge.variables, **reading)
-        cases, faults = table.read(decider.knowledge.inputs)
-        decisions = decider.decide(cases, using)
-        for row, cause in sorted((decisions.errors | faults).items()):
-            decisions.fail(row, f"{table.place(row)}: {cause}")
-        return cases, decisions
-
 
 def _read(decider: Decider, case: Case) -> Floats:
     if not decider.cases.takes_lone_value:
@@ -262,7 +260,7 @@ def _weights(decider: Decider, given: Weighting | None) -> Weights | None:
 def _memory(decider: Decider, count: int) -> Memory:
     if count < 1:
         raise InputError(f"recall takes a count of at least 1, not {count}")
-    if not len(decider.memory.rows):
+    if not decider.memory.count:
         name = decider.knowledge.name
         raise InputError(f"{name} came without its experience, so it recalls nothing")
     return decider.memory

@@ -62,7 +62,7 @@ def reader(
         return episodes_reader(name, table, acting)
     if not relearning:
         acting.refuse("is for a Minari data set; a table's header has its names")
-    request = request_for(base, name, table, options)
+    request = request_for(base, name, table, options, in_chunks=True)
     return lambda snapshot: draft_of(snapshot, name, request, relearning=relearning)
 
 

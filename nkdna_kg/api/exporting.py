@@ -62,10 +62,10 @@ def export(
         write_report(snapshot, domain, path, with_experience=with_experience)
     elif suffix == ".onnx":
         write_onnx(decider.knowledge, path)
-    elif len(decider.memory.rows):
+    elif decider.memory.count:
         from nkdna_kg.exchange.experience_file import write_experience
 
-        write_experience(decider.knowledge, decider.memory.rows, path)
+        write_experience(decider.knowledge, decider.memory.parts, path)
     else:
         raise InputError(f"{domain} came without its experience, so it has no rows to export")
 

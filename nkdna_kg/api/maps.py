@@ -16,10 +16,9 @@ from nkdna_kg.extract.naming import unused_names
 from nkdna_kg.learn import kohonen
 from nkdna_kg.learn.cell_answers import answered
 from nkdna_kg.learn.recording import inputs_of, without_outcome
-from nkdna_kg.model import limits
+from nkdna_kg.model import limits, sampling
 from nkdna_kg.model.derivation import Derivation, Score, Setting
 from nkdna_kg.model.errors import InputError
-from nkdna_kg.model.experience import join
 from nkdna_kg.model.knowledge import Knowledge
 from nkdna_kg.model.kohonen import Cell, KohonenMap
 from nkdna_kg.model.network import Tensor
@@ -68,7 +67,7 @@ def mapped(
     chosen = {s.name: s.value for s in last.derivation.settings} if last and last.derivation else {}
     chosen |= {"grid": "{}x{}".format(*shape)} if shape else {}
     chosen |= {"epochs": str(epochs)} if epochs else {}
-    rows = join(list(draft.rows.values()), len(knowledge.inputs))
+    rows = sampling.sample(draft.rows.values(), len(knowledge.inputs))
     if len(rows) < _LEAST_ROWS:
         raise InputError(
             f"a map needs {_LEAST_ROWS} recorded rows; {knowledge.name} has {len(rows)}"

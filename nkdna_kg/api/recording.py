@@ -2,7 +2,7 @@
 
 import os
 import secrets
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any
@@ -10,7 +10,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from nkdna_kg.api.new_rows import NewRows
+from nkdna_kg.api.stored_tables import StoredTables
 from nkdna_kg.exchange.frames import name_text
+from nkdna_kg.exchange.large_tables import LargeTable, open_table
 from nkdna_kg.exchange.tables import read_table
 from nkdna_kg.learn.recording import (
     new_domain,
@@ -20,21 +23,18 @@ from nkdna_kg.learn.recording import (
     widened,
     without_outcome,
 )
-from nkdna_kg.learn.repeats import is_recorded
 from nkdna_kg.learn.restating import renewed, restated, spelled_for
 from nkdna_kg.learn.roles import Roles
-from nkdna_kg.learn.screening import warnings
-from nkdna_kg.learn.splits import event_hashes, same_rows, with_twins
+from nkdna_kg.learn.splits import same_rows, with_twins
 from nkdna_kg.learn.states import states_after, with_new_actions
 from nkdna_kg.model.errors import InputError, UnknownNameError, unknown_name
-from nkdna_kg.model.experience import Batch, Experience, join
+from nkdna_kg.model.experience import Batch, Experience
 from nkdna_kg.model.knowledge import Knowledge
 from nkdna_kg.model.names import check_domain_name
 from nkdna_kg.model.notes import note
 from nkdna_kg.model.reading import Reading, Recording
 from nkdna_kg.runtime.table import Table
 from nkdna_kg.store.log import now
-from nkdna_kg.store.rows import from_table
 from nkdna_kg.store.snapshot import Snapshot
 
 
@@ -49,14 +49,20 @@ class Draft:
 
 @dataclass(frozen=True)
 class Request:
-    """The user's table, if they gave one, and what they said about it."""
+    """The user's table, if they gave one, and what they said about it.
+
+    Of a `large` table, `table` is the survey.
+    """
 
     table: Table | None
     roles: Roles
     reading: Reading
+    large: LargeTable | None = None
 
 
-def request_for(base: Snapshot, name: str, source: Any, options: Recording) -> Request:
+def request_for(
+    base: Snapshot, name: str, source: Any, options: Recording, *, in_chunks: bool = False
+) -> Request:
     roles = roles_of(options)
     reading: Reading = {
         "decimal": options.get("decimal"),
@@ -73,17 +79,30 @@ def request_for(base: Snapshot, name: str, source: Any, options: Recording) -> R
         return Request(None, roles, reading)
     check_domain_name(name)
     expected = [v.name for v in variables_of(known)] if known else [roles.target or ""]
-    table = read_table(source, [*expected, *roles.described, *roles.ignore], **reading)
+    untargeted = known and known.map and not known.map.labelled
+    read = open_table if in_chunks and not untargeted else read_table
+    found = read(source, [*expected, *roles.described, *roles.ignore], **reading)
+    table, large = (found.survey, found) if isinstance(found, LargeTable) else (found, None)
     if not len(table):
         raise InputError(f"{table.source} has no rows")
-    if known and known.map and not known.map.labelled:
+    if known and untargeted:
         table = without_outcome(known, table)
-    return Request(table, roles, reading)
+    return Request(table, roles, reading, large)
 
 
 def first_draft(knowledge: Knowledge, table: Table) -> Draft:
     """A new domain whose variables are already worked out."""
-    return _with_batch(Draft(knowledge, {}), read_experience(knowledge, table, None), table)
+    return _with_table(Draft(knowledge, {}), table, None)
+
+
+def with_rows(
+    draft: Draft, parts: Sequence[Experience], details: frozenset[str] = frozenset()
+) -> Draft:
+    """With a new batch for each part."""
+    new = {Batch(secrets.token_hex(8), len(rows), now(), details): rows for rows in parts}
+    knowledge = replace(draft.knowledge, batches=(*draft.knowledge.batches, *new))
+    rows = draft.rows | {batch.id: rows for batch, rows in new.items()}
+    return Draft(knowledge, rows, sum(map(len, parts)))
 
 
 def draft_of(
@@ -96,10 +115,7 @@ def draft_of(
     table, roles = request.table, request.roles
     if table and not base.head(name):
         knowledge = new_domain(name, table, roles, keep_constants=not relearning)
-        new = read_experience(knowledge, table, roles.reward)
-        for warning in () if knowledge.sequential else warnings(knowledge, new):
-            note(warning)
-        return _with_batch(Draft(knowledge, {}), new, table)
+        return _with_table(Draft(knowledge, {}), request.large or table, roles.reward, warns=True)
     known = known or base.knowledge(name)
     if table and known.acts_in_arrays:
         raise InputError(
@@ -114,23 +130,23 @@ def draft_of(
     knowledge = widened(draft.knowledge, table, roles.reward, new_categories=changeable)
     draft = replace(draft, knowledge=with_new_actions(draft.knowledge, knowledge))
     try:
-        new = read_experience(knowledge, table, roles.reward)
+        draft = _with_table(draft, request.large or table, roles.reward)
     except InputError as error:
         if changeable or "unknown category" not in str(error):
             raise
         advice = "To take in a new category, give the file to `learn`."
         raise UnknownNameError(f"{error}\n{advice}") from None
-    if is_recorded(knowledge, new, draft.rows):
-        note(f"The rows of {table.source} are already recorded in {name}; none were added.")
-        return draft
-    note_left_out(knowledge, table, roles)
-    if draft.rows and not knowledge.sequential:
-        earlier = join(list(draft.rows.values()), len(knowledge.inputs))
-        repeats = np.isin(event_hashes(knowledge, new), event_hashes(knowledge, earlier)).sum()
-        if repeats:
-            note(f"{repeats:,} rows of {table.source} repeat earlier ones, and count again.")
-        new = with_twins(knowledge.inputs, new, earlier)
-    return _with_batch(draft, new, table)
+    if draft.added:
+        note_left_out(knowledge, table, roles)
+    return draft
+
+
+def with_batches(knowledge: Knowledge, batches: tuple[Batch, ...]) -> Knowledge:
+    """Derivations no longer name the batches that go."""
+    kept = {batch.id for batch in batches}
+    return replace(knowledge, batches=batches).with_derivations(
+        lambda derivation: replace(derivation, batches=derivation.batches & kept)
+    )
 
 
 def roles_of(options: Recording) -> Roles:
@@ -155,24 +171,31 @@ def roles_of(options: Recording) -> Roles:
     )
 
 
-def _with_batch(draft: Draft, new: Experience, table: Table) -> Draft:
-    batch, knowledge = Batch(secrets.token_hex(8), len(new), now()), draft.knowledge
-    states = states_after(knowledge, new, table)
-    knowledge = replace(knowledge, batches=(*knowledge.batches, batch), states=states)
-    return Draft(knowledge, draft.rows | {batch.id: new}, len(new))
+def _with_table(
+    draft: Draft, table: Table | LargeTable, reward: str | None, *, warns: bool = False
+) -> Draft:
+    new = NewRows(draft.knowledge, draft.rows, reward, warns)
+    parts = new.read(table)
+    return with_rows(Draft(new.knowledge, draft.rows), parts) if parts else draft
 
 
 def _restated(base: Snapshot, known: Knowledge, request: Request, *, changeable: bool) -> Draft:
     """The domain and its recorded rows, with the variables that the user now asks for."""
     table, roles = request.table, spelled_for(known, request.roles, request.table)
-    present = [batch for batch in base.present_batches(known.name) if batch in known.batches]
-    stored = {batch.id: base.table(known.name, batch) for batch in present}
-    rows = {key: from_table(known, held) for key, held in stored.items()}
+    stored = StoredTables(base, known)
+    rows = stored.rows_as(known)
     afresh = renewed(known, roles)
     # A file that is given again with other options takes the place of its first reading.
-    again = _recorded_as(known, rows, table, roles, as_it_is=bool(afresh)) if table else None
-    if again and again[1] is not table:
+    again, gone = None, {}
+    if request.large:
+        gone = _batches_of(known, rows, request.large, roles, as_it_is=bool(afresh))
+    elif table:
+        again = _recorded_as(known, rows, table, roles, as_it_is=bool(afresh))
+    if (again and again[1] is not table) or any(gone.values()):
         afresh |= {variable.name for variable in variables_of(known)}
+    if gone:
+        known = with_batches(known, tuple(b for b in known.batches if b.id not in gone))
+        stored, rows = StoredTables(base, known), {k: x for k, x in rows.items() if k not in gone}
     changed = afresh or known.variables.keys() & roles.ignore
     if changed and not changeable:
         model = next(iter(known.models))
@@ -180,18 +203,16 @@ def _restated(base: Snapshot, known: Knowledge, request: Request, *, changeable:
             f"the {model} of {known.name} needs its variables; `learn` can change them"
         )
     if afresh:
-        decimal, order = request.reading["decimal"], request.reading["date_order"]
-        stored = {k: replace(t, decimal=decimal, date_order=order) for k, t in stored.items()}
-    others = [held for key, held in stored.items() if not again or key != again[0]]
-    knowledge = restated(known, roles, [*others, *([table] if table else [])], afresh)
+        stored = replace(stored, reading=request.reading)
+    others = replace(stored, without=again[0] if again else None, then=table)
+    knowledge = restated(known, roles, others, afresh)
     if knowledge == known and not afresh:
         return Draft(known, rows)
-    for key, held in stored.items():
-        if table and again and key == again[0]:
-            new = read_experience(knowledge, table, roles.reward)
-            rows[key] = replace(new, splits=_splits_kept(known, rows[key], again[1], roles))
-        else:
-            rows[key] = from_table(knowledge, held)
+    reread = replace(others, then=None).rows_as(knowledge, at_once=True)
+    if table and again:
+        new = read_experience(knowledge, table, roles.reward)
+        reread[again[0]] = replace(new, splits=_splits_kept(known, rows[again[0]], again[1], roles))
+    rows = {key: reread[key] for key in rows}
     if changed and knowledge.sequential:
         knowledge = _with_states_afresh(knowledge, rows, table, again[0] if again else None)
     if not afresh:
@@ -218,6 +239,38 @@ def _recorded_as(
                 if same_rows(known, new, old):
                     return (key, reading) if as_it_is or reading is not table else None
     return None
+
+
+def _batches_of(
+    known: Knowledge,
+    rows: dict[str, Experience],
+    table: LargeTable,
+    roles: Roles,
+    *,
+    as_it_is: bool,
+) -> dict[str, bool]:
+    """The batches that hold a large table's chunks, and whether it was read otherwise for them."""
+    survey = table.survey
+    readings = [survey] * as_it_is + list(_other_readings(survey))
+
+    def holding(reading: Table) -> list[str]:
+        found: list[str] = []
+        with suppress(InputError):
+            for chunk in replace(table, survey=reading).chunks():
+                new = read_experience(known, chunk, roles.reward)
+                same = (
+                    k for k, old in rows.items() if k not in found and same_rows(known, new, old)
+                )
+                if (key := next(same, None)) is None:
+                    return []
+                found.append(key)
+            return found
+        return []
+
+    if not rows or (readings and not as_it_is and holding(survey)):
+        return {}
+    found = (dict.fromkeys(holding(reading), reading is not survey) for reading in readings)
+    return next(filter(None, found), {})
 
 
 def _other_readings(table: Table) -> Iterator[Table]:

@@ -9,11 +9,10 @@ import numpy as np
 import polars as pl
 
 from nkdna_kg.learn.recording import note_unrecorded, read_experience, widened
-from nkdna_kg.learn.repeats import SETTLES
-from nkdna_kg.learn.splits import with_twins
+from nkdna_kg.learn.repeats import SETTLES, twins_splits
 from nkdna_kg.model.decision import Decision
 from nkdna_kg.model.errors import InputError, unknown_name
-from nkdna_kg.model.experience import EFFECT_PREFIX, Batch, Floats, join
+from nkdna_kg.model.experience import EFFECT_PREFIX, Batch, Floats
 from nkdna_kg.model.knowledge import Knowledge
 from nkdna_kg.model.names import Names
 from nkdna_kg.model.network import Network
@@ -137,8 +136,7 @@ def _commit(
     table = Table(pl.DataFrame(columns), "the case")
     knowledge = widened(knowledge, table, None, new_categories=False)
     rows = read_experience(knowledge, table, None)
-    if earlier := list(base.present_rows(name).values()):
-        rows = with_twins(knowledge.inputs, rows, join(earlier, len(knowledge.inputs)))
+    rows = replace(rows, splits=twins_splits(knowledge, rows, base.present_rows(name)))
     batch = Batch(secrets.token_hex(8), 1, now(), details)
     change = SetDomain(replace(knowledge, batches=(*knowledge.batches, batch)), {batch.id: rows})
     repository.commit(base, f"{verb} a case of {name}", [change])

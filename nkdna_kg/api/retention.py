@@ -3,10 +3,9 @@
 import secrets
 from dataclasses import replace
 
-from nkdna_kg.api.recording import Draft
+from nkdna_kg.api.recording import Draft, with_batches
 from nkdna_kg.model.errors import InputError
 from nkdna_kg.model.experience import Batch
-from nkdna_kg.model.knowledge import Knowledge
 from nkdna_kg.model.notes import status
 
 
@@ -34,11 +33,3 @@ def keeping(draft: Draft, latest: int | None = None) -> Draft:
         room -= batch.size
     kept = {batch.id: rows[batch.id] for batch in batches if batch.id in rows}
     return Draft(with_batches(knowledge, tuple(batches)), kept, draft.added)
-
-
-def with_batches(knowledge: Knowledge, batches: tuple[Batch, ...]) -> Knowledge:
-    """Derivations no longer name the batches that go."""
-    kept = {batch.id for batch in batches}
-    return replace(knowledge, batches=batches).with_derivations(
-        lambda derivation: replace(derivation, batches=derivation.batches & kept)
-    )

@@ -22,11 +22,12 @@ from nkdna_kg.learn.theories.kbann import train_kbann
 from nkdna_kg.model.conditions import ALWAYS
 from nkdna_kg.model.derivation import Setting
 from nkdna_kg.model.errors import InputError
-from nkdna_kg.model.experience import TEST, Experience, join
+from nkdna_kg.model.experience import TEST, Experience
 from nkdna_kg.model.integrity import labels_of
 from nkdna_kg.model.knowledge import Knowledge
 from nkdna_kg.model.notes import note
 from nkdna_kg.model.rules import DEFAULT_ID, Concept, Function, Rule
+from nkdna_kg.model.sampling import sample
 from nkdna_kg.model.theory import METHOD, REVISION, Theory, check_acyclic
 from nkdna_kg.store.snapshot import Snapshot
 
@@ -46,7 +47,7 @@ def learned(base: Snapshot, lesson: Lesson) -> Draft:
     if network and given is None:
         theory = stored_theory(knowledge, network)
     else:
-        rows = join(list(draft.rows.values()), len(knowledge.inputs))
+        rows = sample(draft.rows.values(), len(knowledge.inputs))
         theory = completed(read_theory(given, knowledge), knowledge, rows.take(rows.splits != TEST))
     extract = extractor(lesson.extracting, settings.seed, last_extraction(base, lesson.name))
     trainer, chosen = partial(train_kbann, theory), [Setting(METHOD, EXPERT)] * (given == EXPERT)

@@ -9,12 +9,13 @@ import numpy as np
 
 from nkdna_kg.api.methods import MODELS
 from nkdna_kg.api.teaching import Teacher, check_teachable, has_lessons
+from nkdna_kg.learn.samples import SAMPLE_SETTING, Sample, labelled_sample
 from nkdna_kg.learn.scores import constant_answer, prediction_scores
 from nkdna_kg.learn.settings import Training
 from nkdna_kg.learn.splits import row_hashes
 from nkdna_kg.model.derivation import Derivation, Score, Setting
 from nkdna_kg.model.errors import InputError, listed
-from nkdna_kg.model.experience import SPLITS, TEST, TRAINING, VALIDATION, Experience, Floats, join
+from nkdna_kg.model.experience import SPLITS, TEST, TRAINING, VALIDATION, Experience, Floats
 from nkdna_kg.model.integrity import labels_of
 from nkdna_kg.model.knowledge import Knowledge
 from nkdna_kg.model.network import Network
@@ -50,8 +51,12 @@ def trained(
     if not has_lessons(knowledge):
         settings = replace(settings, teach=None)
     knowledge = replace(knowledge, network=None, extracted=None)
-    rows = usable_rows(knowledge, batches)
-    train = partial(_network, trainer or _mlp, knowledge, settings)
+    rows, among, boosts = _usable(knowledge, batches, corrected=trainer is None and not all_rows)
+    train = partial(
+        _network, trainer or partial(_mlp, None if all_rows else boosts), knowledge, settings
+    )
+    if len(rows) < among:
+        chosen = (*chosen, Setting(SAMPLE_SETTING, str(len(rows))))
 
     def predict(network: Network, cases: Floats) -> Floats:
         return NetworkRunner(knowledge, network).predict(cases)
@@ -89,22 +94,28 @@ def _note_unchosen(knowledge: Knowledge, network: Network, rows: Experience) -> 
 
 
 def usable_rows(knowledge: Knowledge, batches: Mapping[str, Experience]) -> Experience:
+    return _usable(knowledge, batches, corrected=False).rows
+
+
+def _usable(knowledge: Knowledge, batches: Mapping[str, Experience], *, corrected: bool) -> Sample:
     name, outcome = knowledge.name, knowledge.outcome
     if not batches:
         raise InputError(f"{name} came without its experience; give a table to learn from")
     if withheld := sum(batch.size for batch in knowledge.batches if batch.id not in batches):
         note(f"{withheld:,} rows of {name} were not shared, so the new network lacks them.")
-    everything = join(list(batches.values()), len(knowledge.inputs))
-    rows = everything.labelled()
-    if len(rows) < len(everything):
-        note(f"{len(everything) - len(rows):,} rows have no {outcome.name}; not trained on.")
+    rows, among, boosts = found = labelled_sample(knowledge, batches.values(), corrected)
+    if unlabelled := sum(map(len, batches.values())) - among:
+        note(f"{unlabelled:,} rows have no {outcome.name}; not trained on.")
+    if len(rows) < among:
+        rare = "" if boosts is None else ", with more of the rare classes'"
+        note(f"Learning from an even sample of {len(rows):,} of the {among:,} rows{rare}.")
     values = np.unique(rows.outcomes)
     if len(values) < 2:
         only = f"only one value, {outcome.value_of(values[0])!r}" if len(values) else "no values"
         raise InputError(f"the target {outcome.name!r} has {only}, so there is nothing to learn")
     if labels_of(outcome) and len(values) > max(len(rows) / 2, 20):
         raise InputError(f"the target {outcome.name!r} differs in most rows, like an id or text")
-    return rows
+    return found
 
 
 def _is_scarce(knowledge: Knowledge, rows: Experience) -> bool:
@@ -182,9 +193,13 @@ def _network(
 
 
 def _mlp(
-    knowledge: Knowledge, training: Experience, validation: Experience, settings: Training
+    boosts: Floats | None,
+    knowledge: Knowledge,
+    training: Experience,
+    validation: Experience,
+    settings: Training,
 ) -> Network:
     # Loads torch, which other models do without.
     from nkdna_kg.learn.mlp import train_mlp
 
-    return train_mlp(knowledge, training, validation, settings)
+    return train_mlp(knowledge, training, validation, settings, boosts)

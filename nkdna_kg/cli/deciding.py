@@ -1,11 +1,13 @@
 """decide."""
 
+import heapq
 import json
 import os
 import re
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any, Unpack
 
@@ -13,7 +15,9 @@ import click
 
 from nkdna_kg.api.knowledge_base import KnowledgeBase
 from nkdna_kg.api.records import decision_record, explanation_record
+from nkdna_kg.cli.agents import agent_options
 from nkdna_kg.cli.common import (
+    cell,
     format_option,
     pairs_of,
     print_json,
@@ -22,7 +26,7 @@ from nkdna_kg.cli.common import (
     spelled,
     with_kb,
 )
-from nkdna_kg.exchange.decisions_csv import decisions_csv
+from nkdna_kg.exchange.spreadsheets import csv_text
 from nkdna_kg.model.automaton import symbols_in
 from nkdna_kg.model.decision import COLUMNS, USINGS, Decision, Explanation, Using
 from nkdna_kg.model.errors import InputError
@@ -34,16 +38,23 @@ from nkdna_kg.runtime.arrays import SUFFIXES
 from nkdna_kg.runtime.decisions import Decisions
 
 _ERRORS_SHOWN = 10
+_RECORDS_AT_ONCE = 50_000
 _PAIR_OR_FILE = re.compile(r"=|^/dev/|\.[A-Za-z]+$")
 _IRI_STARTS = ("http://", "https://", "urn:", "<http", "<urn:")
 
 
 @click.command()
 @click.argument("name", metavar="DOMAIN")
-@click.argument("case", metavar="(FILE | NAME=VALUE... | STRING)", nargs=-1, required=True)
+@click.argument("case", metavar="(FILE | NAME=VALUE... | STRING)", nargs=-1)
 @click.option("--using", type=click.Choice(USINGS), default="all", help="Who may decide.")
 @click.option("--why", is_flag=True, help="Give the reasons, and the smallest change that matters.")
+@click.option(
+    "--endpoint",
+    metavar="URL",
+    help="Decide the entities that the domain's query finds on this SPARQL server.",
+)
 @reading_options
+@agent_options("ray")
 @format_option("csv")
 @with_kb
 def decide(
@@ -52,6 +63,8 @@ def decide(
     case: tuple[str, ...],
     using: Using,
     why: bool,
+    endpoint: str | None,
+    ray: str | None,
     form: str,
     **reading: Unpack[Reading],
 ) -> None:
@@ -61,6 +74,13 @@ def decide(
     A variable that is not named is missing. A row with a fault fails alone, with exit status 2.
     """
     domain = kb[name]
+    if bool(case) == (endpoint is not None):
+        raise click.UsageError("Give a FILE, NAME=VALUE pairs, or --endpoint URL.")
+    if endpoint is not None:
+        from nkdna_kg.cli.remote_deciding import decide_at
+
+        decide_at(domain, endpoint, using, form, why or ray is not None or any(reading.values()))
+        return
     if case[0].startswith(_IRI_STARTS):
         call = f'nk:decide("{name}", <{case[0].strip("<>")}>)'
         raise InputError(
@@ -68,6 +88,8 @@ def decide(
             f"graph, run nkdna query 'SELECT ({call} AS ?decision) {{}}'"
         )
     case = _with_string_named(domain.knowledge, case)
+    if why and ray is not None:
+        raise click.UsageError("--ray gives decisions without their reasons; leave out --why.")
     printer = _Printer(domain.knowledge.outcome, form)
     # Unlike Path.is_file, this does not raise for a pair that is too long to be a file's name.
     if len(case) > 1 and all(each.lower().endswith(SUFFIXES) and "=" not in each for each in case):
@@ -75,23 +97,25 @@ def decide(
         if why:
             printer.explanations(domain.explain_all(files, using=using), numbered=True)
         else:
-            printer.decisions(domain.decide_all(files, using=using))
+            printer.decisions(domain.decide_chunks(files, using=using, ray=ray))
     elif len(case) > 1 or ("=" in case[0] and not os.path.isfile(case[0])):  # noqa: PTH113
+        if ray is not None:
+            raise click.UsageError("--ray is for a FILE.")
         if any(reading.values()):
             raise click.UsageError("--decimal, --date-order, --missing and --sheet are for a FILE.")
         if why:
             printer.explanations([domain.explain(pairs_of(case), using=using)], numbered=False)
         else:
-            printer.decisions([domain.decide(pairs_of(case), using=using)])
+            printer.decisions([[domain.decide(pairs_of(case), using=using)]])
     elif why:
         printer.explanations(domain.explain_all(case[0], using=using, **reading), numbered=True)
     else:
-        printer.decisions(domain.decide_all(case[0], using=using, **reading))
-    if errors := printer.errors:
-        for error in errors[:_ERRORS_SHOWN]:
+        printer.decisions(domain.decide_chunks(case[0], using=using, ray=ray, **reading))
+    if printer.failed:
+        for error in printer.errors:
             click.echo(f"Error: {error}", err=True)
         if printer.count > 1:
-            click.echo(f"{len(errors):,} of {printer.count:,} rows failed.", err=True)
+            click.echo(f"{printer.failed:,} of {printer.count:,} rows failed.", err=True)
         sys.exit(2)
 
 
@@ -110,19 +134,37 @@ class _Printer:
     def __init__(self, outcome: Variable, form: str) -> None:
         self._outcome, self._form = outcome, form
         self.errors: list[str] = []
-        self.count = 0
+        self.count = self.failed = 0
 
-    def decisions(self, decisions: Iterable[Decision]) -> None:
-        if self._form == "csv" and isinstance(decisions, Decisions) and not decisions.arrays:
-            click.echo(decisions_csv(decisions), nl=False, color=True)
-            self.errors = [cause for _, cause in sorted(decisions.errors.items())]
-            self.count = len(decisions)
-        elif self._form == "json":
-            _print_records(
-                map(partial(decision_record, self._outcome), map(self._counted, decisions))
-            )
-        else:
-            print_table(self._form, COLUMNS, map(self._row, map(self._counted, decisions)))
+    def decisions(self, chunks: Iterable[Sequence[Decision]]) -> None:
+        if self._form == "json":
+            counted = map(self._counted, chain.from_iterable(chunks))
+            _print_records(map(partial(decision_record, self._outcome), counted))
+            return
+        widths = list(map(len, COLUMNS))
+        for number, chunk in enumerate(chunks):
+            header = [] if number else [COLUMNS]
+            if self._form == "csv":
+                text = "".join(csv_text(names, ()) for names in header) + self._csv(chunk)
+                click.echo(text, nl=False, color=True)
+                continue
+            rows = [*header, *(tuple(map(cell, self._row(self._counted(d)))) for d in chunk)]
+            # A later chunk can widen a column, and cannot narrow it.
+            widths = [
+                max(width, max((len(row[at]) for row in rows), default=0))
+                for at, width in enumerate(widths)
+            ]
+            click.echo("\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows))
+
+    def _csv(self, chunk: Sequence[Decision]) -> str:
+        if not isinstance(chunk, Decisions) or chunk.arrays:
+            return csv_text(COLUMNS, map(self._row, map(self._counted, chunk))).partition("\n")[2]
+        from nkdna_kg.exchange.decisions_csv import decisions_csv
+
+        first = heapq.nsmallest(_ERRORS_SHOWN - len(self.errors), chunk.errors)
+        self.errors += [chunk.errors[row] for row in first]
+        self.count, self.failed = self.count + len(chunk), self.failed + len(chunk.errors)
+        return decisions_csv(chunk)
 
     def explanations(self, explanations: Iterable[Explanation], *, numbered: bool) -> None:
         pairs = ((self._counted(each.decision), each) for each in explanations)
@@ -138,7 +180,8 @@ class _Printer:
     def _counted(self, decision: Decision) -> Decision:
         self.count += 1
         if decision.error:
-            self.errors.append(decision.error)
+            self.failed += 1
+            self.errors += [decision.error] * (len(self.errors) < _ERRORS_SHOWN)
         return decision
 
     def _row(self, decision: Decision) -> tuple[Any, ...]:
@@ -149,7 +192,12 @@ class _Printer:
 def _print_records(records: Iterator[dict[str, Any]]) -> None:
     """One to a line, which is several times as fast as indenting them."""
     lines = map(json.JSONEncoder(ensure_ascii=False).encode, records)
-    click.echo("[" + ",".join(f"\n  {line}" for line in lines) + "\n]")
+    # Nothing is printed until the first records are there, since a file may be refused.
+    start = "["
+    while some := list(islice(lines, _RECORDS_AT_ONCE)):
+        click.echo(start + ",".join(f"\n  {line}" for line in some), nl=False)
+        start = ","
+    click.echo(start.strip(",") + "\n]")
 
 
 COMMANDS = (decide,)

@@ -1,26 +1,37 @@
 """CSV and its relatives, as people save them: any separator, with titles and empty rows."""
 
 import csv
-import itertools
+import io
 import re
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import replace
+from itertools import chain, count, islice
 from pathlib import Path
 
+import numpy as np
 import polars as pl
 
 from nkdna_kg.exchange.files import reading
 from nkdna_kg.exchange.grid import (
     SAMPLE_ROWS,
     Row,
+    Skipped,
+    body_of,
     column_names,
+    columns_of,
     filled,
     find_header,
+    frame_of,
+    header_of,
+    note_skipped,
+    refuse_totals,
     table_of_rows,
 )
-from nkdna_kg.exchange.regular_csv import regular_table
+from nkdna_kg.exchange.regular_csv import regular_columns, regular_table
 from nkdna_kg.exchange.spreadsheets import FORMULA_START
+from nkdna_kg.model import limits
 from nkdna_kg.model.errors import InputError
+from nkdna_kg.model.sampling import chunk_rows
 from nkdna_kg.runtime.table import Table, nameless
 
 _SEPARATORS = ",;\t| "
@@ -31,14 +42,94 @@ _PROTECTED = rf"""(?s)^(?:'({FORMULA_START}.*)|="([^"]*)")$"""
 def read_delimited(path: Path, expected: Collection[str]) -> Table:
     """Every cell as text. `expected` column names, where known, help to find the header."""
     with reading(path), path.open(encoding="utf-8-sig", newline="") as file:
-        sample = list(itertools.islice(file, SAMPLE_ROWS))
-        layouts = [(*_layout(sample, separator, expected), separator) for separator in _SEPARATORS]
-        _, header_line, separator = max(layouts, key=lambda layout: layout[0])
+        sample = list(islice(file, SAMPLE_ROWS))
+        header_line, separator, _ = _best_layout(sample, expected)
         table = regular_table(path, separator) if header_line == 1 else None
         if table is None:
-            rows = _rows(path, itertools.chain(sample, file), separator)
+            rows = _rows(path, chain(sample, file), separator)
             table = table_of_rows(str(path), "line", rows, header_line)
-    names = column_names(_unprotected(pl.Series(table.names)), str(path))
+    return _as_meant(table, separator)
+
+
+def delimited_chunks(path: Path, expected: Collection[str]) -> Callable[[], Iterator[Table]] | None:
+    """What reads the file in chunks, as often as it is called; None if it has only one."""
+    # Every value takes a byte.
+    if path.stat().st_size <= limits.CHUNK_VALUES:
+        return None
+    with reading(path), path.open(encoding="utf-8-sig", newline="") as file:
+        header_line, separator, width = _best_layout(list(islice(file, SAMPLE_ROWS)), expected)
+        file.seek(0)
+        if next(islice(file, header_line + chunk_rows(width), None), None) is None:
+            return None
+    readings = count()
+
+    def read() -> Iterator[Table]:
+        with reading(path), path.open(encoding="utf-8-sig", newline="") as file:
+            blocks = _Blocks(path, file, separator, header_line)
+            yield from (_as_meant(table, separator) for table in blocks.tables())
+            if not next(readings):
+                note_skipped(str(path), "line", blocks.skipped, blocks.last)
+
+    return read
+
+
+class _Blocks:
+    """Each block of lines is read the quick way if it is regular, and otherwise row by row."""
+
+    def __init__(self, path: Path, file: Iterator[str], separator: str, header_line: int) -> None:
+        self._path, self._file, self._separator = path, file, separator
+        self.skipped: Skipped = {}
+        # The last line that has been read, and that of the last row.
+        self._line = self.last = 0
+        self._header = header_of(str(path), self._rows_in(file), header_line, self.skipped)
+        self._size = chunk_rows(len(self._header))
+
+    def tables(self) -> Iterator[Table]:
+        source, header = str(self._path), self._header
+        csv.writer(title := io.StringIO(), delimiter=self._separator, lineterminator="\n").writerow(
+            header
+        )
+        lines = list(islice(self._file, self._size))
+        while lines:
+            text = "".join([title.getvalue(), *lines]).rstrip("\r\n")
+            found = regular_columns(text, self._separator)
+            ends_file = len(lines) < self._size
+            if found and (ends_file or len(found[1][0]) == len(lines)):
+                columns, places = found[1], np.arange(len(found[1][0])) + self._line + 1
+                self._line += len(lines)
+            else:
+                columns, places = columns_of(self._body(chain(lines, self._file)), len(header))
+            lines = list(islice(self._file, self._size))
+            if len(places):
+                table = Table(frame_of(source, header, columns), source, places)
+                self.last = places[-1]
+                if not any(map(str.strip, lines)):
+                    refuse_totals(table)
+                yield table
+
+    def _body(self, lines: Iterator[str]) -> Iterator[Row]:
+        """A block's worth of rows, and any that had to be read to tell them from footnotes."""
+        body = body_of(str(self._path), "line", self._rows_in(lines), self._header, self.skipped)
+        for number, row in enumerate(body, 1):
+            yield row
+            if number >= self._size and row[0] == self._line:
+                return
+
+    def _rows_in(self, lines: Iterator[str]) -> Iterator[Row]:
+        for row in _rows(self._path, lines, self._separator, self._line):
+            self._line = row[0]
+            yield row
+
+
+def _best_layout(sample: list[str], expected: Collection[str]) -> tuple[int, str, int]:
+    """The line on which the header ends, the separator, and the number of columns."""
+    layouts = [(*_layout(sample, separator, expected), separator) for separator in _SEPARATORS]
+    fit, header_line, separator = max(layouts, key=lambda layout: layout[0])
+    return header_line, separator, int(fit[-1])
+
+
+def _as_meant(table: Table, separator: str) -> Table:
+    names = column_names(_unprotected(pl.Series(table.names)), table.source)
     frame = pl.DataFrame(dict(zip(names, map(_unprotected, nameless(table.frame)), strict=True)))
     return replace(table, frame=frame, points=separator != ";" or frame.width == 1)
 
@@ -63,18 +154,18 @@ def _layout(
     return (named, separator != " ", width > 1 and regular > 0.5, regular, width), rows[at][0]
 
 
-def _rows(path: Path, lines: Iterable[str], separator: str) -> Iterator[Row]:
-    """Each row with the line on which it ends."""
+def _rows(path: Path, lines: Iterable[str], separator: str, before: int = 0) -> Iterator[Row]:
+    """Each row with the line on which it ends, where so many come `before` these."""
     lines = ("\n" if line.isspace() else line for line in lines)
     if separator != " ":
         after_quote = re.compile(rf'" +(?=[{separator}\r\n]|$)')
         lines = (after_quote.sub('"', line) if '" ' in line else line for line in lines)
     reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
-    start = 1
+    start = before + 1
     try:
         for cells in reader:
-            yield reader.line_num, cells
-            start = reader.line_num + 1
+            yield before + reader.line_num, cells
+            start = before + reader.line_num + 1
     except csv.Error as error:
         raise InputError(f"{path}, line {start}: {error}; is a quote left open?") from None
 

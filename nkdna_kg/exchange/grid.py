@@ -16,6 +16,8 @@ from nkdna_kg.runtime.table import Table, nameless
 
 # A row's place in its file, and its cells.
 Row = tuple[int, Sequence[str]]
+# The places of the rows that are no part of the table, by the reason.
+Skipped = dict[str, list[int]]
 
 SAMPLE_ROWS = 200
 _CHUNK_CELLS = 200_000
@@ -62,58 +64,81 @@ def column_names(header: Iterable[str], source: str) -> list[str]:
 
 def table_of_rows(source: str, word: str, rows: Iterator[Row], header_place: int) -> Table:
     """All cells as text. `word` is what the file calls a row, and the header is at that place."""
-    skipped: dict[str, list[int]] = {"above the header": [], "empty": []}
+    skipped: Skipped = {}
+    header = header_of(source, rows, header_place, skipped)
+    columns, places = columns_of(body_of(source, word, rows, header, skipped), len(header))
+    table = table_of_columns(source, word, header, columns, places)
+    note_skipped(source, word, skipped, places.max(initial=0))
+    return table
+
+
+def header_of(source: str, rows: Iterator[Row], at: int, skipped: Skipped) -> Sequence[str]:
+    skipped |= {"above the header": [], "empty": []}
     header: Sequence[str] = ()
     for place, header in rows:
-        if place >= header_place:
+        if place >= at:
             break
         skipped["above the header"] += [place] * bool(filled(header))
     if not filled(header):
         raise InputError(f"{source} is empty")
-    names = column_names(header, source)
-    body = _body(source, word, rows, header, skipped)
-    parts: list[list[pl.Series]] = [[pl.Series("", [], pl.String)] for _ in names]
+    column_names(header, source)
+    return header
+
+
+def columns_of(body: Iterator[Row], width: int) -> tuple[list[pl.Series], Indices]:
+    parts: list[list[pl.Series]] = [[pl.Series("", [], pl.String)] for _ in range(width)]
     places: list[int] = []
-    while chunk := list(itertools.islice(body, max(_CHUNK_CELLS // len(names), 2000))):
+    while chunk := list(itertools.islice(body, max(_CHUNK_CELLS // width, 2000))):
         places += [place for place, _ in chunk]
         for part, cells in zip(parts, zip(*[row for _, row in chunk], strict=True), strict=True):
             part.append(pl.Series("", cells, pl.String))
-    columns = [pl.concat(part, rechunk=True) for part in parts]
-    table = table_of_columns(source, word, header, columns, np.array(places, np.intp))
-    last = places[-1] if places else 0
-    skipped["empty"] = [place for place in skipped["empty"] if place < last]
-    for reason, where in skipped.items():
+    return [pl.concat(part, rechunk=True) for part in parts], np.array(places, np.intp)
+
+
+def note_skipped(source: str, word: str, skipped: Skipped, last: int) -> None:
+    """`last` is the place of the table's last row."""
+    empty = [place for place in skipped["empty"] if place < last]
+    for reason, where in (skipped | {"empty": empty}).items():
         if where:
             more = f" and {len(where) - _PLACES_SHOWN:,} more" * (len(where) > _PLACES_SHOWN)
             shown = ", ".join(map(str, where[:_PLACES_SHOWN])) + more
             note(f"In {source}, skipped {word}{'s' * (len(where) > 1)} {shown}: {reason}.")
-    return table
 
 
 def table_of_columns(
     source: str, word: str, header: Sequence[str], columns: Sequence[pl.Series], places: Indices
 ) -> Table:
-    """An empty cell is missing, and a column with neither a name nor a value is dropped."""
-    frame = pl.DataFrame(
-        [
-            column.set(column == "", None).alias(name)
-            for column, name, given in zip(
-                columns, column_names(header, source), header, strict=True
-            )
-            if given.strip() or (column.str.strip_chars() != "").any()
-        ]
-    )
-    table = Table(frame, source, places, word)
-    _refuse_totals(table)
+    """A column with neither a name nor a value is dropped."""
+    frame = frame_of(source, header, columns)
+    named = zip(frame.get_columns(), header, columns, strict=True)
+    kept = [
+        own for own, name, cells in named if name.strip() or (cells.str.strip_chars() != "").any()
+    ]
+    table = Table(pl.DataFrame(kept), source, places, word)
+    last = len(table) - 1
+    # In a short table, `total` can be a label like any other, unless its row has gaps.
+    if last >= 20 or (last >= 2 and None in table.frame.row(last)):
+        refuse_totals(table)
     return table
 
 
-def _body(
+def frame_of(source: str, header: Sequence[str], columns: Sequence[pl.Series]) -> pl.DataFrame:
+    """An empty cell is missing."""
+    named = zip(column_names(header, source), columns, strict=True)
+    return pl.DataFrame({name: _without_empty(column) for name, column in named})
+
+
+def _without_empty(column: pl.Series) -> pl.Series:
+    empty = column == ""
+    return column.set(empty.fill_null(False), None) if empty.any() else column
+
+
+def body_of(
     source: str,
     word: str,
     rows: Iterator[Row],
     header: Sequence[str],
-    skipped: dict[str, list[int]],
+    skipped: Skipped,
 ) -> Iterator[Row]:
     width, alone = len(header), filled(header) == 1
     # A row of data can equal a header such as 0,1,2 or x,y.
@@ -154,10 +179,9 @@ def _fitted(source: str, word: str, row: Row, header: Sequence[str]) -> Row:
     return place, [*cells, *[""] * width][:width]
 
 
-def _refuse_totals(table: Table) -> None:
+def refuse_totals(table: Table) -> None:
     last = len(table) - 1
-    # In a short table, `total` can be a label like any other, unless its row has gaps.
-    if last < 2 or table.frame.width < 2 or (last < 20 and None not in table.frame.row(last)):
+    if table.frame.width < 2:
         return
     for column in nameless(table.frame)[:3]:
         cell = column[last] or ""

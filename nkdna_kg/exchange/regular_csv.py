@@ -16,33 +16,41 @@ _ODD = r"\r\n\x00\x1c-\x1f\x{feff}"
 def regular_table(path: Path, separator: str) -> Table | None:
     """What reading row by row gives; None wherever that could differ, note or refuse a line."""
     text = path.read_bytes().decode("utf-8-sig").rstrip("\r\n")
-    if separator == " " or '" ' in text or not _is_well_quoted(text, separator):
+    if (found := regular_columns(text, separator)) is None:
+        return None
+    header, columns = found
+    return table_of_columns(str(path), "line", header, columns, np.arange(len(columns[0])) + 2)
+
+
+def regular_columns(text: str, separator: str) -> tuple[tuple[str, ...], list[pl.Series]] | None:
+    """The header and the columns of some lines, the last of which has no line break."""
+    data, quotes = text.encode(), '"' in text
+    codes = np.frombuffer(data, np.uint8)
+    lines = np.count_nonzero(codes == ord("\n")) + 1
+    plain = not quotes and "\ufeff" not in text and np.count_nonzero(codes < ord(" ")) == lines - 1
+    if separator == " " or not (plain or ('" ' not in text and _is_well_quoted(text, separator))):
         return None
     try:
-        frame = pl.read_csv(
-            text.encode(), has_header=False, separator=separator, infer_schema=False
-        )
+        frame = pl.read_csv(data, has_header=False, separator=separator, infer_schema=False)
     except (pl.exceptions.PolarsError, OSError):
         return None
-    cells = pl.all().fill_null("")
     # polars fills a short row up, which leaves the file with too few separators.
-    quoted = _total(frame, cells.str.count_matches(separator, literal=True)) if '"' in text else 0
-    if text.count(separator) - quoted != frame.height * (frame.width - 1):
+    cells, separating = pl.all(), codes == ord(separator)
+    quoted = _total(frame, cells.str.count_matches(separator, literal=True)) if quotes else 0
+    if frame.height != lines or np.count_nonzero(separating) - quoted != lines * (frame.width - 1):
         return None
     if _total(frame, cells.str.len_bytes() > csv.field_size_limit()):
         return None
-    frame = frame.select(cells.str.strip_chars_start(" ") if " " in text else cells)
-    header, body = frame.row(0), frame[1:]
-    first = pl.nth(0)
-    blank = frame.filter(first.str.strip_chars() == "")
-    if (
-        frame.height != text.count("\n") + 1
-        or _total(blank, pl.all_horizontal(pl.all().str.strip_chars() == ""))
-        or header in body.filter(first == header[0]).iter_rows()
-    ):
+    if _total(frame, cells.str.starts_with(" ")):
+        frame = frame.select(cells.str.strip_chars_start(" "))
+    header, body = tuple(name or "" for name in frame.row(0)), frame[1:]
+    first, texts = pl.nth(0).fill_null(""), cells.fill_null("")
+    blank = frame.filter(first.str.strip_chars() == "").select(texts)
+    if _total(blank, pl.all_horizontal(cells.str.strip_chars() == "")):
         return None
-    lines = np.arange(2, frame.height + 1)
-    return table_of_columns(str(path), "line", header, body.get_columns(), lines)
+    if header in body.filter(first == header[0]).select(texts).iter_rows():
+        return None
+    return header, body.get_columns()
 
 
 def _is_well_quoted(text: str, separator: str) -> bool:

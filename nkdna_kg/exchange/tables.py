@@ -1,10 +1,11 @@
 """A user's table, from a file or from another library."""
 
 import os
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import polars as pl
 
@@ -14,11 +15,16 @@ from nkdna_kg.exchange.frames import table_of_object
 from nkdna_kg.exchange.json_rows import read_json_rows
 from nkdna_kg.model.dates import DATE_ORDERS, DateOrder
 from nkdna_kg.model.errors import InputError, unknown_name
-from nkdna_kg.model.reading import DecimalMark
+from nkdna_kg.model.reading import DecimalMark, Reading
 from nkdna_kg.model.variables import label_text
 from nkdna_kg.runtime.numerals import MARKS
 from nkdna_kg.runtime.table import Table
 
+AnyTable = TypeVar("AnyTable", bound=Table)
+PARQUET = (".parquet", ".pq")
+_JSON = (".jsonl", ".ndjson", ".json")
+_UNREAD = (".xls", ".xlsb", ".ods", ".numbers")
+_COMPRESSED = (".gz", ".zip", ".bz2", ".xz", ".zst")
 _WORKBOOKS = (".xlsx", ".xlsm")
 _FAILURES = (
     pl.exceptions.PolarsError,
@@ -43,20 +49,21 @@ def read_table(
 
     `expected` column names help to find a file's header and sheet.
     """
+    path = Path(source).expanduser() if isinstance(source, str | os.PathLike) else None
+    if sheet is not None and not (path and path.suffix.lower() in _WORKBOOKS):
+        raise InputError(f"{path or 'the table'} is no workbook, so it has no sheet {sheet!r}")
+    with failures_of(str(path or "the table")):
+        table = _from_file(path, expected, sheet) if path else table_of_object(source)
+    return as_told(table, {"decimal": decimal, "date_order": date_order, "missing": missing})
+
+
+def as_told(table: AnyTable, reading: Reading) -> AnyTable:
+    decimal, date_order = reading.get("decimal"), reading.get("date_order")
     if decimal not in (None, *MARKS):
         raise unknown_name("decimal mark", str(decimal), MARKS)
     if date_order not in (None, *DATE_ORDERS):
         raise InputError(f"the order of dates is 'dmy' or 'mdy', not {date_order!r}")
-    path = Path(source).expanduser() if isinstance(source, str | os.PathLike) else None
-    if sheet is not None and not (path and path.suffix.lower() in _WORKBOOKS):
-        raise InputError(f"{path or 'the table'} is no workbook, so it has no sheet {sheet!r}")
-    try:
-        table = _from_file(path, expected, sheet) if path else table_of_object(source)
-    except InputError:
-        raise
-    except _FAILURES as error:
-        cause = str(error).partition("\n")[0]
-        raise InputError(f"cannot read {path or 'the table'}: {cause}") from None
+    missing = reading.get("missing", ())
     marks = [missing] if isinstance(missing, str | int | float) else missing
     return replace(
         table,
@@ -66,18 +73,33 @@ def read_table(
     )
 
 
+@contextmanager
+def failures_of(source: str) -> Iterator[None]:
+    try:
+        yield
+    except InputError:
+        raise
+    except _FAILURES as error:
+        cause = str(error).partition("\n")[0]
+        raise InputError(f"cannot read {source}: {cause}") from None
+
+
+def is_delimited(path: Path) -> bool:
+    return path.suffix.lower() not in (*PARQUET, *_JSON, *_WORKBOOKS, *_UNREAD, *_COMPRESSED)
+
+
 def _from_file(path: Path, expected: Collection[str], sheet: str | None) -> Table:
     suffix = path.suffix.lower()
-    if suffix in (".parquet", ".pq"):
+    if suffix in PARQUET:
         return table_of_object(pl.read_parquet(read_bytes(path)), str(path))
-    if suffix in (".jsonl", ".ndjson", ".json"):
+    if suffix in _JSON:
         return read_json_rows(path)
     if suffix in _WORKBOOKS:
         from nkdna_kg.exchange.workbook import read_workbook
 
         return read_workbook(path, expected, None if sheet is None else str(sheet))
-    if suffix in (".xls", ".xlsb", ".ods", ".numbers"):
+    if suffix in _UNREAD:
         raise InputError(f"{path} is a kind of workbook that is not read; save it as .xlsx or CSV")
-    if suffix in (".gz", ".zip", ".bz2", ".xz", ".zst"):
+    if suffix in _COMPRESSED:
         raise InputError(f"{path} is compressed; unpack it first")
     return read_delimited(path, expected)

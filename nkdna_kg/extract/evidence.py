@@ -11,16 +11,17 @@ from nkdna_kg.extract.trust import choose_trusted, measure_agreement
 from nkdna_kg.model.channels import certainty_factors
 from nkdna_kg.model.conditions import Condition
 from nkdna_kg.model.derivation import FIDELITY_AT
-from nkdna_kg.model.experience import TEST, TRAINING, Experience, Floats, Mask, join
+from nkdna_kg.model.experience import TEST, TRAINING, Experience, Floats, Mask
 from nkdna_kg.model.knowledge import Knowledge
 from nkdna_kg.model.rules import Evidence, Rule, RuleList
+from nkdna_kg.model.sampling import sample
 from nkdna_kg.runtime.evaluator import Evaluator
 from nkdna_kg.runtime.network import NetworkRunner
 
 
 def rows_for_rules(knowledge: Knowledge, batches: Mapping[str, Experience]) -> Experience:
-    """The domain's rows. Where the network trained on all of them, none counts as held out."""
-    rows = join(list(batches.values()), len(knowledge.inputs))
+    """The domain's rows, or their sample. Where the network trained on all, none is held out."""
+    rows = sample(batches.values(), len(knowledge.inputs))
     derivation = knowledge.network.derivation if knowledge.network else None
     if derivation and derivation.setting("rows") == "all":
         return replace(rows, splits=np.full_like(rows.splits, TRAINING))

@@ -38,12 +38,13 @@ def policy_view(decider: Decider) -> Iterator[Triple]:
 
 def arrivals_of(decider: Decider) -> dict[tuple[State, float], Counter[str]]:
     """How often each action in each state has led to each state."""
-    states, steps = decider.knowledge.states_by_row, decider.memory.rows
+    states, memory = decider.knowledge.states_by_row, decider.memory
     arrivals: dict[tuple[State, float], Counter[str]] = defaultdict(Counter)
-    if steps.feedback:
+    for steps in memory.parts if states and memory.count else ():
+        assert steps.feedback
         starts, ends = (map(tuple, x.tolist()) for x in (steps.inputs, steps.feedback.next_inputs))
         taken = Counter(zip(starts, steps.outcomes.tolist(), ends, strict=True))
         for (start, action, end), times in taken.items():
             if start in states and end in states:
-                arrivals[states[start], action][states[end].name] = times
+                arrivals[states[start], action][states[end].name] += times
     return arrivals

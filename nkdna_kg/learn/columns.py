@@ -44,7 +44,8 @@ def input_variable(table: Table, name: str, roles: Roles, keep_constant: bool = 
         raise UnusableError("holds lists or objects")
     if name in roles.described:
         return typed(table, name, roles)
-    refuse_id(name, table.column(name))
+    table = table.about(name)
+    refuse_id(name, table.column(name), table.stride)
     variable = typed(table, name, roles, screen=True)
     values = table.read_column(variable, name)[0]
     if not keep_constant and len(values) > 1 and (values == values[0]).all():
@@ -54,6 +55,7 @@ def input_variable(table: Table, name: str, roles: Roles, keep_constant: bool = 
 
 def outcome_variable(table: Table, name: str, roles: Roles) -> Variable:
     """A few whole numbers are classes, and other numbers a quantity, unless the user says."""
+    table = table.about(name)
     try:
         actions = roles.reward is not None
         variable = _categories(table, name) if actions else typed(table, name, roles)
@@ -79,7 +81,7 @@ def outcome_variable(table: Table, name: str, roles: Roles) -> Variable:
 
 def typed(table: Table, name: str, roles: Roles, *, screen: bool = False) -> Variable:
     """With `screen`, a column of too many different labels raises UnusableError."""
-    stated = roles.types.get(name)
+    table, stated = table.about(name), roles.types.get(name)
     if stated == "category":
         return _categories(table, name, as_written=True)
     insisted = bool(stated) or name in roles.units or name in roles.ranges

@@ -49,14 +49,21 @@ _SYNTHETIC_ROWS = 20_000
 
 
 def train_mlp(
-    knowledge: Knowledge, training: Experience, validation: Experience, settings: Training
+    knowledge: Knowledge,
+    training: Experience,
+    validation: Experience,
+    settings: Training,
+    boosts: Floats | None = None,
 ) -> Network:
-    """With no `validation` rows there is no committee, and the last checkpoint is kept."""
+    """With no `validation` rows there is no committee, and the last checkpoint is kept.
+
+    `boosts` says for each class how many times its true share of the `training` rows it has.
+    """
     labels = labels_of(knowledge.outcome)
     with reproducibly():
         trainer = _Trainer(knowledge, training, validation, settings)
-        best = trainer.from_rows()
-        if trainer.has_committee:
+        best = trainer.from_rows(boosts)
+        if trainer.has_committee and boosts is None:
             best = trainer.from_committee(best)
         answers = trainer.answers(best, trainer.held_features)
     data = trainer.data
@@ -123,14 +130,14 @@ class _Trainer:
         # (curve, step, loss)
         self.points: list[tuple[str, int, float]] = []
 
-    def from_rows(self) -> Parameters:
+    def from_rows(self, boosts: Floats | None) -> Parameters:
         rows, first = self._shown, self._dense.parameters[0].detach()
         first *= 0.5
         first[self.data.never_set] = 0
         doing, shrinkage = f"Training on {len(self._rows):,} rows", self._shrinkage(len(rows))
         course = Course(doing, self._steps, self._batch_rows, _DROPPED, shrinkage)
         # Corrects for repeated rows, so that the probabilities are those of the real table.
-        shifts = self.data.tensor(np.log(self._repeats))
+        shifts = self.data.tensor(np.log(self._repeats * (1 if boosts is None else boosts)))
         checkpoints = self._checkpoints(
             rows.inputs,
             self.data.targets(rows.outcomes),

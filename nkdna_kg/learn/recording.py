@@ -50,7 +50,7 @@ def new_domain(name: str, table: Table, roles: Roles, *, keep_constants: bool = 
         raise InputError(f"{table.source} has no column to decide {target!r} from")
     knowledge = Knowledge(name, inputs, outcome, sequential, frozenset(left_out | unusable))
     if sequential:
-        return _extended(knowledge, table, new_categories=True)
+        return with_values_of(knowledge, table, new_categories=True)
     return with_effects(knowledge, table, new_categories=True)
 
 
@@ -64,7 +64,7 @@ def widened(
     effects = effect_columns(table, knowledge.variables)
     if extra := [c for c in table.names if used.find(c) is None and c not in effects]:
         note(f"Not recorded, since {knowledge.name} has no such variable: {listed(extra)}.")
-    wider = _extended(knowledge, table, new_categories=new_categories)
+    wider = with_values_of(knowledge, table, new_categories=new_categories)
     for old, new in zip(variables_of(knowledge), variables_of(wider), strict=True):
         if added := (labels_of(new) or ())[len(labels_of(old) or ()) :]:
             note(f"New categories of {new.name}: {listed(added)}.")
@@ -114,7 +114,7 @@ def read_experience(knowledge: Knowledge, table: Table, reward: str | None) -> E
     return Experience(inputs, outcomes, splits, effects=read_effects(knowledge, table))
 
 
-def _extended(knowledge: Knowledge, table: Table, *, new_categories: bool) -> Knowledge:
+def with_values_of(knowledge: Knowledge, table: Table, *, new_categories: bool) -> Knowledge:
     *inputs, outcome = (
         extended_by(variable, table, sequential=knowledge.sequential)
         if new_categories or isinstance(variable, NumberVariable)

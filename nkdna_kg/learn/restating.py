@@ -1,6 +1,6 @@
 """Changing the variables of a domain that already has rows."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable
 from dataclasses import replace
 
 from nkdna_kg.learn.columns import outcome_variable, typed
@@ -51,7 +51,7 @@ def renewed(knowledge: Knowledge, roles: Roles) -> set[str]:
 
 
 def restated(
-    knowledge: Knowledge, roles: Roles, tables: Sequence[Table], afresh: set[str]
+    knowledge: Knowledge, roles: Roles, tables: Iterable[Table], afresh: set[str]
 ) -> Knowledge:
     """The domain as `roles` has it. `tables` are all its rows, from which `afresh` are made."""
     variables = {variable.name: variable for variable in variables_of(knowledge)}
@@ -69,7 +69,7 @@ def restated(
 
 
 def _from_rows(
-    knowledge: Knowledge, name: str, old: Variable | None, roles: Roles, tables: Sequence[Table]
+    knowledge: Knowledge, name: str, old: Variable | None, roles: Roles, tables: Iterable[Table]
 ) -> Variable:
     if not tables:
         raise InputError(f"{knowledge.name} came without its experience, so {name} cannot change")

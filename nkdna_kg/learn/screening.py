@@ -37,8 +37,11 @@ class UnusableError(InputError):
     """A column that a network could not learn from; the message completes "it ..."."""
 
 
-def refuse_id(name: str, column: pl.Series) -> None:
-    """By its name and its values together, since years or prices can all differ too."""
+def refuse_id(name: str, column: pl.Series, stride: float = 1) -> None:
+    """By its name and its values together, since years or prices can all differ too.
+
+    `column` has one in every `stride` of the cells.
+    """
     words = fold_name(re.sub(r"(?<=[a-z])(?=I[Dd]$)", " ", name))
     if not _ID_NAME.fullmatch(words) or column.dtype.is_temporal():
         return
@@ -47,7 +50,9 @@ def refuse_id(name: str, column: pl.Series) -> None:
     if (numbers != numbers.round()).any() or cells.n_unique() <= max(0.9 * len(cells), 5):
         return
     # Without a name, only a count of the rows is surely an id.
-    if words != "column 1" or (len(numbers) and np.ptp(numbers.to_numpy()) < 2 * len(cells)):
+    if words != "column 1" or (
+        len(numbers) and np.ptp(numbers.to_numpy()) < 2 * len(cells) * stride
+    ):
         raise UnusableError("is an id")
 
 

@@ -7,6 +7,7 @@ categories. Twins land on the same side in every batch and every copy of a domai
 import hashlib
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import lru_cache
 
 import numpy as np
 from numpy.typing import NDArray
@@ -19,19 +20,28 @@ from nkdna_kg.model.variables import CategoryVariable, Variable, label_key
 Hashes = NDArray[np.uint64]
 # Training takes the first 80 of 100 buckets, validation the next 10, and test the rest.
 _BUCKET_EDGES = np.array([80, 90], np.uint64)
+_ROWS_IN_CACHE = 2**13
 
 
 def row_hashes(variables: Sequence[Variable], matrix: Floats) -> Hashes:
     total = np.zeros(len(matrix), np.uint64)
     for variable, column in zip(variables, matrix.T, strict=True):
-        known = np.nan_to_num(column) + 0.0
+        name, labels = _text_hash(fold_name(variable.name)), None
         if isinstance(variable, CategoryVariable):
-            labels = np.array([_text_hash(label_key(label)) for label in variable.categories])
-            bits = labels[known.astype(np.intp)]
-        else:
-            bits = known.view(np.uint64)
-        total += _mixed(bits ^ _text_hash(fold_name(variable.name))) * ~np.isnan(column)
+            labels = np.append(_mixed(_label_hashes(variable.categories) ^ name), np.uint64(0))
+        for start in range(0, len(column), _ROWS_IN_CACHE):
+            values = column[rows := slice(start, start + _ROWS_IN_CACHE)]
+            if labels is None:
+                total[rows] += _mixed((values + 0.0).view(np.uint64) ^ name) * (values == values)
+            else:
+                # A missing value takes the last place, and adds nothing.
+                total[rows] += labels.take(np.fmin(values, len(labels) - 1).astype(np.intp))
     return _mixed(total)
+
+
+def sum_of(hashes: Hashes) -> int:
+    """The same for the same hashes in any order; modulo 2**64, the sum of those of its parts."""
+    return int(_mixed(hashes).sum())
 
 
 def assign_splits(variables: Sequence[Variable], inputs: Floats) -> NDArray[np.uint8]:
@@ -73,8 +83,9 @@ def same_rows(knowledge: Knowledge, one: Experience, other: Experience) -> bool:
     )
 
 
-def event_hashes(knowledge: Knowledge, rows: Experience) -> Hashes:
-    hashes = row_hashes(knowledge.inputs, rows.inputs)
+def event_hashes(knowledge: Knowledge, rows: Experience, cases: Hashes | None = None) -> Hashes:
+    """`cases` are the hashes of the inputs, if they are at hand."""
+    hashes = row_hashes(knowledge.inputs, rows.inputs) if cases is None else cases.copy()
     hashes += row_hashes(knowledge.outcome_columns, rows.outcome_columns)
     if rows.effects is not None:
         known = ~np.isnan(rows.effects).all(axis=1)
@@ -87,6 +98,11 @@ def event_hashes(knowledge: Knowledge, rows: Experience) -> Hashes:
 
 def _splits_of(hashes: Hashes) -> NDArray[np.uint8]:
     return np.searchsorted(_BUCKET_EDGES, hashes % np.uint64(100), side="right").astype(np.uint8)
+
+
+@lru_cache(maxsize=256)
+def _label_hashes(labels: tuple[str, ...]) -> Hashes:
+    return np.array([_text_hash(label_key(label)) for label in labels], np.uint64)
 
 
 def _text_hash(text: str) -> np.uint64:

@@ -2,12 +2,15 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any, TypeAlias
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
 from nkdna_kg.model.variables import Value
+
+if TYPE_CHECKING:
+    from nkdna_kg.model.knowledge import Knowledge
 
 # Numbers as they are, categories as their codes, NaN for a missing value.
 Floats: TypeAlias = NDArray[np.float64]
@@ -104,6 +107,14 @@ class Experience:
 
     def take(self, rows: Mask | Indices | slice) -> "Experience":
         return _from_arrays([array[rows] for array in self.arrays()])
+
+    def narrowed(self, places: Sequence[int]) -> "Experience":
+        """The outcomes, the splits and only these inputs, which stored rows give sooner."""
+        return Experience.of(self.inputs[:, list(places)], self.outcome_columns, self.splits)
+
+    def surely_fits(self, knowledge: "Knowledge") -> bool:
+        """Whether the rows are known to pass this domain's checks, without a look at them."""
+        return False
 
     def labelled(self) -> "Experience":
         known = ~np.isnan(self.outcomes)

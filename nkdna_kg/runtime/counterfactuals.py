@@ -39,7 +39,7 @@ class ChangeFinder:
         self.by_network = knowledge.network is not None and using != "rules"
         self.trials = limits.CHANGE_TRIALS
         if not self.by_network and not knowledge.extracted:
-            affordable = _RECALLED_CELLS // max(decider.memory.rows.inputs.size, 1)
+            affordable = _RECALLED_CELLS // max(decider.memory.count * len(knowledge.inputs), 1)
             self.trials = min(max(affordable, _LEAST_TRIALS), self.trials)
         self.combinations = cache(lambda count: self.choices.fine.combinations(count, self.trials))
 

@@ -1,8 +1,9 @@
 """The decisions for a batch of cases."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
+from itertools import accumulate
 from typing import TYPE_CHECKING, Any, overload
 
 import numpy as np
@@ -30,6 +31,20 @@ class Decisions(Sequence[Decision]):
     confidences: Floats
     errors: dict[int, str] = field(default_factory=dict)
     arrays: dict[int, Array] = field(default_factory=dict)
+
+    @classmethod
+    def joined(cls, parts: Iterable["Decisions"]) -> "Decisions":
+        """Of a table's chunks, of which there is at least one."""
+        first, *later = parts
+        if not later:
+            return first
+        every = [first, *later]
+        names = "outcomes", "sources", "rule_places", "confidences"
+        whole = cls(first.knowledge, *(np.concatenate([vars(p)[n] for p in every]) for n in names))
+        for part, start in zip(every, accumulate(map(len, every), initial=0), strict=False):
+            whole.errors |= {start + row: cause for row, cause in part.errors.items()}
+            whole.arrays |= {start + row: array for row, array in part.arrays.items()}
+        return whole
 
     def fail(self, row: int, cause: str) -> None:
         self.outcomes[row] = self.confidences[row] = np.nan
@@ -65,11 +80,14 @@ class Decisions(Sequence[Decision]):
 
     def to_polars(self) -> "pl.DataFrame":
         """The columns `decision`, `source`, `rule` and `confidence`."""
+        return self.frame_with(self.values)
+
+    def frame_with(self, answers: "list[Any] | pl.Series") -> "pl.DataFrame":
         import polars as pl
 
         return pl.DataFrame(
             {
-                "decision": self.values,
+                "decision": answers,
                 "source": pl.Series([*SOURCES, None]).gather(self.sources),
                 "rule": pl.Series(self.rule_ids, dtype=pl.String).gather(self.rule_places),
                 "confidence": pl.Series(self.confidences, nan_to_null=True),

@@ -8,8 +8,9 @@ import numpy as np
 
 from nkdna_kg.model.decision import Prognosis, SimilarExperience
 from nkdna_kg.model.errors import InputError
-from nkdna_kg.model.experience import Experience, Floats, Indices, Mask, join
+from nkdna_kg.model.experience import Experience, Floats, Indices, Mask
 from nkdna_kg.model.knowledge import Knowledge
+from nkdna_kg.model.sampling import gathered, sample, sample_rows
 from nkdna_kg.model.variables import ArrayVariable, NumberVariable, Variable
 from nkdna_kg.runtime.similarity import Search, Similarity, Weights
 
@@ -31,8 +32,20 @@ class Memory:
         self._searches: dict[Weights, Search] = {}
 
     @cached_property
+    def count(self) -> int:
+        return sum(map(len, self.batches.values()))
+
+    @cached_property
     def rows(self) -> Experience:
-        return join(list(self.batches.values()), len(self._knowledge.inputs))
+        """All of them, or a sample of a large domain's. Recall searches all."""
+        return sample(self.batches.values(), len(self._weights))
+
+    def at(self, places: Indices | list[int]) -> Experience:
+        """The rows at these places among all, counted from 0."""
+        if len(self.parts) == 1:
+            return self.parts[0].take(np.asarray(places))
+        rising, order = np.unique(places, return_inverse=True)
+        return gathered(self.parts, rising, len(self._weights)).take(order)
 
     def recall(
         self, case: Floats, count: int, weights: Weights | None = None
@@ -48,7 +61,7 @@ class Memory:
         if allowed is not None and not allowed.all():
             among = np.append(allowed, False)[self._codes]
         places, votes = self._search(self._prioritised(None)).nearest(case, VOTERS, among)
-        return _consensus(self._knowledge.outcome, self.rows.outcomes[places], votes)
+        return _consensus(self._knowledge.outcome, self._outcomes[places], votes)
 
     def forecast(self, case: Floats, count: int, weights: Weights | None = None) -> Prognosis:
         """The outcome and the effect values, from the nearest rows whose outcome is known."""
@@ -59,10 +72,10 @@ class Memory:
             )
         search, outcome = self._search(self._prioritised(weights)), self._knowledge.outcome
         places, votes = search.nearest(case, count, self._labelled)
-        expected, share = _consensus(outcome, self.rows.outcomes[places], votes)
+        expected, share = _consensus(outcome, self._outcomes[places], votes)
         effects = {
-            variable.name: variable.python_value(_consensus(variable, column[places], votes)[0])
-            for variable, column in self._effects
+            variable.name: variable.python_value(_consensus(variable, column, votes)[0])
+            for variable, column in self._effects(self.at(places))
         }
         return Prognosis(
             outcome.python_value(expected),
@@ -79,24 +92,33 @@ class Memory:
         # A new dictionary each time, so that threads need no lock.
         others = [pair for pair in self._searches.items() if pair[0] != weights]
         search = self._searches.get(weights) or Search(
-            Similarity(self._knowledge.inputs, weights), self.rows.inputs
+            Similarity(self._knowledge.inputs, weights), self.parts
         )
         self._searches = dict([*others, (weights, search)][-_SEARCHES_KEPT:])
         return search
 
     @cached_property
+    def parts(self) -> list[Experience]:
+        """All the rows, in pieces that each fit in memory."""
+        whole = self.count <= sample_rows(len(self._weights))
+        return [self.rows] if whole else list(self.batches.values())
+
+    @cached_property
+    def _outcomes(self) -> Floats:
+        return np.concatenate([part.narrowed(()).outcomes for part in self.parts])
+
+    @cached_property
     def _labelled(self) -> Mask | None:
-        known = ~np.isnan(self.rows.outcomes)
+        known = ~np.isnan(self._outcomes)
         return None if known.all() else known
 
     @cached_property
     def _codes(self) -> Indices:
-        return np.nan_to_num(self.rows.outcomes, nan=-1).astype(np.intp)
+        return np.nan_to_num(self._outcomes, nan=-1).astype(np.intp)
 
-    @cached_property
-    def _effects(self) -> list[tuple[Variable, Floats]]:
+    def _effects(self, rows: Experience) -> list[tuple[Variable, Floats]]:
         """An agent's effect values are its next state."""
-        rows, knowledge = self.rows, self._knowledge
+        knowledge = self._knowledge
         if rows.feedback:
             return list(zip(knowledge.inputs, rows.feedback.next_inputs.T, strict=True))
         if rows.effects is None:
@@ -104,26 +126,30 @@ class Memory:
         return [(variable, rows.effects[:, at]) for at, variable in knowledge.affected.items()]
 
     def _experiences(self, places: Indices, similarities: Floats) -> list[SimilarExperience]:
-        inputs = self._knowledge.inputs
+        inputs, rows = self._knowledge.inputs, self.at(places)
+        effects, found = (
+            self._effects(rows),
+            zip(places.tolist(), similarities.tolist(), strict=True),
+        )
         return [
             SimilarExperience(
                 self._id_of(place),
                 similarity,
-                self._outcome(place),
+                self._outcome(rows, at),
                 {
                     variable.name: variable.python_value(code)
-                    for variable, code in zip(inputs, self.rows.inputs[place], strict=True)
+                    for variable, code in zip(inputs, rows.inputs[at], strict=True)
                 },
-                {v.name: v.python_value(column[place]) for v, column in self._effects},
+                {v.name: v.python_value(column[at]) for v, column in effects},
             )
-            for place, similarity in zip(places.tolist(), similarities.tolist(), strict=True)
+            for at, (place, similarity) in enumerate(found)
         ]
 
-    def _outcome(self, place: int) -> Any:
-        outcome, elements = self._knowledge.outcome, self.rows.elements
+    def _outcome(self, rows: Experience, place: int) -> Any:
+        outcome, elements = self._knowledge.outcome, rows.elements
         if elements is not None and isinstance(outcome, ArrayVariable):
             return elements[place].reshape(outcome.shape).tolist()
-        return outcome.python_value(self.rows.outcomes[place])
+        return outcome.python_value(rows.outcomes[place])
 
     def _id_of(self, place: int) -> str:
         for batch, rows in self.batches.items():

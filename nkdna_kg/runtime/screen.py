@@ -6,6 +6,7 @@ is lost, and the few that pass are then compared exactly.
 """
 
 import math
+from collections.abc import Iterable
 
 import numpy as np
 
@@ -23,24 +24,34 @@ _BLOCKS_A_RESULT = 64
 class Screen:
     """For rows within their variables' ranges: `(rows - lows) * scales` is from 0 to 1.
 
-    `weights` sum to 1, and `numeric` marks the columns that are not categories.
+    The `size` rows come in `parts`. `weights` sum to 1, and `numeric` marks the columns that are not categories.
     """
 
     def __init__(
-        self, rows: Floats, lows: Floats, scales: Floats, weights: Floats, numeric: Mask
+        self,
+        parts: Iterable[Floats],
+        size: int,
+        lows: Floats,
+        scales: Floats,
+        weights: Floats,
+        numeric: Mask,
     ) -> None:
         self._places = np.flatnonzero(weights)
         self._lows, self._scales, self._numeric = lows, scales, numeric
         self._widths = np.floor(weights * min(_STEPS, _WIDEST / weights.max()))
-        self._columns = np.empty((len(self._places), len(rows)), np.int16)
-        self._has_gaps = []
-        for column, place in zip(self._columns, self._places, strict=True):
-            values, missing = rows[:, place], np.isnan(rows[:, place])
-            if numeric[place]:
-                values = np.rint((values - lows[place]) * scales[place] * self._widths[place])
-            # A missing value lies a full width from every query, and is no category.
-            column[:] = np.where(missing, 3 * self._widths[place] if numeric[place] else -1, values)
-            self._has_gaps.append(bool(missing.any()))
+        self._columns = np.empty((len(self._places), size), np.int16)
+        self._has_gaps = [False] * len(self._places)
+        end = 0
+        for rows in parts:
+            start, end = end, end + len(rows)
+            for at, place in enumerate(self._places):
+                values, missing = rows[:, place], np.isnan(rows[:, place])
+                if numeric[place]:
+                    values = np.rint((values - lows[place]) * scales[place] * self._widths[place])
+                # A missing value lies a full width from every query, and is no category.
+                gap = 3 * self._widths[place] if numeric[place] else -1
+                self._columns[at, start:end] = np.where(missing, gap, values)
+                self._has_gaps[at] |= bool(missing.any())
 
     def candidates(self, case: Floats, count: int, among: Mask | None) -> Indices:
         """In order, the places of some rows which include the `count` nearest, and their equals."""

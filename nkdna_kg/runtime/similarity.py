@@ -6,8 +6,9 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from nkdna_kg.model.errors import InputError, unknown_name
-from nkdna_kg.model.experience import Floats, Indices, Mask
+from nkdna_kg.model.experience import Experience, Floats, Indices, Mask
 from nkdna_kg.model.names import Names
+from nkdna_kg.model.sampling import located_in
 from nkdna_kg.model.variables import ArrayVariable, NumberVariable, TextVariable, Variable
 from nkdna_kg.runtime.cases import read_value
 from nkdna_kg.runtime.screen import Screen
@@ -47,19 +48,22 @@ class Similarity:
         # Rounding makes equally distant rows tie, whatever the order of the sum.
         return np.asarray(np.clip(1 - gaps @ self._weights, 0, 1).round(12))
 
-    def screen(self, rows: Floats) -> Screen | None:
+    def screen(self, parts: Sequence[Experience]) -> Screen | None:
         """None where comparing all rows exactly is as quick, or the ranges are too wide."""
-        if len(rows) < SCREENED_ROWS or not self._weights.any() or not self._scales.all():
+        size = sum(map(len, parts))
+        if size < SCREENED_ROWS or not self._weights.any() or not self._scales.all():
             return None
-        return Screen(rows, self._lows, self._scales, self._weights, self._numeric)
+        rows = (part.inputs for part in parts)
+        return Screen(rows, size, self._lows, self._scales, self._weights, self._numeric)
 
 
 class Search:
-    """Exact search among fixed rows."""
+    """Exact search among fixed rows. Of their parts, it reads those that hold a candidate."""
 
-    def __init__(self, similarity: Similarity, rows: Floats) -> None:
-        self._similarity, self._rows = similarity, rows
-        self._screen = similarity.screen(rows)
+    def __init__(self, similarity: Similarity, parts: Sequence[Experience]) -> None:
+        self._similarity, self._parts = similarity, parts
+        self._size = sum(map(len, parts))
+        self._screen = similarity.screen(parts)
 
     def nearest(
         self, case: Floats, count: int, among: Mask | None = None
@@ -68,14 +72,17 @@ class Search:
         if self._screen:
             places = self._screen.candidates(case, count, among)
         else:
-            places = np.arange(len(self._rows)) if among is None else np.flatnonzero(among)
-        rows = self._rows if len(places) == len(self._rows) else self._rows[places]
-        similarities = self._similarity.between(rows, case)
-        count = min(count, len(rows))
-        least = np.partition(similarities, -count)[-count] if count else np.inf
-        near = np.flatnonzero(similarities >= least)
-        order = near[np.argsort(-similarities[near], kind="stable")[:count]]
-        return places[order], similarities[order]
+            places = np.arange(self._size) if among is None else np.flatnonzero(among)
+        best, nearness = places[:0], np.empty(0)
+        for part, own, start in located_in(self._parts, places):
+            rows = part.inputs if len(own) == len(part) else part.inputs[own]
+            best = np.concatenate([best, own + start])
+            nearness = np.concatenate([nearness, self._similarity.between(rows, case)])
+            kept = min(count, len(best))
+            near = np.flatnonzero(nearness >= np.partition(nearness, -kept)[-kept])
+            order = near[np.argsort(-nearness[near], kind="stable")[:count]]
+            best, nearness = best[order], nearness[order]
+        return best, nearness
 
 
 def weights_with(inputs: Sequence[Variable], given: Mapping[str, Any]) -> Weights:

@@ -1,7 +1,7 @@
 """A column of text as numbers or dates, in the convention that its table follows."""
 
 from collections.abc import Callable, Collection, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
@@ -34,6 +34,14 @@ class Spelling:
     decimal: DecimalMark | None
     date_order: DateOrder | None
     points: bool
+    # The conventions that its columns have shown, by name.
+    marks: dict[str, DecimalMark] = field(default_factory=dict)
+    orders: dict[str, DateOrder | None] = field(default_factory=dict)
+
+    def following(self, whole: "Spelling", name: str) -> "Spelling":
+        """For a chunk of a column, which may not show what `whole` has found in all of it."""
+        decimal, order = whole.marks.get(name), whole.orders.get(name)
+        return replace(self, decimal=self.decimal or decimal, date_order=self.date_order or order)
 
     def numbers(self, name: str, column: pl.Series, unit: str | None) -> Floats:
         """NaN for every cell that is not a numeral."""
@@ -43,13 +51,13 @@ class Spelling:
             return numbers.to_numpy()
         column = without_unit(column, unit)
         mark = self.decimal or decimal_mark([column]) or self._mark_for(name, column)
+        if mark == "," or column.str.contains(".", literal=True).any():
+            self.marks[name] = mark
         return numbers_of(column, mark).to_numpy()
 
     def dates(self, name: str, column: pl.Series) -> tuple[Floats, dict[str, str]]:
         """NaN for every cell that is not a date; and the faults of cells in the wrong order."""
-        iso = column.set(~column.str.contains(_ISO).fill_null(True), None).str.replace(" ", "T")
-        iso = iso.str.replace("^(.{10})$", "${1}T00:00:00")
-        days = days_of(iso.str.to_datetime("%Y-%m-%dT%H:%M:%S%.f", time_unit="ms", strict=False))
+        days = _iso_days(column)
         rest = column.filter(pl.Series(np.isnan(days))).drop_nulls().unique(maintain_order=True)
         if not len(rest):
             return days, {}
@@ -64,6 +72,7 @@ class Spelling:
                 read[cell] = float(readings[order or next(iter(readings))])
             elif readings:
                 faults[cell] = f"{name} = {cell} is no date in the order {order}"
+        self.orders[name] = order
         others = column.replace_strict(read, default=None, return_dtype=pl.Float64)
         return np.where(np.isnan(days), others.to_numpy(), days), faults
 
@@ -116,6 +125,21 @@ def days_of(moments: pl.Series) -> Floats:
     # Divided here, since polars multiplies by the reciprocal, which gives other last bits.
     counts: Floats = moments.dt.epoch("ms").cast(pl.Float64).to_numpy()
     return counts / MILLISECONDS_A_DAY
+
+
+def _iso_days(column: pl.Series) -> Floats:
+    """NaN for every cell that is not a date or a time of ISO 8601 without a zone."""
+    iso = column.str.contains(_ISO).fill_null(True)
+    column = column if iso.all() else column.set(~iso, None)
+    lengths = column.str.len_bytes()
+    if lengths.max() == len("2000-01-01"):
+        return days_of(column.str.to_date("%Y-%m-%d", strict=False, cache=False))
+    if lengths.min() == lengths.max() == len("2000-01-01T00:00:00"):
+        form = "%Y-%m-%dT%H:%M:%S"
+    else:
+        column, form = column.str.replace("^(.{10})$", "${1}T00:00:00"), "%Y-%m-%dT%H:%M:%S%.f"
+    column = column.str.replace(" ", "T", literal=True)
+    return days_of(column.str.to_datetime(form, time_unit="ms", strict=False, cache=False))
 
 
 def _orders_shown(columns: Iterable[pl.Series]) -> set[DateOrder]:

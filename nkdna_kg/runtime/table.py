@@ -40,6 +40,9 @@ class Table:
 
     `labelled` has the columns that the user's library types as categories. `points` is false
     where the form of the file suggests decimal commas.
+
+    A chunk of a large table follows the conventions of its `survey`. There, a column has the
+    others `beside` it, and one in every `stride` of its cells.
     """
 
     frame: pl.DataFrame
@@ -51,6 +54,9 @@ class Table:
     decimal: DecimalMark | None = None
     date_order: DateOrder | None = None
     missing: frozenset[str] = frozenset()
+    survey: "Table | None" = None
+    beside: tuple[pl.Series, ...] = ()
+    stride: float = 1
     _quantities: dict[object, tuple[Floats, Faults]] = field(default_factory=dict, init=False)
 
     def __len__(self) -> int:
@@ -64,6 +70,10 @@ class Table:
         if self.lines is None:
             return f"{self.source}, row {row + 1}"
         return f"{self.source}, {self.line_word} {self.lines[row]}"
+
+    def about(self, name: str) -> "Table":
+        """The table to ask about the cells of one column."""
+        return self
 
     def find(self, name: str) -> str | None:
         return self._index.find(name)
@@ -138,8 +148,17 @@ class Table:
             return _completed(variable, self.column(name), np.full(len(self), np.nan), {})
         key = name, variable.name, type_of(variable), variable.unit
         if key not in self._quantities:
-            self._quantities[key] = self._read_quantities(variable, self.column(name))
+            column = self.column(name)
+            spelling = self._spelling_of(variable, name) if column.dtype == pl.String else None
+            self._quantities[key] = _read_quantities(variable, column, spelling)
         return self._quantities[key]
+
+    def _spelling_of(self, variable: Variable, name: str) -> Spelling:
+        if self.survey is None:
+            return self._spelling
+        whole = self.survey.about(name)
+        whole.read_column(variable, name)
+        return self._spelling.following(whole._spelling, variable.name)
 
     def _read(self, variables: Sequence[Variable], prefix: str) -> tuple[Floats, list[Faults]]:
         self.require(prefix + variable.name for variable in variables)
@@ -162,21 +181,6 @@ class Table:
             )
         return np.array([text_code(text or "") for text in column.to_list()])
 
-    def _read_quantities(
-        self, variable: NumberVariable, column: pl.Series
-    ) -> tuple[Floats, Faults]:
-        dates = isinstance(variable, DateVariable)
-        refused: dict[str, str] = {}
-        if column.dtype == pl.String and dates:
-            values, refused = self._spelling.dates(variable.name, column)
-        elif column.dtype == pl.String:
-            values = self._spelling.numbers(variable.name, column, variable.unit)
-        elif dates != column.dtype.is_temporal():
-            values = np.full(len(column), np.nan)
-        else:
-            values = days_of(column) if dates else column.cast(pl.Float64).to_numpy()
-        return _completed(variable, column, values, refused)
-
     @cached_property
     def _columns(self) -> dict[str, pl.Series]:
         return dict(zip(self.names, nameless(self.frame), strict=True))
@@ -187,7 +191,7 @@ class Table:
 
     @cached_property
     def _spelling(self) -> Spelling:
-        columns = self._columns.values()
+        columns = self.beside or self._columns.values()
         return Spelling(columns, self.place, self.decimal, self.date_order, self.points)
 
 
@@ -208,6 +212,23 @@ def column_of(variable: Variable, codes: Floats) -> pl.Series:
     elif isinstance(variable, CategoryVariable):
         column = pl.Series("", variable.categories, pl.String).gather(column.cast(pl.UInt32))
     return column.alias(variable.name)
+
+
+def _read_quantities(
+    variable: NumberVariable, column: pl.Series, spelling: Spelling | None
+) -> tuple[Floats, Faults]:
+    """`spelling` is for a column of text."""
+    dates = isinstance(variable, DateVariable)
+    refused: dict[str, str] = {}
+    if spelling and dates:
+        values, refused = spelling.dates(variable.name, column)
+    elif spelling:
+        values = spelling.numbers(variable.name, column, variable.unit)
+    elif dates != column.dtype.is_temporal():
+        values = np.full(len(column), np.nan)
+    else:
+        values = days_of(column) if dates else column.cast(pl.Float64).to_numpy()
+    return _completed(variable, column, values, refused)
 
 
 def _simplified(column: pl.Series) -> pl.Series:

@@ -93,7 +93,7 @@ def recall(cases: CaseSet, rank: str = "1") -> Answers:
     name, memory = cases.decider.knowledge.name, cases.decider.memory
     if not rank.isdecimal() or len(rank) > 18 or int(rank) < 1:
         raise InputError(f"the rank is a whole number from 1, not {rank[:40]!r}")
-    if not len(memory.rows):
+    if not memory.count:
         raise InputError(f"{name} came without its experience, so it recalls nothing")
     answers: list[Term | None] = []
     for key, case in zip(cases.keys, cases.cases, strict=True):

@@ -12,11 +12,13 @@ from nkdna_kg.model.experience import Experience
 from nkdna_kg.model.knowledge import Knowledge
 from nkdna_kg.store.folder import Folder
 from nkdna_kg.store.objects import Objects, canonical_json
+from nkdna_kg.store.recent_rows import RecentRows
 
 
 class Batches:
     def __init__(self, folder: Folder) -> None:
         self.objects = Objects(folder, "rows")
+        self.recent = RecentRows()
 
     def holdings(self, name: str | None) -> dict[str, str]:
         return dict(json.loads(self.objects.get(name))) if name else {}
@@ -27,5 +29,8 @@ class Batches:
     def write_rows(self, knowledge: Knowledge, rows: Experience) -> str:
         # Imported here, since most commands touch no rows.
         from nkdna_kg.store.rows import to_parquet
+        from nkdna_kg.store.staging import Staged
 
+        if isinstance(rows, Staged) and rows.surely_fits(knowledge):
+            return self.objects.put(rows.parquet())
         return self.objects.put(to_parquet(knowledge, rows))

@@ -40,12 +40,24 @@ def now() -> str:
 
 
 def moved(heads: Mapping[str, Head | None], moves: Mapping[str, Head | None]) -> dict[str, Head]:
-    return {key: head for key, head in {**heads, **moves}.items() if head}
+    after = {key: head for key, head in heads.items() if head}
+    _move(after, moves)
+    return after
+
+
+def _move(heads: dict[str, Head], moves: Mapping[str, Head | None]) -> None:
+    for key, head in moves.items():
+        if head:
+            heads[key] = head
+        else:
+            heads.pop(key, None)
 
 
 class Log:
     def __init__(self, folder: Folder) -> None:
         self._folder = folder
+        # The heads that were worked out last, from which those of later commits follow.
+        self._known: tuple[int, dict[str, Head]] = 0, {}
 
     def has(self, number: int) -> bool:
         return self._folder.exists(_key(number))
@@ -60,6 +72,7 @@ class Log:
         return next(self.numbers(), 0)
 
     def read(self, number: int) -> Commit:
+        self._prefetch(number)
         key = _key(number)
         try:
             entry = json.loads(data := self._folder.read(key))
@@ -74,11 +87,17 @@ class Log:
         raise self._folder.damaged(key, "is not the entry that was written")
 
     def heads(self, number: int) -> dict[str, Head]:
-        heads: dict[str, Head | None] = {}
-        for at in range(max(number - number % CHECKPOINT_EVERY, 1), number + 1):
+        known, heads = self._known
+        first = max(number - number % CHECKPOINT_EVERY, 1)
+        if not first <= known <= number:
+            known, heads = first - 1, {}
+            self._prefetch(number)
+        heads = dict(heads)
+        for at in range(known + 1, number + 1):
             commit = self.read(at)
-            heads |= commit.checkpoint or commit.moves
-        return moved(heads, {})
+            _move(heads, commit.checkpoint or commit.moves)
+        self._known = number, heads
+        return heads
 
     def append(
         self, number: int, message: str, heads: Mapping[str, Head], moves: Mapping[str, Head | None]
@@ -93,6 +112,10 @@ class Log:
         entry["hash"] = digest(canonical_json(entry))
         return commit if self._folder.create(_key(number), canonical_json(entry)) else None
 
+    def _prefetch(self, number: int) -> None:
+        first = max(number - number % CHECKPOINT_EVERY, 1)
+        self._folder.prefetch(map(_key, range(first, number + 1)))
+
     def _numbered(self, key: str, pattern: re.Pattern[str]) -> Iterator[int]:
         found = map(pattern.fullmatch, sorted(self._folder.names(key), reverse=True))
         return (int(name[1]) for name in found if name)
@@ -103,7 +126,7 @@ def _key(number: int) -> str:
 
 
 def _heads_json(heads: Mapping[str, Head | None]) -> dict[str, Any]:
-    return {key: head and head._asdict() for key, head in heads.items()}
+    return {key: head and {"version": head[0], "rows": head[1]} for key, head in heads.items()}
 
 
 def _heads_from(fields: dict[str, Any]) -> dict[str, Head | None]:

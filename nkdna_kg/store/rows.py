@@ -2,17 +2,19 @@
 
 import io
 import secrets
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
 from nkdna_kg.model.errors import ValidationError
-from nkdna_kg.model.experience import SPLITS, Experience, Feedback
+from nkdna_kg.model.experience import SPLITS, Experience, Feedback, Floats
 from nkdna_kg.model.integrity import RESERVED_PREFIX, labels_of
 from nkdna_kg.model.knowledge import Knowledge
 from nkdna_kg.model.masks import MASK_TERMS, mask_texts, read_masks
+from nkdna_kg.model.names import Names
 from nkdna_kg.model.variables import CategoryVariable, NumberVariable
 from nkdna_kg.runtime.effects import effect_series, read_effects
 from nkdna_kg.runtime.table import Table, column_of
@@ -61,6 +63,22 @@ def table_of(data: bytes, source: str, size: int) -> Table:
         return Table(pl.read_parquet(data), source)
 
 
+def narrow_rows(
+    knowledge: Knowledge, places: Sequence[int], data: bytes, source: str
+) -> Experience:
+    """`Experience.narrowed`, for which no other column is unpacked."""
+    inputs = [knowledge.inputs[place] for place in places]
+    variables = [*inputs, *knowledge.outcome_columns, _SPLIT]
+    with _unreadable(source):
+        names = list(pl.read_parquet_schema(io.BytesIO(data)))
+        index = Names(names)
+        found = {index.find(variable.name) for variable in variables}
+        wanted = [at for at, name in enumerate(names) if name in found]
+        table = Table(pl.read_parquet(data, columns=wanted), source)
+    values, width = table.read_strictly(variables), len(inputs)
+    return Experience.of(values[:, :width], values[:, width:-1], _splits(values[:, -1]))
+
+
 def parquet_width(data: bytes, source: str) -> int:
     with _unreadable(source):
         return len(pl.read_parquet_schema(io.BytesIO(data)))
@@ -77,11 +95,13 @@ def from_table(knowledge: Knowledge, table: Table) -> Experience:
         feedback = Feedback(rewards, after, terminal == 1, masks)
     ends = table.read_strictly([*knowledge.outcome_columns, _SPLIT])
     inputs = table.read_strictly(knowledge.inputs)
+    effects = read_effects(knowledge, table)
+    return Experience.of(inputs, ends[:, :-1], _splits(ends[:, -1]), feedback, effects)
+
+
+def _splits(codes: Floats) -> NDArray[np.uint8]:
     # A missing split becomes one that the checks refuse.
-    splits = np.nan_to_num(ends[:, -1], nan=len(SPLITS))
-    return Experience.of(
-        inputs, ends[:, :-1], splits.astype(np.uint8), feedback, read_effects(knowledge, table)
-    )
+    return np.nan_to_num(codes, nan=len(SPLITS)).astype(np.uint8)
 
 
 @contextmanager

@@ -1,14 +1,17 @@
 """The knowledge base as it stood at one commit."""
 
-from collections.abc import Mapping
-from functools import lru_cache
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from functools import lru_cache, partial
 from typing import TYPE_CHECKING
 
 from pyoxigraph import NamedNode, Triple
 
+from nkdna_kg.model.deferred import Deferred
 from nkdna_kg.model.errors import unknown_name
 from nkdna_kg.model.experience import Batch, Experience
 from nkdna_kg.model.knowledge import Knowledge
+from nkdna_kg.model.variables import NumberVariable, Variable
 from nkdna_kg.rdf.codec import decode
 from nkdna_kg.rdf.triples import Source
 from nkdna_kg.rdf.vocabulary import domain_iri
@@ -17,11 +20,13 @@ from nkdna_kg.runtime.memory import Memory
 from nkdna_kg.store.batches import Batches
 from nkdna_kg.store.folder import Folder
 from nkdna_kg.store.log import Head, Log
-from nkdna_kg.store.objects import Objects
+from nkdna_kg.store.objects import Objects, digest
 from nkdna_kg.store.versions import Kind, Version, head_key, stored, unpack
 
 if TYPE_CHECKING:
     from nkdna_kg.runtime.table import Table
+
+_SMALL_BATCH = 2_000
 
 
 class Contents:
@@ -62,7 +67,7 @@ class Snapshot:
         self.heads = heads
         self._deciders: dict[str, Decider] = {}
         self._holdings: dict[str, dict[str, str]] = {}
-        self._rows: dict[tuple[str, Batch], Experience] = {}
+        self._codings: dict[str, str] = {}
 
     def names(self, kind: Kind) -> list[str]:
         prefix = head_key(kind, "")
@@ -110,9 +115,8 @@ class Snapshot:
         return table_of(data, f"batch {batch.id} of {domain}", batch.size)
 
     def rows(self, domain: str, batch: Batch) -> Experience:
-        if (domain, batch) not in self._rows:
-            self._rows[domain, batch] = self.rows_as(self.knowledge(domain), batch)
-        return self._rows[domain, batch]
+        read = partial(self.rows_as, self.knowledge(domain), batch)
+        return self.contents.batches.recent.get(self._key(domain, batch), read)
 
     def rows_as(self, knowledge: Knowledge, batch: Batch) -> Experience:
         """A batch that is here, in the variables of another version of its domain."""
@@ -120,8 +124,39 @@ class Snapshot:
 
         return from_table(knowledge, self.table(knowledge.name, batch))
 
-    def present_rows(self, domain: str) -> dict[str, Experience]:
-        return {batch.id: self.rows(domain, batch) for batch in self.present_batches(domain)}
+    def present_rows(self, domain: str, *, checked: bool = False) -> dict[str, Experience]:
+        """Each batch is read when it is used, and may be dropped again.
+
+        With `checked`, a commit relies on the checks that the rows passed when they came here.
+        """
+        knowledge = self.knowledge(domain) if checked else None
+        return {
+            batch.id: Deferred.of_size(
+                batch.size,
+                partial(self.rows, domain, batch),
+                partial(self._narrowed, domain, batch),
+                knowledge,
+            )
+            for batch in self.present_batches(domain)
+        }
+
+    def _narrowed(self, domain: str, batch: Batch, places: Sequence[int]) -> Experience:
+        from nkdna_kg.store.rows import narrow_rows
+
+        batches = self.contents.batches
+        # A small batch takes no longer to read whole, and is then at hand the next time.
+        if batch.size <= _SMALL_BATCH or batches.recent.find(self._key(domain, batch)):
+            return self.rows(domain, batch).narrowed(places)
+        data = batches.objects.get(self.holdings(domain)[batch.id])
+        return narrow_rows(self.knowledge(domain), places, data, f"batch {batch.id} of {domain}")
+
+    def _key(self, domain: str, batch: Batch) -> tuple[str, int, str]:
+        """The same in every version that decodes the batch alike."""
+        if domain not in self._codings:
+            knowledge = self.knowledge(domain)
+            variables = map(_as_decoded, (*knowledge.inputs, knowledge.outcome))
+            self._codings[domain] = digest(repr([knowledge.sequential, *variables]).encode())
+        return self.holdings(domain)[batch.id], batch.size, self._codings[domain]
 
     def user_text(self, iri: str) -> bytes:
         """One of the user's graphs in N-Triples."""
@@ -130,3 +165,10 @@ class Snapshot:
 
     def user_graph(self, iri: str) -> list[Triple]:
         return self.contents.triples(self.heads[head_key("graph", iri)].version)
+
+
+def _as_decoded(variable: Variable) -> Variable:
+    """Without the range that experience has shown, which most new batches widen."""
+    if isinstance(variable, NumberVariable) and not (variable.low_stated or variable.high_stated):
+        return replace(variable, low=0.0, high=0.0, whole=False)
+    return variable

@@ -7,6 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from nkdna_kg.model.experience import Experience
 from nkdna_kg.model.variables import CategoryVariable, NumberVariable
 from nkdna_kg.runtime import screen, similarity
 from nkdna_kg.runtime.similarity import Search, Similarity
@@ -22,6 +23,11 @@ def plain_similarity(variables, weights, one, other):
         else:
             total += weight * min(1, abs(a - b) / (variable.high - variable.low))
     return round(1 - total / sum(weights), 12)
+
+
+def in_parts(rows):
+    parts = np.array_split(rows, 3)
+    return [Experience(x, np.zeros(len(x)), np.zeros(len(x), np.uint8)) for x in parts]
 
 
 def drawn(random, variable, count, gaps):
@@ -63,7 +69,7 @@ def test_screened_search_equals_a_plain_one(columns, gaps, count, kept, seed):
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(similarity, "SCREENED_ROWS", 0)
         patch.setattr(screen, "_CHUNK", 150)
-        search = Search(Similarity(variables, weights), rows)
+        search = Search(Similarity(variables, weights), in_parts(rows))
         for _ in range(3):
             case = np.concatenate([drawn(random, variable, 1, gaps) for variable in variables])
             for place, variable in enumerate(variables):
@@ -81,5 +87,5 @@ def test_screened_search_equals_a_plain_one(columns, gaps, count, kept, seed):
 def test_the_screen_leaves_few_of_many_rows():
     variables = [NumberVariable("x", 0.0, 1.0)] * 8
     rows = np.random.default_rng(0).random((50_000, 8))
-    candidates = Similarity(variables).screen(rows).candidates(np.full(8, 0.4), 5, None)
+    candidates = Similarity(variables).screen(in_parts(rows)).candidates(np.full(8, 0.4), 5, None)
     assert 5 <= len(candidates) < 100

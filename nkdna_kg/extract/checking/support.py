@@ -11,6 +11,7 @@ from nkdna_kg.model.findings import RuleFinding
 from nkdna_kg.model.knowledge import Knowledge
 from nkdna_kg.model.printing import value_text
 from nkdna_kg.model.rules import Rule
+from nkdna_kg.model.sampling import sample_by_batch
 from nkdna_kg.model.variables import CategoryVariable, code_of
 from nkdna_kg.runtime.decider import Decider
 
@@ -30,7 +31,8 @@ def unsupported_rules(
     # What an exploring agent did is no test of a rule.
     if knowledge.sequential or not knowledge.rules or not batches:
         return
-    labelled = {name: rows.labelled() for name, rows in batches.items()}
+    drawn = sample_by_batch(batches, len(knowledge.inputs))
+    labelled = {name: rows.labelled() for name, rows in drawn.items()}
     rows = join(list(labelled.values()), len(knowledge.inputs))
     if not len(rows):
         return
