@@ -65,6 +65,7 @@ class Arrival:
         if isinstance(entry, SetDomain):
             self._check_rows(base, entry.knowledge)
         aside = [version.hash for version in self._with_content[1:]]
+        aside += [ours for ours in self.offer.aside if ours == base.head(self._name)]
         return replace(entry, lineage=self.offer.lineage, merged=Merged(set_aside=aside))
 
     def rows(self, base: Snapshot, knowledge: Knowledge, batch: Batch) -> Experience | None:

@@ -18,7 +18,7 @@ from nkdna_kg.model.notes import counted
 from nkdna_kg.runtime.acting import decider_of
 from nkdna_kg.runtime.decider import Decider
 
-_LEAST_ROWS, _MOST_ROWS = 10, 1_000_000
+_LEAST_ROWS = 10
 _EPISODES, _DISCOUNT = 20, 0.99
 _ERRORS = ("RMSE", "quantisation error")
 
@@ -93,18 +93,14 @@ def _held_out(
     def present(batches: Iterator[Batch]) -> Iterator[Experience]:
         return filter(None, map(partial(read, knowledge), batches))
 
-    twins = [
-        row_hashes(knowledge.inputs, rows.inputs)
-        for rows in present(batch for batch in knowledge.batches if batch.id in seen)
-    ]
-    step = sum(batch.size for batch in knowledge.batches) // (10 * _MOST_ROWS) + 1
+    trained = present(batch for batch in knowledge.batches if batch.id in seen)
+    hashes = [row_hashes(knowledge.inputs, rows.inputs) for rows in trained]
+    twins = np.concatenate([np.empty(0, np.uint64), *hashes])
     for rows in present(batch for batch in knowledge.batches if batch.id not in seen):
         held = rows.splits != TEST if len(greedy) == 2 else rows.splits == VALIDATION
-        rows = rows.take(np.flatnonzero(held)[::step]).labelled()
-        if twins:
-            rows = rows.take(
-                ~np.isin(row_hashes(knowledge.inputs, rows.inputs), np.concatenate(twins))
-            )
+        rows = rows.take(held).labelled()
+        if hashes:
+            rows = rows.take(~np.isin(row_hashes(knowledge.inputs, rows.inputs), twins))
         if len(rows):
             yield rows
 

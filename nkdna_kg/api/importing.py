@@ -37,7 +37,7 @@ Changes = list[SetDomain | SetGraph]
 Review = Callable[[Repository, Snapshot, str | None, bool], Changes]
 
 _OWL = (".owl", ".rdf", ".owx", ".ofn", ".omn", ".xml")
-IMPORTED = (".nkdna", *FORMATS, *_OWL, ".rules")
+IMPORTED = (".nkdna", *FORMATS, *_OWL, ".rules", ".mission")
 _TABLES = (".csv", ".tsv", ".parquet", ".xlsx", ".jsonl")
 
 
@@ -86,18 +86,27 @@ def planned(
 
 
 def review_of(path: Path) -> Review | None:
-    """How to take back a file that was exported for an OWL editor; None for any other file."""
+    """How to take back a file that was exported to be edited, or a mission; None for any other file."""
+    if path.suffix.lower() == ".mission":
+        from nkdna_kg.api.mission_files import text_review
+
+        return text_review(path)
     datasets = (".trig", ".nq", ".jsonld")
-    if path.suffix.lower() in datasets or not _may_hold(path, b"/nkdna/review/", b"reviewOf"):
+    marks = b"/nkdna/review/", b"reviewOf", b"/nkdna/missions/", b"startsWith"
+    if path.suffix.lower() in datasets or not _may_hold(path, *marks):
         return None
+    from nkdna_kg.api.mission_files import owl_review
     from nkdna_kg.api.reviewing import review_changes
     from nkdna_kg.exchange.ontologies import read_triples
     from nkdna_kg.exchange.owl.axioms import Document
+    from nkdna_kg.exchange.owl.missions import holds_a_mission
     from nkdna_kg.exchange.owl.reading import header_of
 
     triples = read_triples(path)
     with located(str(path)):
-        header = header_of(Document(triples))
+        header = header_of(document := Document(triples))
+    if not header and holds_a_mission(document):
+        return owl_review(document, str(path))
     return header and partial(review_changes, triples, header, str(path))
 
 

@@ -1,18 +1,17 @@
 """The three-way merge of a domain: its experience, its models, its rules and all else."""
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, fields, replace
 from typing import Any
-
-import numpy as np
 
 from nkdna_kg.api.merged_models import MODELS, chosen_models
 from nkdna_kg.api.merged_variables import merged_variables
 from nkdna_kg.api.uniting import (
     Reader,
+    doubles,
     in_place_of,
     united_batches,
-    without_doubles,
     without_rivals,
 )
 from nkdna_kg.extract.evidence import reassessed, rows_for_rules
@@ -22,6 +21,7 @@ from nkdna_kg.model.experience import Batch, Experience
 from nkdna_kg.model.graph_source import GraphSource
 from nkdna_kg.model.integrity import check_knowledge
 from nkdna_kg.model.knowledge import Knowledge
+from nkdna_kg.model.sampling import sample_rows, spread
 from nkdna_kg.model.three_way import chosen, merged_value
 from nkdna_kg.store.rule_versions import rules_version
 
@@ -29,8 +29,6 @@ _WITH_THEIR_OWN_MERGE = {
     *("name", "inputs", "outcome", "sequential", "left_out", "states", "batches", "source"),
     *("functions", "concepts", "constraints", "expert_rules", "extracted", *MODELS),
 }
-# Evidence is measured on an even sample of at most so many rows.
-_MOST_ROWS = 500_000
 
 
 @dataclass(frozen=True)
@@ -50,7 +48,7 @@ def merged_domain(
         return Result(ours if base == theirs else theirs)
     was = base or Knowledge(ours.name, (), ours.outcome)
     rest: dict[str, Any] = {
-        name: merged_value(name, *(getattr(k, name) for k in (was, ours, theirs)), referee)
+        name: merged_value(name, getattr(was, name), vars(ours)[name], vars(theirs)[name], referee)
         for name in (each.name for each in fields(Knowledge))
         if name not in _WITH_THEIR_OWN_MERGE
     }
@@ -59,19 +57,26 @@ def merged_domain(
         "ours": replace(merged_variables(base, ours, theirs, referee, True), **rest),
         "theirs": replace(merged_variables(base, ours, theirs, referee, False), **rest),
     }
-    merged, winner, gave_way = chosen_models(frames, was, ours, theirs, read, referee)
+    findings = {side.source.batch for side in (ours, theirs) if side.source}
+    own = _own_batches(frames["ours"], ours, theirs)
+    mine, other = ({batch.id for batch in side if batch.id not in findings} for side in own)
+    heirs = doubles(frames["ours"], mine, other, read)
+    frames = {side: in_place_of(frame, heirs) for side, frame in frames.items()}
+    # Each model's derivation names the copy that stays.
+    one, two = (in_place_of(replace(k, batches=rest["batches"]), heirs) for k in (ours, theirs))
+    merged, winner, gave_way = chosen_models(frames, was, one, two, read, referee)
     ours_lead = winner == "ours" if winner else ours_leads(was, ours, theirs)
     merged = reconciled(merged, was, ours, theirs, referee, ours_lead=ours_lead)
     lead = ours if ours_lead else theirs
     merged = _with_source(merged, was, ours, theirs, lead, referee)
-    merged = without_rivals(merged, *_own_batches(merged, ours, theirs), read, referee)
+    merged = without_rivals(merged, own[0], own[1], read, referee)
     if referee.is_undecided:
         return Result(ours)
-    mine, other = ({b.id for b in side} for side in _own_batches(merged, ours, theirs))
-    merged = without_doubles(merged, mine, other, read)
     merged, new = _trimmed(merged, read)
     check_knowledge(merged)
-    return Result(_measured(lead, merged, lambda k, b: new.get(b.id) or read(k, b)), new, gave_way)
+    known = {batch.id for batch in ours.batches} & {batch.id for batch in theirs.batches}
+    merged = _measured(lead, merged, known, lambda k, batch: new.get(batch.id) or read(k, batch))
+    return Result(merged, new, gave_way)
 
 
 def _own_batches(merged: Knowledge, ours: Knowledge, theirs: Knowledge) -> list[list[Batch]]:
@@ -89,13 +94,11 @@ def _with_source(
     referee: Referee,
 ) -> Knowledge:
     """What a query finds takes the place of what it found before, so only one finding stays."""
-    was, mine, other = sources = base.source, ours.source, theirs.source
+    was, mine, other = base.source, ours.source, theirs.source
     source: GraphSource | None
     if mine and other and lead.source:
-        query, asserts = (
-            chosen(name, *(getattr(each, name, None) for each in sources), referee)
-            for name in ("query", "asserts")
-        )
+        query = chosen("query", was and was.query, mine.query, other.query, referee)
+        asserts = chosen("asserts", was and was.asserts, mine.asserts, other.asserts, referee)
         found = [each for each in (lead.source, mine, other) if not was or each.batch != was.batch]
         source = replace([*found, lead.source][0], query=query, asserts=asserts)
     else:
@@ -115,16 +118,16 @@ def _trimmed(merged: Knowledge, read: Reader) -> tuple[Knowledge, dict[str, Expe
     return draft.knowledge, {key: draft.rows[key] for key in draft.rows.keys() - rows.keys()}
 
 
-def _measured(lead: Knowledge, merged: Knowledge, read: Reader) -> Knowledge:
-    """With new experience all trust is earned anew; else only where an edit would ask for that."""
-    known = {batch.id for batch in lead.batches}
+def _measured(lead: Knowledge, merged: Knowledge, known: set[str], read: Reader) -> Knowledge:
+    """With batches beyond those `known` to both, all trust is earned anew; else as after an edit."""
     # Only acting earns a policy's rules their trust, and recorded steps say nothing about it.
     is_news = not merged.environment and any(batch.id not in known for batch in merged.batches)
     if not merged.rules or (rules_version(lead) == rules_version(merged) and not is_news):
         return merged
-    step = sum(batch.size for batch in merged.batches) // _MOST_ROWS + 1
+    total = sum(batch.size for batch in merged.batches)
+    share = min(sample_rows(len(merged.inputs)) / max(total, 1), 1)
     sample = {
-        batch.id: rows.take(np.arange(0, len(rows), step))
+        batch.id: rows.take(spread(len(rows), math.ceil(len(rows) * share)))
         for batch in merged.batches
         if (rows := read(merged, batch))
     }

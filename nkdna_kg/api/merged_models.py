@@ -12,7 +12,6 @@ from nkdna_kg.model.errors import InputError, listed
 from nkdna_kg.model.integrity import labels_of
 from nkdna_kg.model.knowledge import Knowledge
 from nkdna_kg.model.network import Network
-from nkdna_kg.model.notes import note
 from nkdna_kg.model.sequences import SequenceMemory
 from nkdna_kg.store.log import now
 
@@ -53,7 +52,7 @@ def chosen_models(
         models[field] = getattr(sides[winners[field]], field)
     merged = frames[winners.get(next(iter(models), ""), "theirs")]
     if network := models.get("network"):
-        models["network"] = _fitting(network, merged)
+        models["network"] = _fitting(network, merged, referee)
     return replace(merged, **models), winners.get("network"), sorted(gave_way)
 
 
@@ -79,7 +78,9 @@ def _better(
         models = [fitted(model, frames[side]) for side, model in zip(_SIDES, models, strict=True)]
         if None in models:
             side = _SIDES[models[0] is None]
-            note(f"Of two networks for {name}, took {side}: the other needs other variables.")
+            referee.remark(
+                f"Of two networks for {name}, took {side}: the other needs other variables."
+            )
             return side
     pair = [
         replace(frames[side], **(sides[side].models | {field: model}))
@@ -88,11 +89,13 @@ def _better(
     verdict = held_out_verdict(pair, field, read)
     scores = " and ".join(f"{x} {y:.4g}" for x, y in zip(_SIDES, verdict.scores, strict=True))
     side = _SIDES[verdict.winner]
-    note(f"Both sides have a new {field} for {name}. By {verdict.measure}, {scores}: took {side}.")
+    referee.remark(
+        f"Both sides have a new {field} for {name}. By {verdict.measure}, {scores}: took {side}."
+    )
     return side
 
 
-def _fitting(network: Network, merged: Knowledge) -> Network:
+def _fitting(network: Network, merged: Knowledge, referee: Referee) -> Network:
     if (wider := fitted(network, merged)) is None:
         raise InputError("the network cannot take the variables and categories of both")
     pairs = zip(network.inputs, wider.inputs, strict=True)
@@ -102,7 +105,7 @@ def _fitting(network: Network, merged: Knowledge) -> Network:
         (merged.outcome.name, network.labels, labels_of(merged.outcome)),
     ):
         if unseen := (new or ())[len(old or ()) :]:
-            note(
+            referee.remark(
                 f"The network has no example of {listed(unseen)} as {name}; "
                 f"`nkdna learn {merged.name}` trains on the rows of both."
             )

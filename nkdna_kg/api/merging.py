@@ -44,7 +44,7 @@ def merged_entry(
         merged = SetDomain(result.knowledge, result.rows)
         for side in result.gave_way:
             aside.append(version := ours if side == "ours" else theirs)
-            note(f"The model that gave way stays in version {version[:12]} of {name}.")
+            referee.remark(f"The model that gave way stays in version {version[:12]} of {name}.")
     if referee.is_undecided:
         return None
     lineage = succeeding(merged.packed()[0], [ours, theirs], entry.lineage)

@@ -27,10 +27,11 @@ def offer_of(
     snapshot = repository.current()
     version = _shared(repository, snapshot, key, at, with_rows)
     lineage = tuple(walk(snapshot.contents, version.hash, set(known)))
-    marked = versions_aside(repository.folder, key) if lineage[1:] else set()
+    parents = dict.fromkeys(name for each in lineage if each.parents[1:] for name in each.parents)
+    marked = versions_aside(repository.folder, key) if parents else set()
     aside = []
-    earlier = (each for each in lineage[1:] if each.hash in marked and each.key == key)
-    for each in islice(earlier, limits.VERSIONS_ASIDE_SENT):
+    earlier = (snapshot.contents.version(name) for name in parents if name in marked)
+    for each in islice((v for v in earlier if v.key == key), limits.VERSIONS_ASIDE_SENT):
         with suppress(WithheldError):
             _check_discreet(snapshot, each, with_rows)
             aside.append(each.hash)

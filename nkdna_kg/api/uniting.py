@@ -45,20 +45,28 @@ def holdings_for(batches: Iterable[Batch], held: Mapping[str, str]) -> dict[str,
 
 def held_as(batch: Batch, held: Collection[str]) -> str | None:
     """The id under which its rows are held: its own, or that of one which it stands for."""
-    doubles = (detail.removeprefix(_SAME) for detail in batch.details if detail.startswith(_SAME))
-    return next((key for key in (batch.id, *sorted(doubles)) if key in held), None)
+    others = (detail.removeprefix(_SAME) for detail in batch.details if detail.startswith(_SAME))
+    return next((key for key in (batch.id, *sorted(others)) if key in held), None)
 
 
 def without_doubles(
     knowledge: Knowledge, ours: Collection[str], theirs: Collection[str], read: Reader
 ) -> Knowledge:
-    """Less each table that is among both `ours` and `theirs`, which are ids of batches.
+    """The same object if there are no `doubles`."""
+    heirs = doubles(knowledge, ours, theirs, read)
+    return in_place_of(knowledge, heirs) if heirs else knowledge
+
+
+def doubles(
+    knowledge: Knowledge, ours: Collection[str], theirs: Collection[str], read: Reader
+) -> dict[str, Group]:
+    """Of each table that is among the batches of both, one copy's ids, with the other copy.
 
     A table is a batch, or the batches of one recording. As for `record`, one that is all the
     other side's batches up to some time is an export of them. Only rows of equal count are read.
     """
     if not (ours and theirs):
-        return knowledge
+        return {}
     tables = [b for b in knowledge.batches if not any(d.startswith(_EVENTS) for d in b.details)]
     sides = [[batch for batch in tables if batch.id in ids] for ids in (ours, theirs)]
     heirs: dict[str, Group] = {}
@@ -71,8 +79,10 @@ def without_doubles(
 
     def are_alike(one: Group, other: Group) -> bool:
         parts = [[x for batch in g if (x := hashes(batch)) is not None] for g in (one, other)]
-        whole = list(map(len, parts)) == [len(one), len(other)]
-        return whole and np.array_equal(*(np.sort(np.concatenate(each)) for each in parts))
+        if list(map(len, parts)) != [len(one), len(other)]:
+            return False
+        first, second = (np.sort(np.concatenate(each)) for each in parts)
+        return np.array_equal(first, second)
 
     for one, other in _of_equal_size(knowledge.batches, *sides):
         ids = {batch.id for batch in (*one, *other)}
@@ -81,11 +91,11 @@ def without_doubles(
             stays, goes = sorted((one, other), key=lambda g: (-len(g), g[0].recorded_at, g[0].id))
             heirs |= {batch.id: stays for batch in goes}
             taken |= ids
-    if not heirs:
-        return knowledge
-    count = sum(batch.size for batch in knowledge.batches if batch.id in heirs)
-    note(f"Both sides recorded the same {counted(count, 'row')} in {knowledge.name}; kept once.")
-    return in_place_of(knowledge, heirs)
+    if count := sum(batch.size for batch in knowledge.batches if batch.id in heirs):
+        note(
+            f"Both sides recorded the same {counted(count, 'row')} in {knowledge.name}; kept once."
+        )
+    return heirs
 
 
 def without_rivals(
@@ -139,7 +149,7 @@ def in_place_of(knowledge: Knowledge, heirs: Mapping[str, Group]) -> Knowledge:
         return replace(derivation, batches=(derivation.batches | stand_ins) & present)
 
     source = knowledge.source
-    if source and source.batch in heirs:
+    if source and source.batch and source.batch in heirs:
         source = replace(source, batch=next((batch.id for batch in heirs[source.batch]), None))
     return replace(knowledge, batches=batches, source=source).with_derivations(followed)
 

@@ -78,7 +78,7 @@ def import_file(
     form: str,
     **more: Any,
 ) -> None:
-    """Take in a package, RDF, OWL, SOEKS XML, rules, ONNX, Stable-Baselines3 or Minari."""
+    """Take in a package, RDF, OWL, SOEKS XML, rules, missions, ONNX, Stable-Baselines3, Minari."""
     before = set(kb)
     imported = kb.import_file(
         file, name=name, target=target, replace=replace, dry_run=dry_run, **more
@@ -98,7 +98,8 @@ def import_file(
             click.echo(f"Would add {domain}." if dry_run else headline(kb[domain]))
     for graph in imported.graphs:
         click.echo(f"{'Would import' if dry_run else 'Imported'} your graph <{graph}>.")
-    if before.intersection(imported.domains):
+    parts = {each.part for each in imported.differences}
+    if before.intersection(imported.domains) and parts != {"mission"}:
         _print_decisions(imported)
         counts = f"{imported.rules_changed} rule{'s' * (imported.rules_changed != 1)}"
         if imported.cases_compared:

@@ -28,7 +28,8 @@ class WithheldError(InputError):
 class Offer:
     """`lineage` has the version on offer, and then the earlier ones that the other may lack.
 
-    Those that are `aside` come with their content. `batches` are those whose rows can be had.
+    Those of them that were set `aside` come with their content.
+    `batches` are those whose rows can be had.
     """
 
     lineage: tuple[Version, ...]

@@ -146,7 +146,8 @@ def _lines_apart(base: Knowledge, lead: Knowledge, other: Knowledge, one_list: b
         return {(type(line), key_of(line)): line for line in said}
 
     old, leading, own = map(lines, (base, lead, other))
-    taken = [key_of(x) for k in (base, lead, other) for x in (*k.rules, *k.constraints)]
+    taken = [name for _, name in old | leading | own]
+    taken += [rule.id for side in (base, lead, other) for rule in side.extracted_rules]
     fresh = {Rule: unused_names("E", taken), Constraint: unused_names("C", taken)}
     twins = {
         meaning_of(line): key[1]

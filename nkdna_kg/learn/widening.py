@@ -37,6 +37,13 @@ def united_variable(
         higher = max(first, second, key=lambda each: (each.high, each.high_stated))
         grown |= {"low": lower.low, "low_stated": lower.low_stated}
         grown |= {"high": higher.high, "high_stated": higher.high_stated}
+        for side in (first, second):
+            if (side.low_stated and side.low > lower.low) or (
+                side.high_stated and side.high < higher.high
+            ):
+                referee.remark(
+                    f"The stated range of {side.name} gives way to the other side's wider one."
+                )
         grown["whole"] = first.whole and second.whole
     mine, other = (replace(each, **grown) for each in (ours, theirs))  # type: ignore[arg-type]
     return merged_record(ours.name, base, mine, other, referee)

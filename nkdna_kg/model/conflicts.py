@@ -48,7 +48,7 @@ class Referee:
             raise InputError(f"--prefer takes ours, theirs or NAME=ours, and not {wrong[0]!r}")
         self.domain = ""
         self._open: dict[Conflict, None] = {}
-        self._settled: dict[Conflict, str] = {}
+        self._remarks: dict[str, None] = {}
 
     def named(self, name: str) -> str | None:
         """The side that the user has chosen for this very thing."""
@@ -57,10 +57,14 @@ class Referee:
     def theirs_wins(self, name: str, ours: str | None, theirs: str | None) -> bool:
         conflict = Conflict(self.domain, name, ours, theirs)
         if side := self.named(name) or self._sides.get(EVERY):
-            self._settled[conflict] = side
+            self.remark(f"Took {side} for {name!r} in {self.domain}.")
         else:
             self._open[conflict] = None
         return side == "theirs"
+
+    def remark(self, text: str) -> None:
+        """For the user, once, and only if the merge goes through."""
+        self._remarks[text] = None
 
     @property
     def is_undecided(self) -> bool:
@@ -79,5 +83,5 @@ class Referee:
             error = MergeConflictError("\n".join(lines))
             error.conflicts = conflicts
             raise error
-        for conflict, side in self._settled.items():
-            note(f"Took {side} for {conflict.name!r} in {conflict.domain}.")
+        for remark in self._remarks:
+            note(remark)

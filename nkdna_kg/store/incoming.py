@@ -15,7 +15,8 @@ from nkdna_kg.store.objects import digest
 
 # Objects by their labels: HASH for content, and NAME.HASH for the rows of a batch.
 Parcel: TypeAlias = dict[str, bytes]
-Item, Result = TypeVar("Item"), TypeVar("Result")
+Item = TypeVar("Item")
+Result = TypeVar("Result")
 AT_ONCE = 8
 _LABEL = re.compile(r"([0-9a-f]{32}\.)?[0-9a-f]{64}")
 
