@@ -50,15 +50,15 @@ def _s3(local: KnowledgeBase, folder: Path) -> Iterator[Row]:
             for work, (times, call) in _works(kb).items():
                 call()
                 relay.seen.clear()
-                start = time.perf_counter()
+                start = time.process_time()
                 for _ in range(times):
                     call()
-                each = (time.perf_counter() - start) / times, len(relay.seen) / times
+                each = (time.process_time() - start) / times, len(relay.seen) / times
                 found.setdefault(work, []).append(each)
     for work, ((disk, _), (remote, _), (_, requests)) in found.items():
         yield (
             f"S3: {work}",
-            *(f"{x * 1e3:.3g} ms" for x in (disk, remote)),
+            *(f"{x * 1e3:.3g} CPU ms" for x in (disk, remote)),
             f"{requests:.2g} requests",
         )
 

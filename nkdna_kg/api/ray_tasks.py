@@ -47,7 +47,7 @@ def results(
             result = ray.get(running.popleft())
             if isinstance(result, NkdnaError):
                 raise result
-            yield result
+            yield pickle.loads(result)
     except RayError as error:
         raise NkdnaError(f"the Ray cluster at {address} failed: {_cause(error)}") from None
     finally:
@@ -56,7 +56,7 @@ def results(
                 ray.cancel(unwanted)
 
 
-def _run(release: str, name: str, sent: Any, item: Any) -> Any:
+def _run(release: str, name: str, sent: Any, item: Any) -> bytes | NkdnaError:
     if release != _RELEASE:
         return InputError(f"a Ray worker has nkdna_kg {_RELEASE}, and needs {release} as here")
     try:
@@ -64,7 +64,8 @@ def _run(release: str, name: str, sent: Any, item: Any) -> Any:
             _opened.clear()
             _opened[name] = pickle.loads(sent)
         job, shared = _opened[name]
-        return job(shared, item)
+        # As bytes, since arrays that Ray unpacks are read-only and hold on to its memory.
+        return pickle.dumps(job(shared, item))
     except NkdnaError as error:
         return error
 

@@ -1,9 +1,11 @@
 """The same results on a real Ray cluster of two nodes, whatever dies there."""
 
 import os
+import pickle
 import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
+from itertools import chain
 
 import gymnasium
 import psutil
@@ -12,9 +14,10 @@ import pytest
 from benchmarks.ray_nodes import VARIABLES, two_nodes
 from benchmarks.s3_server import Relay, free_ports
 from nkdna_kg import InputError, KnowledgeBase, NkdnaError
-from nkdna_kg.api import ray_connection
+from nkdna_kg.api import deciding_afar, ray_connection
+from nkdna_kg.model import limits
 from tests.cluster.support import assert_same_steps
-from tests.support import nkdna
+from tests.support import loan_rows, nkdna, write_csv
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="Ray's clusters run on Linux")
 
@@ -35,12 +38,14 @@ def nodes():
                 ray.shutdown()
 
 
-def test_a_cluster_gives_the_same_results(nodes, kb, tmp_path):
+def test_a_cluster_gives_the_same_results(nodes, kb, tmp_path, monkeypatch):
     """One test, since a cluster is slow to start and the last part takes a node away."""
     here, there = KnowledgeBase(tmp_path / "here"), KnowledgeBase(tmp_path / "there")
     collects_by_command(here, there, nodes.address)
     learns(here, there, nodes.address, tmp_path)
     reports_faults(there, nodes.address)
+    monkeypatch.setattr(limits, "CHUNK_VALUES", 700)
+    decides(kb, nodes, tmp_path / "cases.csv")
     for name, victims in (("worker", []), ("node", [nodes.second])):
         here.collect(name, env="CartPole-v1", steps=6000)
         collect_and_kill(there, name, nodes, victims, tmp_path / name)
@@ -67,6 +72,37 @@ def learns(here, there, address, folder):
         kb.collect("maze", steps=100, using="network", ray=ray)
     assert_same_steps(here, there, "maze")
     assert here["maze"].knowledge.network.graph == there["maze"].knowledge.network.graph
+
+
+def decides(kb, nodes, file):
+    rows = loan_rows(2000, seed=1)
+    rows[1500]["housing"] = "castle"
+    kb.record("recalled", loan_rows(100), target="verdict", ignore=["rate"])
+    kb.add_rules("loans", "CONSTRAINT c: NEVER good WHEN age < 21\nIF months > 48 THEN bad")
+    for name, using in (
+        ("rates", "all"),
+        ("recalled", "all"),
+        ("loans", "rules"),
+        ("loans", "all"),
+    ):
+        expected = list(kb[name].decide_all(write_csv(file, rows), using=using))
+        assert list(kb[name].decide_all(file, using=using, ray=nodes.address)) == expected
+    assert "cases.csv, line 1502" in expected[1500].error
+
+    chunks = kb["loans"].decide_chunks(file, ray=nodes.address)
+    first = next(chunks)
+    assert len(first) < 200
+    # Workers are the only children of a node that have loaded a network.
+    workers = [p for p in nodes.second.children() if "onnxruntime" in str(p.memory_maps())]
+    assert workers
+    for worker in workers:
+        worker.kill()
+    assert [*first, *chain.from_iterable(chunks)] == expected
+
+    here, there = (
+        nkdna(kb, "decide", "loans", file, *ray) for ray in ([], ["--ray", nodes.address])
+    )
+    assert (there.returncode, there.stdout, there.stderr) == (2, here.stdout, here.stderr)
 
 
 def reports_faults(kb, address):
@@ -150,6 +186,15 @@ def test_a_wrong_address_changes_nothing(empty, address, said):
 def test_a_web_server_is_not_taken_for_a_cluster(empty):
     with Relay("") as web, pytest.raises(InputError, match="something else does"):
         empty.collect("pole", env="CartPole-v1", ray=web.endpoint.removeprefix("http://"))
+
+
+def test_rows_travel_only_where_they_can_decide(kb, monkeypatch):
+    sent = []
+    monkeypatch.setattr(deciding_afar, "mapped", lambda _, parcel, *rest: sent.append(parcel) or [])
+    kb.record("recalled", loan_rows(100), target="verdict", ignore=["rate"])
+    for name, using in (("loans", "all"), ("loans", "rules"), ("recalled", "all")):
+        list(kb[name].decide_chunks(loan_rows(2), using=using, ray="unused"))
+    assert [b"Experience" in pickle.dumps(parcel) for parcel in sent] == [False, False, True]
 
 
 def test_without_ray_the_error_names_the_extra(empty, monkeypatch):
