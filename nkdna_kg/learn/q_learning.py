@@ -41,6 +41,17 @@ _SAMPLED_STEPS = 500
 _SUSPECT_SHARE, _SUSPECT_MARGIN = 0.05, 0.05
 
 
+def _has_learned_nothing(knowledge: Knowledge, batches: Sequence[Experience]) -> bool:
+    """Whether all the steps that its network ever learned from are here, and none was rewarded."""
+    made = knowledge.network.derivation if knowledge.network else None
+    return (
+        bool(made and made.method == METHOD and state_count(knowledge))
+        and knowledge.keep_latest is None
+        and 0 < sum(map(len, batches)) == sum(batch.size for batch in knowledge.batches)
+        and not any(batch.feedback and batch.feedback.rewards.any() for batch in batches)
+    )
+
+
 class Agent:
     """Will take up to `steps` steps. It goes on from `network`, or else starts afresh."""
 
@@ -53,6 +64,8 @@ class Agent:
         steps: int = 0,
         network: QNetwork | None = None,
     ) -> None:
+        # A fresh network is hopeful, and explores far better than one that expects nothing.
+        network = None if _has_learned_nothing(knowledge, batches) else network
         self.recipe, self.network, self.steps = recipe, network, steps
         self.replay = Replay(knowledge, sum(map(len, batches)), steps)
         self.taken = 0
@@ -63,7 +76,10 @@ class Agent:
         self._actions = labels_of(knowledge.outcome) or ()
         self._every = np.ones(len(self._actions), bool)
         self._tabular, self._has_unit = state_count(knowledge) is not None, False
-        self._hoping = self.replay.can_try_all and not self._resumed
+        # A network that came without its steps may know of moves that seem untried.
+        knows_its_past = not self._resumed or bool(batches)
+        self._hoping = self.replay.can_try_all and knows_its_past
+        self._seeks = self.replay.can_hope and knows_its_past
         self.replay.hope_for(1.0)
         self._losses: list[float] = []
         # A world says itself what is available in a state; only recorded steps need the states.
@@ -72,6 +88,9 @@ class Agent:
         for batch in batches:
             assert batch.feedback
             self.replay.add_batch(batch, recorded(batch.feedback.next_inputs))
+        rewarded = self.replay.steps.rewards[: self.replay.count].any()
+        if self._hoping or (self._seeks and not rewarded):
+            self.replay.offer_recorded()
         self._changes, self._surprised = self.replay.changes, False
         self._recorded = self.replay.count
         self._sample = slice(0, self._recorded, self._recorded // _SAMPLED_STEPS + 1)
@@ -131,7 +150,7 @@ class Agent:
         for chance, pick in random.random((steps, 2)).tolist():
             case, faded = walker.case, self.taken / fading if fading else 1
             epsilon = max(1 + faded * (recipe.epsilon - 1), recipe.epsilon)
-            untried = replay.offered(case, allowed) if self._hoping else None
+            untried = replay.offered(case, allowed) if self._hoping or self._is_lost else None
             if untried and allowed[untried[at := int(pick * len(untried))]]:
                 action = untried.pop(at)
             elif self.network and chance >= epsilon:
@@ -164,6 +183,11 @@ class Agent:
         allowed = allowed if available is None else allowed & available
         actions = self._ready().best_actions(cases, allowed)
         return np.where(actions < 0, np.nan, actions)
+
+    @property
+    def _is_lost(self) -> bool:
+        """Until it has met a reward it has nothing to go by, however few its steps are."""
+        return self._seeks and not self._has_unit
 
     def _reconsider(self, *, failed: bool) -> None:
         """Plan again when the world turns out to have changed; if that fails, explore it anew."""
@@ -249,8 +273,7 @@ class Agent:
         if self._recorded and not 0 <= self._bounded_at > network.updates - _UPDATES_A_BOUND:
             self._bound(network)
         rate = recipe.rate * (1 + progressed * (recipe.last_rate - 1))
-        batches = replay.draw(
-            self._random, (count, recipe.batch), self.taken < _HOPEFUL * self.steps
-        )
+        hopes = self._is_lost or (self._hoping and self.taken < _HOPEFUL * self.steps)
+        batches = replay.draw(self._random, (count, recipe.batch), hopes)
         loss = network.descend(replay.steps, batches, recipe.discount, rate, recipe.target_every)
         self._losses.append(loss)

@@ -5,6 +5,7 @@ import numpy as np
 from nkdna_kg.learn.q_kernels import Steps
 from nkdna_kg.learn.recipes import state_count
 from nkdna_kg.learn.worlds import check_room
+from nkdna_kg.model import limits
 from nkdna_kg.model.experience import TRAINING, Experience, Feedback, Indices, Mask
 from nkdna_kg.model.integrity import labels_of
 from nkdna_kg.model.knowledge import Knowledge
@@ -28,8 +29,9 @@ class Replay:
         check_room(knowledge, room)
         moves = (state_count(knowledge) or 0) * actions
         self.can_try_all = 0 < moves * _STEPS_PER_TRY <= room
+        self.can_hope = self.can_try_all or (room > 0 and 0 < moves <= limits.STATES)
         self._imagined = self._end = recorded + room
-        size = self._end + moves * self.can_try_all
+        size = self._end + moves * self.can_hope
         self.steps = Steps(
             np.zeros((size, width)),
             np.zeros(size, np.int64),
@@ -118,6 +120,13 @@ class Replay:
                     self._untried[state].append(action)
                     self._imagined += 1
         return self._untried[state]
+
+    def offer_recorded(self) -> None:
+        """The untried actions of the states that recorded steps reached, however far off."""
+        steps, going_on = self.steps, np.flatnonzero(~self.terminal[: self.count])
+        firsts = np.unique(steps.next_cases[going_on], axis=0, return_index=True)[1]
+        for row in going_on[firsts].tolist():
+            self.offered(steps.next_cases[row].tolist(), steps.onward[row])
 
     def hope_for(self, reward: float) -> None:
         self.steps.rewards[self._end :] = reward
