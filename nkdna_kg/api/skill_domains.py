@@ -145,7 +145,7 @@ def _states(policy: SkillPolicy) -> Any:
 
 def _network(policy: SkillPolicy, knowledge: Knowledge, chosen: slice) -> Network:
     arrays, graph = policy.memory.arrays, GraphBuilder()
-    inputs = PolicyInputs(knowledge.inputs, *arrays["observations"])
+    inputs = PolicyInputs(knowledge.inputs, *arrays["observations"].astype(float))
     *hidden, last = matrices(policy.weights, policy.memory.layers)
     # The actions' units go into the last layer, so that the network is a plain dense one.
     centres, spreads = arrays["actions"][:, chosen]
@@ -158,7 +158,7 @@ def _network(policy: SkillPolicy, knowledge: Knowledge, chosen: slice) -> Networ
     if labels:
         kind, values = "probabilities", graph.apply("Softmax", values)
     else:
-        ends = arrays["bounds"][:, chosen]
+        ends = arrays["bounds"][:, chosen].astype(float)
         values = graph.clipped(graph.in_double_precision(values), "action.limits", *ends)
     spread = float(spreads[0]) if kind == "number" else None
     facts = {"memory": policy.knowledge.name, "skill": policy.name}

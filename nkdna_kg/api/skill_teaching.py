@@ -51,15 +51,23 @@ def teach(repository: Repository, name: str, tasks: Any, asked: Curriculum, *, a
     pupils = pupils_of(base, known, tasks, asked)
     room = Classroom(base, name, known, pupils, asked)
     shown = room.shown()
+    taught = [skill.name for skill in shown.skills]
     knowledge, state_shape, action_shape = vars(room.layout).values()
     # On matrices this small, further threads only spin, and they change the order of sums.
     with threadpool_limits(1):
-        if old:
+        if old and {skill.name for skill in old.skills} - {*taught}:
             result = extended(knowledge, old, shown, dimensions, seed)
         else:
-            layers = _layers(knowledge, hidden, dimensions)
+            layers = _layers(knowledge, old.layers[1:-1] if old else hidden, dimensions)
             empty = SkillMemory((), layers, state_shape, action_shape, (), 1.0, 1e-6)
             result = stored(knowledge, empty, shown, dimensions, seed)
+    if (
+        here
+        and here.skills
+        and replace(here.skills, derivation=None) == replace(result.memory, derivation=None)
+    ):
+        note(f"The result is the same as before, so {name} is unchanged.")
+        return
     stated = None if asked.get("bounds") is None else shown.bounds
     settings = () if stated is None else (Setting(_BOUNDS, json.dumps(stated.tolist())),)
     derivation = Derivation(METHOD, seed, now(), settings=settings, scores=result.scores)
@@ -68,7 +76,7 @@ def teach(repository: Repository, name: str, tasks: Any, asked: Curriculum, *, a
         knowledge = _in_place_of(here, knowledge, shown)
     message = f"teach {counted(len(pupils), 'skill')} to {name}"
     repository.commit(base, message, [SetDomain(replace(knowledge, skills=memory))])
-    _report(name, old, result, [skill.name for skill in shown.skills])
+    _report(name, old, result, taught)
 
 
 def vector_for(base: Snapshot, knowledge: Knowledge, policy: Any, asked: Curriculum) -> SkillVector:

@@ -17,7 +17,7 @@ from nkdna_kg.model.skills import Skill, SkillMemory, SkillVector, task_text
 from nkdna_kg.model.variables import CategoryVariable
 from nkdna_kg.runtime.cases import CaseReader
 from nkdna_kg.runtime.skill_networks import actions_of, decoded, features_of, run
-from nkdna_kg.runtime.task_space import Description, TaskSpace, kernel
+from nkdna_kg.runtime.task_space import Description, TaskSpace, kernel, regression
 
 # A skill's name, a task, or a vector, also as text.
 SkillCue: TypeAlias = str | Mapping[str, Any] | SkillVector | Skill
@@ -152,9 +152,8 @@ class Recaller:
                     f"The skills of {self.knowledge.name} predict each other poorly (error "
                     f"{score.value:.2f}), so test a policy for an unseen task before you use it."
                 )
-        known = kernel(points, points, self.memory.reach) + self.memory.slack * np.eye(len(points))
         vectors = [skill.vector.values for skill in self.described]
-        return np.asarray(np.linalg.solve(known, vectors), float)
+        return regression(points, vectors, self.memory.reach, self.memory.slack)
 
     def _checked(self, vector: SkillVector, extrapolate: bool) -> SkillVector:
         name, stored = self.knowledge.name, self.memory.vectors

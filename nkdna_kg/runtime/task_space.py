@@ -101,6 +101,12 @@ def kernel(points: Floats, others: Floats, reach: float) -> Floats:
     return np.asarray(10 + products + np.exp(-squares / (2 * reach**2)))
 
 
+def regression(points: Floats, vectors: Any, reach: float, slack: float) -> Floats:
+    """What to multiply `kernel(others, points, reach)` by, to predict the others' vectors."""
+    gram = kernel(points, points, reach) + slack * np.eye(len(points))
+    return np.asarray(np.linalg.solve(gram, vectors), float)
+
+
 def flattened(task: Mapping[str, Any]) -> dict[str, Any]:
     """With a list such as `goal` as `goal_0`, `goal_1` and so on."""
     flat: dict[str, Any] = {}

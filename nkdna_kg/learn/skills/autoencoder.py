@@ -10,10 +10,10 @@ from nkdna_kg.learn.skills.stack import Adam, Stack, fresh_weights
 from nkdna_kg.model.network import Array
 from nkdna_kg.model.skills import AUTOENCODER, coder_layers
 
-_STEPS, _RATE, _CODER_RATE = 1_000, 0.003, 0.015
+_STEPS, _RATE, _CODER_RATE = 1_000, 0.003, 0.008
 _CASES_A_STEP = 1_024
 # The weight of the loss that makes distances between vectors follow those between tasks.
-_SPACING = 0.2
+_SPACING = 2.0
 _FITTING_STEPS, _FITTING_RATE, _FITTING_ROWS = 200, 0.05, 64
 
 

@@ -79,12 +79,21 @@ def built(course: Course, starts: Array | None = None, least: int = DIMENSIONS) 
     return best
 
 
-def fitted(arrays: Mapping[str, Array], lessons: Lessons, layers: Sequence[int]) -> Built:
+def fitted(
+    arrays: Mapping[str, Array],
+    lessons: Lessons,
+    layers: Sequence[int],
+    guesses: Array | None = None,
+) -> Built:
     """Vectors for new skills in a memory that stays as it is.
 
     The encoder knows only weights that grew from the base network, so each skill is cloned first.
+    Fitting starts from its vector, or from the skill's row of `guesses` if that acts about as well.
     """
     start = encoded(arrays, cloning.clones(lessons, arrays["base"], layers, 1))
+    if guesses is not None:
+        guessed, own = (lessons.errors(decoded(arrays, x), layers) for x in (guesses, start))
+        start = np.where((guessed < 2 * own)[:, None], guesses, start)
     vectors = autoencoder.fitted_vectors(arrays, start, lessons, layers)
     return Built(arrays, vectors, lessons.errors(decoded(arrays, vectors), layers))
 

@@ -20,7 +20,7 @@ from nkdna_kg.model.skills import Skill, SkillMemory, weight_count
 from nkdna_kg.model.variables import CategoryVariable, score_count
 from nkdna_kg.runtime.recalling import UNSEEN_ERROR
 from nkdna_kg.runtime.skill_networks import actions_of, decoded, features_of, run
-from nkdna_kg.runtime.task_space import TaskSpace
+from nkdna_kg.runtime.task_space import TaskSpace, kernel, regression
 
 # With fewer tasks than this for each coordinate, leaving one out says little.
 _TASKS_TO_JUDGE = 4
@@ -70,7 +70,7 @@ def stored(
 def extended(
     knowledge: Knowledge, memory: SkillMemory, shown: Shown, dimensions: int | None, seed: int
 ) -> Stored:
-    """With the new skills, which take the place of old ones of the same names.
+    """With the new skills, which take the place of old ones of the same names, but not all.
 
     The decoder stays if it can express them. Otherwise the old skills teach a new one too.
     """
@@ -86,7 +86,7 @@ def extended(
     random = np.random.default_rng([seed, len(skills)])
     weights = decoded(arrays, memory.vectors[kept])
     lessons = _with_old(knowledge, memory, scalings, weights, new, random)
-    fit = memories.fitted(arrays, new, layers)
+    fit = memories.fitted(arrays, new, layers, _guesses(memory, shown.skills))
     size = len(arrays["basis"])
     same = np.array_equal(scalings["bounds"], arrays["bounds"]) and dimensions in (None, size)
     if same and memories.suits(fit.errors, errors).all():
@@ -94,7 +94,7 @@ def extended(
         built = Built(arrays, vectors, np.concatenate([errors[kept], fit.errors]))
     else:
         course = Course(lessons, layers, points_of(skills), dimensions, random, weights)
-        built = memories.built(course, decoded(arrays, fit.vectors) if kept else None, size)
+        built = memories.built(course, decoded(arrays, fit.vectors), size)
         built = memories.with_inherited_errors(built, errors[kept], discrete=discrete)
     return _finished(memory, skills, built, scalings, lessons)
 
@@ -126,6 +126,17 @@ def points_of(skills: Sequence[Skill]) -> Array:
     return points
 
 
+def _guesses(memory: SkillMemory, skills: Sequence[Skill]) -> Array | None:
+    """The vectors that the new skills' tasks suggest, where old and new ones have tasks."""
+    points, count = points_of([*memory.skills, *skills]), len(memory.skills)
+    known = ~np.isnan(points[:count, 0])
+    if not known.any() or np.isnan(points[count:]).any():
+        return None
+    old, new = points[:count][known], points[count:]
+    weights = regression(old, memory.vectors[known], memory.reach, memory.slack)
+    return (kernel(new, old, memory.reach) @ weights).astype(np.float32)
+
+
 def _widened(bounds: Array, shown: Shown) -> Array:
     """Where new teachers go beyond what the old ones kept to."""
     answers = shown.answers if shown.bounds is None else shown.answers.clip(*shown.bounds)
@@ -143,8 +154,6 @@ def _with_old(
     random: np.random.Generator,
 ) -> Lessons:
     """The old skills' own actions, in invented states, and then the new lessons."""
-    if not len(weights):
-        return new
     scaling = scalings["observations"]
     cases = invented(knowledge.inputs, scaling, new.features.shape[1], random)
     features = features_of(knowledge.inputs, scaling, cases)
