@@ -18,6 +18,7 @@ NAMES = (
     "endpoint",
     "soak",
     "cluster",
+    "sharing",
     "publishing",
     "adopting",
     "agents",

@@ -86,7 +86,7 @@ def planned(
 
 
 def review_of(path: Path) -> Review | None:
-    """How to take back a file that was exported to be edited, or a mission; None for any other file."""
+    """How to take in a mission, or a file that was exported for an OWL editor; else None."""
     if path.suffix.lower() == ".mission":
         from nkdna_kg.api.mission_files import text_review
 

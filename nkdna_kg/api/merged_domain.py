@@ -119,7 +119,7 @@ def _trimmed(merged: Knowledge, read: Reader) -> tuple[Knowledge, dict[str, Expe
 
 
 def _measured(lead: Knowledge, merged: Knowledge, known: set[str], read: Reader) -> Knowledge:
-    """With batches beyond those `known` to both, all trust is earned anew; else as after an edit."""
+    """With batches that were not `known` to both, trust is earned anew; else as after an edit."""
     # Only acting earns a policy's rules their trust, and recorded steps say nothing about it.
     is_news = not merged.environment and any(batch.id not in known for batch in merged.batches)
     if not merged.rules or (rules_version(lead) == rules_version(merged) and not is_news):

@@ -1,0 +1,174 @@
+"""Push and pull through each kind of remote, beside git on the same files."""
+
+import os
+import shutil
+import subprocess
+import sys
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from unittest import mock
+
+import numpy as np
+import polars as pl
+import psutil
+
+from benchmarks.s3_server import BUCKET, seaweed, variables
+from nkdna_kg import KnowledgeBase
+from nkdna_kg.exchange.rules_file import parse_rules
+from nkdna_kg.learn.graph_builder import GraphBuilder
+from nkdna_kg.model.layers import Layer
+from nkdna_kg.model.network import GRAPH_INPUT, Network, NetworkInput
+from nkdna_kg.store.changes import SetDomain
+from nkdna_kg.store.objects import digest
+from nkdna_kg.store.repository import Repository
+
+COLUMNS = 10
+# Rows, the width of two hidden layers, and versions.
+SIZES = {
+    "small": (1_000, 32, 1),
+    "2,000 versions": (1_000, 32, 2_000),
+    "2,000,000 rows": (2_000_000, 32, 1),
+    "100 MB of weights": (1_000, 5_000, 1),
+}
+RULE = "IF x0 > 2 THEN yes"
+_GIT = ("git", "-c", "user.name=bench", "-c", "user.email=bench@localhost", "-c", "gc.auto=0")
+
+
+def run(data: Path) -> list[tuple[str, ...]]:
+    rows = [
+        ("Knowledge base", "Through", "Push", "Pull", "Push a rule", "Pull a rule", "No change")
+    ]
+    with TemporaryDirectory() as name, _servers(Path(name)) as remotes:
+        # What is imported on first use is not timed, on the hub either.
+        for place, (title, size) in enumerate([("", SIZES["small"]), *SIZES.items()]):
+            (folder := Path(name, str(place))).mkdir()
+            domain = f"domain{place}"
+            texts = _build(KnowledgeBase(folder / "source"), domain, *size)
+            for kind, remote in remotes.items():
+                costs = _ours(folder, domain, remote)
+                rows += [(title, kind, *costs)] * bool(title)
+            rows += [(title, "git, folder", *_git(folder, domain, texts))] if title else []
+            shutil.rmtree(folder)
+    return rows
+
+
+def _build(kb: KnowledgeBase, name: str, rows: int, width: int, versions: int) -> list[bytes]:
+    """Gives the triples of each version. Those before the last differ in when a batch came."""
+    random, names = np.random.default_rng(0), [f"x{place}" for place in range(COLUMNS)]
+    table = pl.DataFrame(random.normal(size=(rows, COLUMNS)).round(3), names)
+    answer = pl.when(pl.col("x0") > pl.col("x1")).then(pl.lit("yes")).otherwise(pl.lit("no"))
+    kb.record(name, table.with_columns(answer=answer), target="answer")
+    layers = [
+        Layer(random.normal(0, 0.1, (a, b)).astype("f4"), np.zeros(b, "f4"), kind)
+        for a, b, kind in ((COLUMNS, width, "relu"), (width, width, "relu"), (width, 2, "softmax"))
+    ]
+    graph, known = GraphBuilder(), kb[name].knowledge
+    cases = graph.apply("Transpose", graph.apply("Cast", GRAPH_INPUT, to=1))
+    inputs = tuple(NetworkInput(each, None, False) for each in names)
+    built = graph.finish(graph.dense(cases, layers))
+    network = Network("numpy", "2", built, inputs, "probabilities", known.outcome.categories)
+    change, repository = SetDomain(replace(known, network=network)), Repository(kb.path)
+    version, objects = change.packed()
+    year = known.batches[0].recorded_at[:10].encode()
+    text = objects[version.triples]
+    texts = [text.replace(year, b"%04d-01-01" % (1000 + n)) for n in range(versions - 1)] + [text]
+    lineage, parent = [], kb[name].version
+    for each in texts:
+        lineage.append(replace(version, triples=digest(each), parents=(parent,)))
+        parent = lineage[-1].hash
+    repository.commit(repository.current(), "build", [replace(change, lineage=lineage[::-1])])
+    return texts
+
+
+def _ours(folder: Path, name: str, remote: str) -> list[str]:
+    source = shutil.copytree(folder / "source", folder / "a", copy_function=os.link)
+
+    def push() -> None:
+        KnowledgeBase(source).push(remote, name, with_experience=True)
+
+    def pull() -> None:
+        KnowledgeBase(folder / "b").pull(remote, name, with_experience=True)
+
+    costs = [_cost(push), _cost(pull)]
+    _add_rule(KnowledgeBase(source), name)
+    costs += [_cost(push), _cost(pull), _cost(pull)]
+    assert KnowledgeBase(folder / "b")[name].version == KnowledgeBase(source)[name].version
+    for side in "ab":
+        shutil.rmtree(folder / side)
+    return costs
+
+
+def _add_rule(kb: KnowledgeBase, name: str) -> None:
+    repository, known = Repository(kb.path), kb[name].knowledge
+    rules = tuple(parse_rules(f"E1: {RULE}", known, "the rule"))
+    change = SetDomain(replace(known, expert_rules=rules))
+    repository.commit(repository.current(), "add a rule", [change])
+
+
+def _git(folder: Path, name: str, texts: list[bytes]) -> list[str]:
+    """The triples with a commit for each version, and a file for each tensor and batch."""
+    work, bare, clone = (folder / each for each in ("work", "bare.git", "clone"))
+
+    def git(where: Path, *arguments: object, given: bytes = b"") -> None:
+        command = [*_GIT, "-C", str(where), *map(str, arguments)]
+        subprocess.run(command, input=given, check=True, capture_output=True)
+
+    git(folder, "init", "-b", "main", work)
+    git(folder, "init", "-b", "main", "--bare", bare)
+    snapshot = Repository(folder / "source").current()
+    contents = snapshot.contents
+    files = {x: contents.objects.get(x) for x in contents.version(snapshot.head(name)).tensors}
+    files |= {x: contents.batches.objects.get(x) for x in snapshot.holdings(name).values()}
+    stream = []
+    for changed in ({"domain.nt": text} | (files if text is texts[0] else {}) for text in texts):
+        stream.append(b"commit refs/heads/main\ncommitter b <b@localhost> 0 +0000\ndata 0\n")
+        for path, content in changed.items():
+            stream += [b"M 644 inline %s\ndata %d\n" % (path.encode(), len(content)), content]
+    git(work, "fast-import", given=b"".join(stream))
+    git(work, "reset", "--hard")
+    costs = [
+        _cost(lambda: git(work, "push", bare, "main")),
+        _cost(lambda: git(folder, "clone", bare.as_uri(), clone)),
+    ]
+    (work / "domain.nt").write_bytes(texts[-1] + RULE.encode())
+    git(work, "commit", "-am", "add a rule")
+    costs.append(_cost(lambda: git(work, "push", bare, "main")))
+    return costs + [_cost(lambda: git(clone, "pull", "--ff-only")) for _ in range(2)]
+
+
+def _cost(job: Callable[[], None]) -> str:
+    """CPU seconds of this process and of all that it has started, the servers among them."""
+
+    def spent() -> float:
+        children = psutil.Process().children(recursive=True)
+        ended = sum(os.times()[2:4])
+        return time.process_time() + ended + sum(sum(x.cpu_times()[:2]) for x in children)
+
+    before = spent()
+    job()
+    return f"{spent() - before:.2f}"
+
+
+@contextmanager
+def _servers(folder: Path) -> Iterator[dict[str, str]]:
+    hub = KnowledgeBase(folder / "hub")
+    token = hub.tokens.create("benchmark", write="*", rows="*")
+    command = [sys.executable, "-m", "nkdna_kg", "--kb", str(hub.path), "serve", "--writable"]
+    command += ["--port", "0", "--workers", "1", "--log", str(folder / "requests.log")]
+    (folder / "s3").mkdir()
+    plain = {name: value for name, value in os.environ.items() if not name.startswith("AWS_")}
+    with (
+        mock.patch.dict(os.environ, plain | {"NKDNA_HUB_TOKEN": token}, clear=True),
+        seaweed(folder / "s3") as endpoint,
+        subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as server,
+    ):
+        os.environ.update(variables(endpoint))
+        try:
+            url = server.stdout.readline().decode().strip()
+            yield {"folder": str(folder / "remote"), "S3": f"s3://{BUCKET}/remote", "hub": url}
+        finally:
+            server.terminate()
