@@ -16,6 +16,7 @@ from nkdna_kg.exchange.endpoints.client import Endpoint
 from nkdna_kg.model import limits
 from nkdna_kg.model.errors import InputError
 from nkdna_kg.sparql.errors import RemoteError
+from nkdna_kg.sparql.subqueries import subquery
 from tests.other_servers.peers import EX, PREFIXES, ROW_CAP, Peer, Reply
 
 NUMBERS = f"{PREFIXES} SELECT ?s ?n FROM :data {{ ?s :n ?n }}"
@@ -60,7 +61,8 @@ def test_numbers_come_with_every_digit(peer):
 
 def test_so_do_constants_and_aggregates(peer):
     peer.insert(":s :n 1e0, 2e0, 4e0")
-    query = f"{PREFIXES} SELECT (SUM(?n) / 3e0 AS ?mean) (1e0 / 3e0 AS ?third) FROM :data {{ ?s :n ?n }}"
+    columns = "(SUM(?n) / 3e0 AS ?mean) (1e0 / 3e0 AS ?third)"
+    query = f"{PREFIXES} SELECT {columns} FROM :data {{ ?s :n ?n }}"
     assert peer.select(query, "mean", "third") == [(7 / 3, 1 / 3)]
 
 
@@ -92,27 +94,30 @@ def test_oxigraphs_broken_json_is_refused(tmp_path, monkeypatch):
             peer.endpoint.select(ENDLESS % "?b + ?d + ?f + ?i > 1590")
 
 
-def test_a_silent_cap_on_a_server_that_keeps_no_inner_order(oxigraph, proxy):
-    rows = numbered(oxigraph, 50)
-
-    def handle(call, forward):
-        if page := re.search(r"\} +LIMIT \d+ OFFSET (\d+)", call.text):
-            # The same rows again, as when another order puts them on this page.
-            return capped(Reply(first.body), lambda found: found[int(page[1]) % 14 :][:7])
-        return capped(forward(), lambda found: found[:7])
-
-    first = Reply(json.dumps({"results": {"bindings": oxigraph.endpoint.select(NUMBERS)}}).encode())
-    proxy.handle = handle
+def test_a_silent_cap_in_an_order_that_keeps_changing(oxigraph, proxy):
+    rows, chance = numbered(oxigraph, 50), random.Random(0)
+    proxy.handle = lambda _, forward: capped(
+        forward(), lambda found: chance.sample(found, min(len(found), 12))
+    )
     assert fetched(proxy.url) == rows
 
 
 def test_rows_that_paging_cannot_reach_are_an_error(oxigraph, proxy):
     numbered(oxigraph, 50)
-    proxy.handle = lambda call, forward: capped(
-        forward(), lambda found: [] if re.search("OFFSET [1-9]", call.text) else found[:20]
+    proxy.handle = lambda _, forward: capped(
+        forward(), lambda found: [row for row in found if f"{EX}s7" not in str(row)]
     )
-    with pytest.raises(RemoteError, match="counts 50 rows, but gave 20"):
+    with pytest.raises(RemoteError, match="counts 50 rows, but gave 49"):
         fetched(proxy.url)
+
+
+def test_computed_terms_survive_paging(virtuoso):
+    count = len(numbered(virtuoso, ROW_CAP + 9))
+    computed = '(IF(?n < 9, :low, :high) AS ?kind) (CONCAT("é😀", STR(?n)) AS ?text)'
+    query = subquery(f"{PREFIXES} SELECT ?s {computed} FROM :data {{ ?s :n ?n }}")
+    rows = fetching.Fetcher(virtuoso.endpoint).rows(query, ("s", "kind", "text"))
+    assert len(rows) == count
+    assert (f"<{EX}s3>", f"<{EX}low>", '"é😀3"') in rows
 
 
 def test_a_graph_that_changes_between_pages_is_read_again(oxigraph, proxy, monkeypatch):
@@ -149,7 +154,9 @@ def test_a_failure_is_tried_again_but_not_for_ever(oxigraph, proxy, failure):
 
 def test_pages_shrink_for_a_server_that_cannot_finish_a_large_one(oxigraph, proxy):
     rows = numbered(oxigraph, 1_500)
-    proxy.handle = lambda call, forward: Reply(b"{") if "LIMIT 1501" in call.text else forward()
+    proxy.handle = lambda call, forward: (
+        Reply(b"{") if re.search(r"LIMIT \d{5}", call.text) else forward()
+    )
     assert fetched(proxy.url) == rows
 
 

@@ -88,7 +88,7 @@ def test_any_rules_give_those_answers_on_a_real_server(peer):
 @pytest.mark.parametrize(
     "formula",
     ["x / y", "min(x, y) + max(y, 1)", "x ^ 3 + y ^ -2", "sqrt(x * y)", "log(x + y)", "exp(y) * x",
-     "y ^ x", "x ^ (y / 3)", "2 * [colour = red] - 0.5 * x + abs(y)"],
+     "sqrt([y > -1]) * x / 2", "y ^ x", "x ^ (y / 3)", "2 * [colour = red] - 0.5 * x + abs(y)"],
 )  # fmt: skip
 def test_each_operation(peer, formula):
     steps = (-8, -1, 0, 0.3, 1, 2, 4, 9)

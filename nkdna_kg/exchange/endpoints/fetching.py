@@ -2,12 +2,16 @@
 
 No header is relied on to tell of a cap. The server counts the different rows, and pages are read
 until there are that many different ones, which holds whatever their order was.
+
+Nothing is sorted: Virtuoso's sort turns computed IRIs into text, and loses letters beyond ASCII.
+Its unsorted pages overlap, so a result that is capped is cut up by a hash of its first column.
 """
 
 import hashlib
 import math
 from collections.abc import Sequence
 from functools import cached_property, lru_cache
+from itertools import pairwise
 
 import numpy as np
 from pyoxigraph import Literal, NamedNode
@@ -38,9 +42,8 @@ _PARTS, _PROBE = "nkdna_parts", 0.7853981633974483
 # Virtuoso's STR gives 16 digits of most numbers, and 6 of some. Six digits of a last part this
 # small leave no doubt of the sum.
 _FEW_PARTS, _ALL_PARTS, _LAST_PART = 2, 4, 1e-13
-# Where each try sorts. Virtuoso pages past 10,000 rows only if a subquery does, though the standard
-# does not promise to keep such an order.
-_ORDERS = ("inner", "inner", "outer")
+# How full each try means a page to be, where the result is cut up by hash.
+_FILLS = (0.8, 0.4, 0.2)
 
 
 class _TooFewPartsError(RemoteError):
@@ -56,18 +59,24 @@ class Fetcher:
 
         The columns among `numbers` are kept from being rounded.
         """
-        group = f"{{ SELECT DISTINCT {_listed(names)} WHERE {query.group} }}"
+        group = _distinct(query, names)
         exact = numbers if numbers and self._rounds else ()
         total = self.endpoint.count(query.prologue, group, query.dataset)
-        for order in _ORDERS:
+        page_size = max(PAGE_CELLS // len(names), 1)
+        for attempt, fill in enumerate(_FILLS):
             if total * len(names) > limits.FETCHED_CELLS:
                 raise InputError(
                     f"the query finds {total:,} rows of {len(names)} values, and at most "
                     f"{limits.FETCHED_CELLS:,} values are fetched; narrow it, as with a FILTER"
                 )
-            rows, pages = self._paged(query, names, exact, order, total)
-            if pages == 1 and len(rows) == total:
-                return rows
+            pages = _Pages(self.endpoint, query, names, exact, page_size)
+            if not attempt:
+                pages.read(total)
+            if attempt or pages.is_capped:
+                pages.read_by_hash(total, fill)
+            if pages.count == 1 and len(pages.rows) == total:
+                return list(pages.rows)
+            rows, page_size = list(pages.rows), pages.size
             before, total = total, self.endpoint.count(query.prologue, group, query.dataset)
             if len(rows) == before == total:
                 return rows
@@ -76,59 +85,86 @@ class Fetcher:
             "changing, or it limits its results in a way that paging cannot get past"
         )
 
-    def _paged(
-        self, query: Subquery, names: Sequence[str], exact: Sequence[str], order: str, total: int
-    ) -> tuple[list[Row], int]:
-        """The rows, and the number of pages."""
-        sort = f"ORDER BY {_listed(names)}"
-        rest = (
-            f"{query.dataset} WHERE {{ {{ SELECT DISTINCT {_listed(names)} WHERE {query.group} "
-            f"{sort * (order == 'inner')} }} }} {sort * (order == 'outer')}"
-        )
-        rows: dict[Row, None] = {}
-        size, offset, pages, parts = max(PAGE_CELLS // len(names), 1), 0, 0, _FEW_PARTS
-        while not pages or offset < total:
-            # One more than is left, to see whether the count was short.
-            asked = min(size, total - offset + 1)
-            more = _in_parts(exact, parts)
-            text = f"{query.prologue}SELECT {_listed(names)} {more} {rest}"
-            try:
-                page = self.endpoint.select(f"{text} LIMIT {asked} OFFSET {offset}")
-                rows |= dict.fromkeys(self._read(page, names, exact))
-            except _TooFewPartsError:
-                if parts == _ALL_PARTS:
-                    raise
-                parts = _ALL_PARTS
-                continue
-            except (PassingError, TooLargeError):
-                if asked <= _SMALLEST_PAGE:
-                    raise
-                size = max(asked // 8, _SMALLEST_PAGE)
-                continue
-            offset, pages = offset + len(page), pages + 1
-            if not page:
-                break
-        return list(rows), pages
-
-    def _read(self, page: list[Binding], names: Sequence[str], exact: Sequence[str]) -> list[Row]:
-        try:
-            for solution in page if exact else ():
-                _restore(solution, exact)
-            return list(zip(*(_column(page, name) for name in names), strict=True))
-        except (ValueError, LookupError, TypeError, AttributeError) as error:
-            cause = f"{self.endpoint.name} gave a value that is no RDF term"
-            raise RemoteError(f"{cause}: {str(error)[:200]!r}") from None
-
     @cached_property
     def _rounds(self) -> bool:
         """Whether results have fewer digits than the server holds. Virtuoso's have six."""
         for exact in ([], ["x"]):
             probe = f"SELECT ?x {_in_parts(exact, _ALL_PARTS)} {{ BIND({_PROBE!r}e0 AS ?x) }}"
-            rows = self._read(self.endpoint.select(probe), ["x"], exact)
+            rows = _read(self.endpoint, self.endpoint.select(probe), ["x"], exact)
             found = terms_of(cell for (cell,) in rows).values()
             if list(map(python_value, found)) == [_PROBE]:
                 return bool(exact)
         raise RemoteError(f"{self.endpoint.name} rounds its numbers, and cannot be kept from it")
+
+
+class _Pages:
+    """One try. `size` is the most rows that a page is known, or hoped, to hold."""
+
+    def __init__(
+        self,
+        endpoint: Endpoint,
+        query: Subquery,
+        names: Sequence[str],
+        exact: Sequence[str],
+        size: int,
+    ) -> None:
+        self._endpoint, self._query, self._names, self._exact = endpoint, query, names, exact
+        self.size, self.count, self.is_capped, self._parts = size, 0, False, _FEW_PARTS
+        self.rows: dict[Row, None] = {}
+
+    def read(self, total: int) -> None:
+        """Page after page, unless the first comes short."""
+        offset = self._page("", 0)
+        if 0 < offset < min(self.size, total):
+            self.size, self.is_capped = offset, True
+        while not self.is_capped and offset < total and (found := self._page("", offset)):
+            offset += found
+
+    def read_by_hash(self, total: int, fill: float) -> None:
+        shares = max(math.ceil(total / (self.size * fill)), 1)
+        key = f'MD5(COALESCE(STR(?{self._names[0]}), ""))'
+        for low, high in pairwise([*(f"{n * 16**8 // shares:08x}" for n in range(shares)), "g"]):
+            share, offset = f'FILTER({key} >= "{low}" && {key} < "{high}")', 0
+            while (found := self._page(share, offset)) >= self.size and offset < total:
+                offset += found
+
+    def _page(self, share: str, offset: int) -> int:
+        query, listed = self._query, _listed(self._names)
+        while True:
+            try:
+                page = self._endpoint.select(
+                    f"{query.prologue}SELECT {listed} {_in_parts(self._exact, self._parts)} "
+                    f"{query.dataset} WHERE {{ {_distinct(query, self._names)} {share} }} "
+                    f"LIMIT {self.size} OFFSET {offset}"
+                )
+                self.rows |= dict.fromkeys(_read(self._endpoint, page, self._names, self._exact))
+            except _TooFewPartsError:
+                if self._parts == _ALL_PARTS:
+                    raise
+                self._parts = _ALL_PARTS
+            except (PassingError, TooLargeError):
+                if self.size <= _SMALLEST_PAGE:
+                    raise
+                self.size = max(self.size // 16, _SMALLEST_PAGE)
+            else:
+                self.count += 1
+                return len(page)
+
+
+def _read(
+    endpoint: Endpoint, page: list[Binding], names: Sequence[str], exact: Sequence[str]
+) -> list[Row]:
+    try:
+        for solution in page if exact else ():
+            _restore(solution, exact)
+        return list(zip(*(_column(page, name) for name in names), strict=True))
+    except (ValueError, LookupError, TypeError, AttributeError) as error:
+        cause = f"{endpoint.name} gave a value that is no RDF term"
+        raise RemoteError(f"{cause}: {str(error)[:200]!r}") from None
+
+
+def _distinct(query: Subquery, names: Sequence[str]) -> str:
+    return f"{{ SELECT DISTINCT {_listed(names)} WHERE {query.group} }}"
 
 
 def _listed(names: Sequence[str]) -> str:

@@ -34,10 +34,10 @@ class Entry:
 
 def read_ledger(fetcher: Fetcher) -> dict[str, Entry]:
     """By the domain's name. No graph outside a domain's own IRI counts as its part."""
-    rows = fetcher.rows(Subquery(f"{{ GRAPH {LEDGER} {{ ?s ?p ?o }} }}"), "spo")
+    rows = fetcher.rows(Subquery(f"{{ GRAPH {LEDGER} {{ ?s ?p ?o }} }}"), "ops")
     terms = terms_of(cell for row in rows for cell in row)
     facts: dict[tuple[str, object], list[str]] = defaultdict(list)
-    for subject, link, value in rows:
+    for value, link, subject in rows:
         facts[python_value(terms[subject]), terms[link]].append(str(python_value(terms[value])))
 
     def one(subject: str, link: NamedNode) -> str | None:

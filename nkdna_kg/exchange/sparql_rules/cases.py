@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from nkdna_kg.exchange.endpoints.ledger import LEDGER, STATE, UNFINISHED
 from nkdna_kg.exchange.sparql_rules.steps import (
-    NONE,
+    MISSING,
     Steps,
     among,
     compared,
@@ -48,10 +48,7 @@ class Experiences:
         self._values: dict[str, str] = {}
 
     def value(self, name: str) -> str:
-        """A variable with a double, which for a date is its days, or with a category's text.
-
-        A missing number is unbound, and a missing category is the empty string.
-        """
+        """A variable with a double, which for a date is its days, or with a category's text."""
         if name not in self._values:
             variable = self.knowledge.variables[name]
             given = self._given(name)
@@ -105,7 +102,8 @@ class Experiences:
     def _days(self, variable: NumberVariable, given: str) -> str:
         """From the text, since engines differ on dates beside times, and on absent zones."""
         bind = self.steps.bind
-        text = bind(f'IF(REGEX(STR({given}), "{_ISO_DATE}"), STR({given}), {NONE})', "date")
+        is_date = self.steps.flag(f'REGEX(COALESCE(STR({given}), ""), "{_ISO_DATE}")', "is_date")
+        text = bind(f'IF({is_date}, STR({given}), "1970-01-01")', "date")
         time = bind(f'IF(CONTAINS({text}, "T"), STRAFTER({text}, "T"), "00:00:00")', "time")
         zone = f"SUBSTR({time}, STRLEN({time}) - 4)"
         sign = f'IF(CONTAINS({time}, "+"), 1e0, IF(CONTAINS({time}, "-"), -1e0, 0e0))'
@@ -123,7 +121,8 @@ class Experiences:
         leaps = f"((FLOOR({year} / 4e0) - FLOOR({year} / 100e0)) + FLOOR({year} / 400e0))"
         before = f"FLOOR((153e0 * ({month} + IF({month} < 3e0, 9e0, -3e0)) + 2e0) / 5e0)"
         day = f"((365e0 * {year} + {leaps} + {before} + {digits(text, 9)}) - 719469e0)"
-        return f"({day} * {MILLISECONDS_A_DAY}e0 + {clock}) / {MILLISECONDS_A_DAY}e0"
+        days = f"({day} * {MILLISECONDS_A_DAY}e0 + {clock}) / {MILLISECONDS_A_DAY}e0"
+        return f"IF({is_date}, {days}, {MISSING})"
 
 
 class Entities(Experiences):
@@ -187,18 +186,18 @@ class Entities(Experiences):
 
     def _number(self, variable: NumberVariable, given: str) -> str:
         bind, name = self.steps.bind, variable.name
-        wide = bind(f"{_DOUBLE}({given})", name)
+        wide = bind(f"COALESCE({_DOUBLE}({given}), {MISSING})", name)
         # An xsd:float counts as its shortest text. Virtuoso's STR is longer, so try six digits.
         scales = "".join(f"IF(ABS({wide}) < 1e{n}, 1e{6 - n}, " for n in range(-3, 6))
         scale = bind(f"{scales}1e0{')' * 9}", "scale")
         short = bind(f"FLOOR({wide} * {scale} + 0.5e0) / {scale}", "short")
         is_short = compared(f"{_DOUBLE}({_FLOAT}({short}))", "=", wide)
         as_float = f"IF({is_short}, {short}, {_DOUBLE}(STR({given})))"
-        value = bind(f"IF(DATATYPE({given}) = {_FLOAT}, {as_float}, {wide})", name)
+        value = bind(f"IF(COALESCE(DATATYPE({given}) = {_FLOAT}, false), {as_float}, {wide})", name)
         fits = is_known(value)
         if not takes_truths(variable):
             fits = every([fits, negated(among(self._text(given), ("true", "false")))])
-        value = bind(f"IF({fits}, {value}, {NONE})", name)
+        value = bind(f"IF({fits}, {value}, {MISSING})", name)
         self._check(given, is_known(value), MISSING_NUMBER_MARKS)
         return value
 

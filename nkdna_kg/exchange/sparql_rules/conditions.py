@@ -3,6 +3,8 @@
 from nkdna_kg.exchange.sparql_rules.arithmetic import APPROXIMATED, Arithmetic
 from nkdna_kg.exchange.sparql_rules.cases import Experiences
 from nkdna_kg.exchange.sparql_rules.steps import (
+    MISSING,
+    compared,
     every,
     is_known,
     negated,
@@ -55,14 +57,14 @@ class Expressions:
         return self._made[name, None]
 
     def function(self, formula: Formula, hint: str = "operand") -> str:
-        """A variable, which is finite or unbound."""
+        """A variable, which is finite or MISSING."""
         if isinstance(formula, Operation):
             return self._arithmetic.finite(self._formula(formula), hint)
         return self.steps.bind(self._formula(formula), hint)
 
     def _formula(self, formula: Formula) -> str:
         if isinstance(formula, str):
-            return self.value(formula)
+            return self._bound(self.value(formula))
         if isinstance(formula, Comparison):
             return one_if(self.test(formula))
         if not isinstance(formula, Operation):
@@ -74,19 +76,25 @@ class Expressions:
         self.approximates |= op in APPROXIMATED and (op, last) != ("^", 2)
         return self._arithmetic.careful(op, [*map(self.function, operands)], last)
 
+    def _bound(self, value: str) -> str:
+        return f"COALESCE({value}, {MISSING})" if value in self._cases.given.values() else value
+
     def _comparison(self, test: Comparison, reading: Reading) -> str:
         value = self.value(test.variable)
         is_text = isinstance(self._cases.knowledge.variables.get(test.variable), CategoryVariable)
-        known = f'({value} != "")' if is_text else is_known(value)
+        known = f'({value} != "")' if is_text else is_known(self._bound(value))
         if test.op in ("missing", "present"):
             return known if test.op == "present" else negated(known)
         denies, if_missing = test.op in ("!=", "not in"), reading == "possibly"
+        op = {"in": "=", "not in": "!="}.get(test.op, test.op)
+        join = self.steps.every if denies else self.steps.some
         if is_text:
             holds = self._cases.is_one_of(test.variable, map(str, test.values))
             holds = negated(holds) if denies else holds
-            return some([negated(known), holds]) if if_missing else every([known, holds])
-        op = {"in": "=", "not in": "!="}.get(test.op, test.op)
-        # A missing value gets the difference that gives the right answer for it.
-        gap = number(_DIFFERENCES[op][if_missing])
-        tests = (f"(COALESCE({value} - {number(float(x))}, {gap}) {op} 0e0)" for x in test.values)
-        return (self.steps.every if denies else self.steps.some)(tests)
+        elif value in self._cases.given.values():
+            # This is the shortest: a missing value gets the difference that gives its answer.
+            gap, numbers = number(_DIFFERENCES[op][if_missing]), map(float, test.values)
+            return join(f"(COALESCE({value} - {number(x)}, {gap}) {op} 0e0)" for x in numbers)
+        else:
+            holds = join(compared(value, op, float(x)) for x in test.values)
+        return some([negated(known), holds]) if if_missing else every([known, holds])

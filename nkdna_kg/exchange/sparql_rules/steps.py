@@ -11,10 +11,9 @@ from pyoxigraph import Literal
 
 from nkdna_kg.model.graph_source import CASE
 
-# Never bound, so that whatever is computed from it is missing.
-NONE = "?none"
+MISSING = '"INF"^^<http://www.w3.org/2001/XMLSchema#double>'
 TRUE, FALSE = "(1 = 1)", "(1 = 0)"
-_VARIABLE = re.compile(r'"(?:[^"\\]|\\.)*"|(\?\w+)')
+_VARIABLE = re.compile(r'"(?:[^"\\]|\\.)*"|<http[^>]*>|(\?\w+)')
 # Virtuoso copies a BIND into each of its uses, except across a SELECT DISTINCT.
 _COPIED_CODE = 600
 # It also limits the code of one SELECT. A test is cut into parts well below that.
@@ -46,7 +45,7 @@ class Steps:
 
     def bind(self, expression: str, hint: str = "step", first: bool = False) -> str:
         """With `first`, in the innermost SELECT, even if that is full."""
-        if re.fullmatch(r"\?\w+", expression) and expression != NONE:
+        if re.fullmatch(r"\?\w+", expression):
             return expression
         if expression not in self._names:
             used = [self._steps[name] for name in _variables(expression) if name in self._steps]
@@ -150,8 +149,8 @@ def one_if(test: str) -> str:
 
 
 def is_known(value: str) -> str:
-    """Whether a number is bound, and finite."""
-    return f"(COALESCE({value} * 0e0, 1e0) = 0e0)"
+    """Whether a number is finite. NaN equals anything on Virtuoso, and is an error on Oxigraph."""
+    return f"COALESCE(ABS({value}) < 1.79e308, false)"
 
 
 def compared(left: str, op: str, right: float | str) -> str:

@@ -11,7 +11,6 @@ from nkdna_kg.exchange.sparql_rules.choosing import Choice, choices, unlike_trai
 from nkdna_kg.exchange.sparql_rules.conditions import Expressions
 from nkdna_kg.exchange.sparql_rules.steps import (
     FALSE,
-    NONE,
     SELECT_CODE,
     Steps,
     in_runs,
@@ -23,6 +22,7 @@ from nkdna_kg.model.graph_source import CASE
 from nkdna_kg.model.knowledge import Knowledge
 from nkdna_kg.model.notes import note
 from nkdna_kg.model.variables import CategoryVariable
+from nkdna_kg.rdf.vocabulary import term
 from nkdna_kg.sparql.outcomes import graph_terms
 
 _APPROXIMATE = (
@@ -80,16 +80,18 @@ def query_text(knowledge: Knowledge, *, on_experience: bool = False) -> str:
 
 def _first(steps: Steps, options: list[Choice]) -> str:
     """The place, from 1, of the choice that decides; 0 if none does."""
-    tried = []
+    # Side by side, so that a long list does not nest deeply.
+    digits, tried = len(str(len(options))), []
+    nobody = quoted("0" * digits)
     for place, each in enumerate(options, 1):
-        result = f"IF({each.overruled}, 0, {place})" if each.overruled else place
-        tried.append(f"\n  IF({each.test}, {result}, {NONE})")
-    earlier: list[str] = []
-    for run in in_runs(parts := [*tried, "\n  0"], SELECT_CODE):
-        earlier = [
-            steps.bind(f"COALESCE({','.join([*earlier, *parts[run], ' ' + NONE])})", "first")
-        ]
-    return earlier[0]
+        result = quoted(f"{place:0{digits}}")
+        result = f"IF({each.overruled}, {nobody}, {result})" if each.overruled else result
+        tried.append(f'\n  IF({each.test}, {result}, "")')
+    earlier = '""'
+    for run in in_runs(parts := [*tried, f"\n  {nobody}"], SELECT_CODE):
+        places = ",".join([earlier, *parts[run]])
+        earlier = steps.bind(f"SUBSTR(CONCAT({places}), 1, {digits})", "first")
+    return f"COALESCE({term('xsd:integer')}({earlier}), 0)"
 
 
 def _row(knowledge: Knowledge, place: int, choice: Choice, trusted: bool) -> str:
