@@ -131,6 +131,12 @@ class Domain:
 
         return decisions_of(self._decider(), table, using, reading, ray)
 
+    def decide_at(self, endpoint: str, *, using: Using = "all") -> dict[str, Decision]:
+        """The decision for each entity that the domain's query finds on a SPARQL server, by IRI."""
+        from nkdna_kg.api.remote_entities import decide_at
+
+        return decide_at(self._decider(), endpoint, using)
+
     def explain_all(
         self, table: Any, *, using: Using = "all", **reading: Unpack[Reading]
     ) -> Iterator[Explanation]:
