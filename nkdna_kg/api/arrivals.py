@@ -43,6 +43,8 @@ class Arrival:
         self._entries: dict[str, Entry] = {}
         self._checked: set[str] = set()
         self._name = key.partition("/")[2]
+        # Rows that the current version does without, such as those recorded after a pinned one.
+        self.former: Mapping[str, str] = {}
 
     def wanted(self, base: Snapshot, standing: Standing) -> list[str]:
         versions = [] if standing == "behind" else self._with_content
@@ -138,7 +140,8 @@ class Arrival:
         return label if label and batch.id in self.offer.has_rows else None
 
     def _held(self, base: Snapshot) -> Mapping[str, str]:
-        return base.holdings(self._name) if self.offer.version.kind == "domain" else {}
+        held = base.holdings(self._name) if self.offer.version.kind == "domain" else {}
+        return {**self.former, **held} if self.former else held
 
     def _outline(self, base: Snapshot) -> Knowledge:
         return outline(self._contents.objects, self._contents.version(base.version_of(self._name)))
@@ -230,11 +233,17 @@ def landed(
         raise
 
 
+def stands_for(ours: Version, theirs: Version) -> bool:
+    """Whether it is that version, or what a pull has made of it under another name."""
+    return ours == theirs or (ours.key != theirs.key and ours.parents[-1:] == (theirs.hash,))
+
+
 def result_of(base: Snapshot, arrival: Arrival, standing: Standing) -> str:
     if (head := base.heads.get(arrival.key)) is None:
         return "added"
     if standing == "behind":
-        return "unchanged" if head.version == arrival.offer.version.hash else "newer"
+        ours = base.contents.version(head.version)
+        return "unchanged" if stands_for(ours, arrival.offer.version) else "newer"
     return "updated" if standing == "ahead" else "merged"
 
 

@@ -16,6 +16,7 @@ from nkdna_kg.model.integrity import check_knowledge
 from nkdna_kg.model.knowledge import Knowledge
 from nkdna_kg.model.printing import Statement
 from nkdna_kg.store import history
+from nkdna_kg.store.ancestry import has_content
 from nkdna_kg.store.changes import SetDomain
 from nkdna_kg.store.repository import Repository
 from nkdna_kg.store.rule_versions import rules_version
@@ -85,7 +86,10 @@ def _versions_since(base: Snapshot, exported: Knowledge) -> list[Knowledge]:
         parents = contents.version(name).parents
         if not parents or (name := parents[0]) not in contents.objects:
             return []
-        versions.append(contents.knowledge(name))
+        if (earlier := contents.version(name)).name == exported.name and has_content(
+            contents, earlier
+        ):
+            versions.append(contents.knowledge(name))
     return versions[::-1]
 
 

@@ -8,7 +8,7 @@ from nkdna_kg.api.uniting import Reader
 from nkdna_kg.model.conflicts import Referee
 from nkdna_kg.model.errors import ConflictError, InputError
 from nkdna_kg.model.notes import note
-from nkdna_kg.store.ancestry import common_ancestors, is_copy_of
+from nkdna_kg.store.ancestry import common_ancestors, has_content, is_copy_of
 from nkdna_kg.store.changes import SetDomain, SetGraph
 from nkdna_kg.store.restricting import restriction_of
 from nkdna_kg.store.snapshot import Snapshot
@@ -74,7 +74,7 @@ def _content(base: Snapshot, version: Version, ancestry: list[Version]) -> Entry
     def is_held(each: Version) -> bool:
         # A history can name any hash, which must not draw in what its author may not read.
         allowed = each.key == ours.key or (each.kind == ours.kind and not restriction_of(base))
-        return allowed and all(name in contents.objects for name in (each.triples, *each.tensors))
+        return allowed and has_content(contents, each)
 
     if version.kind == "graph":
         return SetGraph(ours.name, contents.triples(version.hash)) if is_held(version) else None

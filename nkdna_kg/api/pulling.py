@@ -3,9 +3,9 @@
 from dataclasses import dataclass, replace
 from functools import partial
 
-from nkdna_kg.api.arrivals import Arrival, Entry, landed, result_of
+from nkdna_kg.api.arrivals import Arrival, Entry, landed, result_of, stands_for
 from nkdna_kg.api.sites import Site
-from nkdna_kg.api.transfers import Scope, carry, connected, known_from
+from nkdna_kg.api.transfers import Scope, carry, connected, known_from, note_rows_left
 from nkdna_kg.exchange.offers import Offer, Remote
 from nkdna_kg.exchange.remotes import PathLike
 from nkdna_kg.model.conflicts import Preference, Referee
@@ -13,6 +13,7 @@ from nkdna_kg.model.errors import ConflictError, InputError
 from nkdna_kg.model.names import check_domain_name
 from nkdna_kg.model.notes import note
 from nkdna_kg.model.transfers import Transfer
+from nkdna_kg.store import history
 from nkdna_kg.store.ancestry import Standing, standing_of
 from nkdna_kg.store.changes import SetDomain
 from nkdna_kg.store.marks import Pins
@@ -83,22 +84,33 @@ class _Puller:
             if ours and key == self._pinned == source and self._has_seen(key, ours.version):
                 self._seen = ours.version
             sizes[key] = self._fetch(base, offer, key, self._standing(base, key, offer))
-            arrivals.append(self._here.arrival(offer, key))
+            arrivals.append(self._arrival(offer, key))
         results = landed(self._repository, "pull", arrivals, partial(self._plan, arrivals))
         for arrival, result in zip(arrivals, results, strict=True):
             done[arrival.key] = Transfer.of(arrival.key, *result, *sizes[arrival.key])
+        note_rows_left((arrival.offer for arrival in arrivals), heads)
         pinned = {a.key: a.offer.version.hash for a in arrivals if a.key == self._pinned}
         for source, key in keys.items():
             if key not in base.heads or (source == named and asked.at is not None):
                 self._pins.set(key, pinned.get(key))
         return [done[key] for key in keys.values()]
 
+    def _arrival(self, offer: Offer, key: str) -> Arrival:
+        """When a pin moves, the rows that it had put out of the way come back."""
+        arrival, repository = self._here.arrival(offer, key), self._repository
+        if self._asked.at is not None and self._pins.of(key):
+            batches, commits = repository.contents.batches, history.commits(repository)
+            lists = {head.rows for commit in commits if (head := commit.moves.get(key))}
+            former = {item for name in lists for item in batches.holdings(name).items()}
+            arrival.former = {batch: name for batch, name in former if name in batches.objects}
+        return arrival
+
     def _has_seen(self, key: str, version: str) -> bool:
         newest = self._there.offer(key, None, [version], self._scope.with_experience)
         return any(version in (each.hash, *each.parents) for each in newest.lineage)
 
     def _fetch(self, base: Snapshot, offer: Offer, key: str, standing: Standing) -> tuple[int, int]:
-        wanted = self._here.arrival(offer, key).wanted(base, standing)
+        wanted = self._arrival(offer, key).wanted(base, standing)
         return carry(self._there, self._here, offer, key, wanted, self._scope.with_experience)
 
     def _standing(self, base: Snapshot, key: str, offer: Offer) -> Standing:
@@ -107,8 +119,7 @@ class _Puller:
         if standing == "ahead" or not (self._asked.overwrite or key == self._pinned):
             return standing
         ours = base.contents.version(base.heads[key].version)
-        is_copy = key != offer.version.key and ours.parents[-1:] == (offer.version.hash,)
-        if ours == offer.version or (is_copy and not self._asked.overwrite):
+        if ours == offer.version or (stands_for(ours, offer.version) and not self._asked.overwrite):
             return "behind"
         if not self._asked.overwrite and ours.hash != self._seen:
             raise ConflictError(

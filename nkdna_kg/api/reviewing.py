@@ -13,6 +13,7 @@ from nkdna_kg.exchange.owl.terms import Names
 from nkdna_kg.exchange.owl.writing import review_triples, write_rdf_xml
 from nkdna_kg.model.errors import located
 from nkdna_kg.model.notes import note
+from nkdna_kg.store.ancestry import has_content
 from nkdna_kg.store.changes import SetDomain, SetGraph
 from nkdna_kg.store.repository import Repository
 from nkdna_kg.store.snapshot import Snapshot
@@ -65,7 +66,11 @@ def _axioms_version(snapshot: Snapshot, names: Names) -> str | None:
 def _stored(snapshot: Snapshot, names: Names, version: str | None) -> Axioms:
     """None for a version that was never here, so that a file from elsewhere removes nothing."""
     newest = _axioms_version(snapshot, names)
-    known = [each.hash for each in snapshot.contents.ancestry(newest)] if newest else []
-    if version is None or version not in known or version not in snapshot.contents.objects:
+    known = {each.hash: each for each in snapshot.contents.ancestry(newest)} if newest else {}
+    if (
+        version is None
+        or version not in known
+        or not has_content(snapshot.contents, known[version])
+    ):
         return {}
     return by_content(snapshot.contents.triples(version), names)

@@ -75,6 +75,8 @@ def _shared(
         raise unknown_name(kind, name, snapshot.names("graph" if kind == "graph" else "domain"))
     found = snapshot.heads[key].version if at is None else history.held(repository, key, at)
     version = snapshot.contents.version(found)
+    if version.key != key:
+        raise repository.folder.damaged(key, "has another's version")
     _check_discreet(snapshot, version, with_rows)
     return version
 

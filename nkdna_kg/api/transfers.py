@@ -1,7 +1,7 @@
 """Pushing, and what pulling has in common with it."""
 
 import os
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from itertools import groupby, islice
@@ -139,11 +139,15 @@ def push(
             results = there.accept(list(together.values()))
             for key, result, size in zip(together, results, sizes, strict=True):
                 done[key] = Transfer.of(key, *result, *size)
-    left = [o.version.name for o in offers if not o.batches and snapshot.heads[o.version.key].rows]
-    if left:
+    note_rows_left(offers, snapshot.heads)
+    return [done[key] for key in keys]
+
+
+def note_rows_left(offers: Iterable[Offer], heads: Mapping[str, Head]) -> None:
+    """`heads` are the sender's."""
+    if left := [o.version.name for o in offers if not o.batches and heads[o.version.key].rows]:
         whose = left[0] if len(left) == 1 else counted(len(left), "domain")
         note(f"Left out the recorded rows of {whose}; --with-experience includes them.")
-    return [done[key] for key in keys]
 
 
 def _place(repository: Repository, offer: Offer) -> int:

@@ -7,6 +7,7 @@ from typing import Literal, TypeAlias
 
 from pyoxigraph import NamedNode
 
+from nkdna_kg.model.errors import StoreError
 from nkdna_kg.model.knowledge import Knowledge
 from nkdna_kg.rdf.codec import decode, encode
 from nkdna_kg.rdf.triples import Source
@@ -27,6 +28,11 @@ def walk(contents: Contents, start: str, stop: Container[str] = ()) -> Iterator[
             yield (version := contents.version(name))
             waiting += [parent for parent in version.parents if parent not in seen]
             seen.update(version.parents)
+
+
+def has_content(contents: Contents, version: Version) -> bool:
+    """Of one that was made elsewhere, only the hashes may be here."""
+    return all(name in contents.objects for name in (version.triples, *version.tensors))
 
 
 def standing_of(base: Snapshot, key: str, lineage: Sequence[Version]) -> Standing:
@@ -64,5 +70,8 @@ def is_copy_of(contents: Contents, ours: Version, theirs: Version) -> bool:
 @lru_cache(maxsize=8)
 def outline(objects: Objects, version: Version) -> Knowledge:
     """A domain whose large tensors are empty, and so need not be fetched."""
-    triples, _ = stored(version, objects.get)
+    try:
+        triples, _ = stored(version, objects.get)
+    except SyntaxError as error:
+        raise StoreError(f"the version {version.hash[:12]} is damaged: {error}") from None
     return decode(Source(triples, lambda _: b""), NamedNode(domain_iri(version.name)))

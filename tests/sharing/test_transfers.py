@@ -125,19 +125,39 @@ def test_a_version_stays_pinned_until_that_is_lifted(a, b, remote, name):
         b.pull(remote, name, at="abcdef")
 
 
+def test_rows_that_a_pin_put_out_of_the_way_come_back(pair, folder):
+    a = pair[0]
+    a.push(folder)
+    a.record("shop", [GRID[0] | {"buy": "no"}])
+    a.push(folder)
+    for at, count in ((1, 300), ("latest", 301)):
+        a.pull(folder, "shop", at=at)
+        assert a["shop"].experience_count == count
+
+
+def test_rules_that_were_exported_before_a_pull_can_be_imported_after_it(pair):
+    a, b = pair
+    text = str(b["shop"].rules)
+    for rule in "PQ":
+        add(a, rule)
+    b.pull(a.path)
+    b.add_rules("shop", text.replace("x < 2 THEN no", "x < 2 THEN maybe"))
+    assert experts(b) == ["P", "Q", "R1"]
+
+
 def test_a_pin_takes_no_work_away_unasked(pair):
     a, b = pair
     first = a["shop"].version
     add(b, "Q")
     with pytest.raises(ConflictError, match=r"remote has not seen; --as NAME.*--replace"):
         b.pull(a.path, "shop", at=1)
-    for result in ("added", "newer"):
-        assert b.pull(a.path, "shop", at=1, name="old")[0].result in (result, "unchanged")
+    for result in ("added", "unchanged"):
+        assert b.pull(a.path, "shop", at=1, name="old")[0].result == result
     assert (experts(b), experts(b, "old")) == (["Q"], [])
     assert b.pull(a.path, "shop", at=1, replace=True)[0].version == first
 
 
-def test_a_domain_under_another_name_follows_and_merges(stocked, pair, b):
+def test_a_domain_under_another_name_follows_and_merges(pair, b):
     a = pair[0]
     b.pull(a.path, "shop", name="mine")
     add(a, "P")
