@@ -9,8 +9,8 @@ from nkdna_kg.api.knowledge_base import KnowledgeBase
 DOMAIN = "lander"
 ENVIRONMENT = "LunarLanderContinuous-v3"
 MISSION = "survey"
-WAYPOINTS = {"west": (-0.4, 1.1), "low": (0.0, 0.65), "east": (0.45, 1.0)}
-_SKILLS, _FLIGHTS = 24, 10
+WAYPOINTS = {"west": (-0.4, 1.1), "low": (0.1, 0.65), "east": (0.45, 1.0)}
+_SKILLS, _FLIGHTS = 24, 3
 
 
 def mission_text(waypoints: dict[str, tuple[float, float]], radius: float = 0.1) -> str:
@@ -30,7 +30,7 @@ def made(domain: Domain) -> bool:
     """Whether the domain is one that this demo left."""
     knowledge = domain.knowledge
     count = len(knowledge.skills.skills) if knowledge.skills else 0
-    return count == _SKILLS and [mission.name for mission in knowledge.missions] == [MISSION]
+    return count == _SKILLS and MISSION in (mission.name for mission in knowledge.missions)
 
 
 def run(kb: KnowledgeBase, seed: int) -> Iterator[str]:

@@ -3,11 +3,13 @@
 A skill is joined to those nearest to it, and to those that follow it in a mission.
 """
 
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
+from nkdna_kg.model.errors import InputError, ValidationError
 from nkdna_kg.model.experience import Floats, Indices
 from nkdna_kg.model.missions import Subtask
 from nkdna_kg.model.network import GRAPH_INPUT, GRAPH_OUTPUT, OperatorGraph
@@ -105,7 +107,11 @@ def nodes_of(recaller: Recaller) -> Nodes:
         return int(nodes.neighbours(point[None], 1)[0, 0])
 
     for mission in recaller.knowledge.missions:
-        at = {subtask.name: place(subtask) for subtask in mission.subtasks}
+        at = {}
+        for subtask in mission.subtasks:
+            # The memory may have been taught again with other parameters; a run says so.
+            with suppress(InputError):
+                at[subtask.name] = place(subtask)
         # A link from ANY says nothing about which skills go together.
         for link in (each for each in mission.links if {each.source, each.target} <= at.keys()):
             nodes.follows[at[link.source], at[link.target]] = 1
@@ -144,6 +150,8 @@ def link_shares(network: SkillGraph, nodes: Nodes, vector: Floats, skill: int | 
 def _run(graph: OperatorGraph, features: Floats, outputs: int) -> Floats:
     rows = features.reshape(-1, features.shape[-1])
     (said,) = Session(graph, rows.shape[1], outputs).run([GRAPH_OUTPUT], {GRAPH_INPUT: rows})
+    if said.shape != (len(rows), outputs) or not np.isfinite(said).all():
+        raise ValidationError("the graph network does not fit the skills; learn it again")
     return said.reshape(*features.shape[:-1], outputs)
 
 
