@@ -17,6 +17,7 @@ NAMES = (
     "reasoning",
     "endpoint",
     "soak",
+    "scale",
     "cluster",
     "sharing",
     "publishing",

@@ -66,7 +66,7 @@ def delimited_chunks(path: Path, expected: Collection[str]) -> Callable[[], Iter
     def read() -> Iterator[Table]:
         with reading(path), path.open(encoding="utf-8-sig", newline="") as file:
             blocks = _Blocks(path, file, separator, header_line)
-            yield from (_as_meant(table, separator) for table in blocks.tables())
+            yield from blocks.tables()
             if not next(readings):
                 note_skipped(str(path), "line", blocks.skipped, blocks.last)
 
@@ -102,6 +102,8 @@ class _Blocks:
             lines = list(islice(self._file, self._size))
             if len(places):
                 table = Table(frame_of(source, header, columns), source, places)
+                protects = not found or "'" in text or "=" in text
+                table = _as_meant(table, self._separator, protects=protects)
                 self.last = places[-1]
                 if not any(map(str.strip, lines)):
                     refuse_totals(table)
@@ -128,10 +130,13 @@ def _best_layout(sample: list[str], expected: Collection[str]) -> tuple[int, str
     return header_line, separator, int(fit[-1])
 
 
-def _as_meant(table: Table, separator: str) -> Table:
+def _as_meant(table: Table, separator: str, *, protects: bool = True) -> Table:
+    table = replace(table, points=separator != ";" or table.frame.width == 1)
+    if not protects:
+        return table
     names = column_names(_unprotected(pl.Series(table.names)), table.source)
     frame = pl.DataFrame(dict(zip(names, map(_unprotected, nameless(table.frame)), strict=True)))
-    return replace(table, frame=frame, points=separator != ";" or frame.width == 1)
+    return replace(table, frame=frame)
 
 
 def _layout(

@@ -11,13 +11,12 @@ from nkdna_kg.exchange.files import replacing
 from nkdna_kg.exchange.spreadsheets import csv_text
 from nkdna_kg.learn.steps import MASK_COLUMNS, NEXT_PREFIX, REWARD_COLUMN, TERMINAL_COLUMN
 from nkdna_kg.model.errors import InputError
-from nkdna_kg.model.experience import Experience, Floats
+from nkdna_kg.model.experience import Experience
 from nkdna_kg.model.integrity import labels_of
 from nkdna_kg.model.knowledge import Knowledge
 from nkdna_kg.model.masks import mask_texts
-from nkdna_kg.model.variables import CategoryVariable, Variable
 from nkdna_kg.runtime.effects import effect_series
-from nkdna_kg.runtime.table import column_of
+from nkdna_kg.runtime.table import coded_column
 
 _ROWS_AT_ONCE = 200_000
 
@@ -53,23 +52,15 @@ def _write_csv(frames: Iterator[pl.DataFrame], path: Path) -> None:
 
 def _frame(knowledge: Knowledge, rows: Experience, masked: bool) -> pl.DataFrame:
     codes = (*rows.inputs.T, *rows.outcome_columns.T)
-    columns = list(map(_typed, (*knowledge.inputs, *knowledge.outcome_columns), codes))
+    columns = list(map(coded_column, (*knowledge.inputs, *knowledge.outcome_columns), codes))
     if then := rows.feedback:
         taken = {column.name for column in columns}
         reward = REWARD_COLUMN + "_" * (REWARD_COLUMN in taken)
         columns += [pl.Series(reward, then.rewards), pl.Series(TERMINAL_COLUMN, then.terminal)]
         for variable, column in zip(knowledge.inputs, then.next_inputs.T, strict=True):
-            columns.append(_typed(variable, column).alias(NEXT_PREFIX + variable.name))
+            columns.append(coded_column(variable, column).alias(NEXT_PREFIX + variable.name))
         columns += _available(knowledge, rows, masked)
     return pl.DataFrame(columns + effect_series(knowledge, rows))
-
-
-def _typed(variable: Variable, codes: Floats) -> pl.Series:
-    """Categories are typed as such, so that labels like 1 and 2 do not come back as numbers."""
-    column = column_of(variable, codes)
-    if isinstance(variable, CategoryVariable):
-        return column.alias("").cast(pl.Enum(variable.categories)).alias(variable.name)
-    return column
 
 
 def _available(knowledge: Knowledge, rows: Experience, masked: bool) -> list[pl.Series]:

@@ -5,6 +5,7 @@ import re
 import zipfile
 import zlib
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +15,7 @@ from nkdna_kg.exchange.bundle import Bundle, arrived, following
 from nkdna_kg.exchange.files import reading, replacing
 from nkdna_kg.exchange.rdf_syntax import check_triple_nesting
 from nkdna_kg.model import limits
+from nkdna_kg.model.deferred import Deferred
 from nkdna_kg.model.errors import InputError, NkdnaError, StoreError, ValidationError, located
 from nkdna_kg.model.experience import Batch, Experience
 from nkdna_kg.model.integrity import check_knowledge, labels_of
@@ -25,6 +27,7 @@ from nkdna_kg.rdf.validation import validate
 from nkdna_kg.rdf.vocabulary import domain_iri
 from nkdna_kg.store.changes import SetDomain, SetGraph
 from nkdna_kg.store.objects import FORMAT, canonical_json, check_format, digest
+from nkdna_kg.store.recent_rows import RecentRows
 from nkdna_kg.store.versions import Version, stored
 
 _MANIFEST = "manifest.json"
@@ -53,7 +56,7 @@ def write_package(bundle: Bundle, path: Path) -> None:
     members |= {f"objects/{name}": data for name, data in objects.items()}
     large = (entry.lineage[0] for entry in bundle.entries if entry.lineage[0].tensors)
     tensors = {name for version in large for name in (version.triples, *version.tensors)}
-    with replacing(path) as partial, zipfile.ZipFile(partial, "w") as archive:
+    with replacing(path) as unfinished, zipfile.ZipFile(unfinished, "w") as archive:
         for name, data in members.items():
             # Weights hardly shrink, and deflating them takes many times as long as writing them.
             weights = name.removeprefix("objects/") in tensors
@@ -131,6 +134,7 @@ class _Reader:
         # Counted on every read, since a manifest can name one object many times.
         self._unpacked = 0
         self._row_bytes = 0
+        self._recent = RecentRows()
 
     def bundle(self) -> Bundle:
         manifest = json.loads(self._read(_MANIFEST))
@@ -162,7 +166,10 @@ class _Reader:
             raise _damaged(f"it has rows for batch {batch_id}, which the domain lacks")
         self._row_bytes += _row_bytes(knowledge, batch, data := self._object(name))
         _check_row_bytes(self._row_bytes)
-        return read_rows(knowledge, batch, data)
+        # Read now for its faults, and again if later batches have taken its place in memory.
+        load = partial(self._recent.get, object(), partial(read_rows, knowledge, batch, data))
+        load()
+        return Deferred.of_size(batch.size, load)
 
     def _object(self, name: str) -> bytes:
         data = self._read(f"objects/{name}")

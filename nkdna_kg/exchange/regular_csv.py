@@ -26,8 +26,17 @@ def regular_columns(text: str, separator: str) -> tuple[tuple[str, ...], list[pl
     """The header and the columns of some lines, the last of which has no line break."""
     data, quotes = text.encode(), '"' in text
     codes = np.frombuffer(data, np.uint8)
-    lines = np.count_nonzero(codes == ord("\n")) + 1
-    plain = not quotes and "\ufeff" not in text and np.count_nonzero(codes < ord(" ")) == lines - 1
+    controls = np.flatnonzero(codes < ord(" "))
+    kinds = codes[controls]
+    ends = controls[kinds == ord("\n")]
+    lines, longest = len(ends) + 1, np.diff(ends, prepend=0, append=len(data)).max()
+    # Tabs and line breaks are the only control characters that both readers take alike.
+    usual = (
+        np.count_nonzero(kinds == ord("\t"))
+        + len(ends)
+        + np.count_nonzero(codes[ends[ends > 0] - 1] == ord("\r"))
+    )
+    plain = not quotes and "\ufeff" not in text and usual == len(controls)
     if separator == " " or not (plain or ('" ' not in text and _is_well_quoted(text, separator))):
         return None
     try:
@@ -39,7 +48,8 @@ def regular_columns(text: str, separator: str) -> tuple[tuple[str, ...], list[pl
     quoted = _total(frame, cells.str.count_matches(separator, literal=True)) if quotes else 0
     if frame.height != lines or np.count_nonzero(separating) - quoted != lines * (frame.width - 1):
         return None
-    if _total(frame, cells.str.len_bytes() > csv.field_size_limit()):
+    most = csv.field_size_limit()
+    if longest > most and _total(frame, cells.str.len_bytes() > most):
         return None
     if _total(frame, cells.str.starts_with(" ")):
         frame = frame.select(cells.str.strip_chars_start(" "))

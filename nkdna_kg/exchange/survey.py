@@ -79,9 +79,10 @@ def surveyed(chunks: Iterable[Table], source: str, wanted: Iterable[str] | None 
         keys = random.random(len(chunk))
         lines = np.arange(1, len(chunk) + 1) if chunk.lines is None else chunk.lines
         titles.append(f"{chunk.source}, {'row' if chunk.lines is None else chunk.line_word}")
+        raw = replace(chunk, missing=frozenset())
         for name, draw in draws.items():
-            if chunk.holds_values(name):
-                draw.add(replace(chunk, missing=frozenset()).column(name), keys, number, lines)
+            if raw.holds_values(name):
+                draw.add(raw.column(name), keys, number, lines)
         size, points, labelled = size + len(chunk), points & chunk.points, labelled | chunk.labelled
     common = {"source": source, "labelled": labelled, "points": points}
     excerpts = {name: draw.excerpt(name, titles, common) for name, draw in draws.items()}
@@ -95,13 +96,13 @@ def _require_same(names: list[str], first: str, chunk: Table) -> None:
 
 
 class _Draw:
-    """The filled cells with the lowest random keys, and the first of each value."""
+    """The filled cells whose random keys are lowest, and the first of each value."""
 
     def __init__(self, *, every_value: bool) -> None:
         self._every_value = every_value
-        self._drawn: pl.DataFrame | None = None
-        self._firsts: pl.DataFrame | None = None
-        self._filled, self._highest_key = 0, 1.0
+        self._drawn: list[pl.DataFrame] = []
+        self._firsts: list[pl.DataFrame] = []
+        self._filled = 0
 
     def add(self, column: pl.Series, keys: Floats, number: int, lines: Indices) -> None:
         def cells(rows: Indices) -> pl.DataFrame:
@@ -109,27 +110,26 @@ class _Draw:
             own = _unshared(column.gather(rows))
             return pl.DataFrame({"cell": own, "key": keys[rows], "in": chunk, "line": lines[rows]})
 
-        rows = np.flatnonzero((keys < self._highest_key) & column.is_not_null().to_numpy())
-        if len(rows) > SAMPLED_CELLS:
-            rows = np.sort(rows[np.argpartition(keys[rows], SAMPLED_CELLS)[:SAMPLED_CELLS]])
-        self._drawn = drawn = _stacked(self._drawn, cells(rows))
         self._filled += column.count()
-        if len(drawn) >= SAMPLED_CELLS:
-            highest = np.partition(drawn["key"].to_numpy(), SAMPLED_CELLS - 1)[SAMPLED_CELLS - 1]
-            self._drawn, self._highest_key = drawn.filter(drawn["key"] <= highest), highest
-        if self._every_value and (self._firsts is None or len(self._firsts) < _DISTINCT_CELLS):
+        self._drawn.append(cells(np.flatnonzero(keys < self._share)).drop_nulls())
+        if self._every_value and sum(map(len, self._firsts)) < _DISTINCT_CELLS:
             # A column of amounts shows within its first rows that it has too many values.
-            rows = column.head(2 * _DISTINCT_CELLS).arg_unique().to_numpy()
-            rows = rows if len(rows) >= _DISTINCT_CELLS else column.arg_unique().to_numpy()
-            firsts = _stacked(self._firsts, cells(rows[:_DISTINCT_CELLS]))
-            self._firsts = firsts.unique("cell", keep="first", maintain_order=True)
+            rows = column.head(0 if number else 2 * _DISTINCT_CELLS).arg_unique()
+            rows = rows if len(rows) >= _DISTINCT_CELLS else column.arg_unique()
+            firsts = _stacked([*self._firsts, cells(rows.to_numpy()[:_DISTINCT_CELLS])])
+            self._firsts = [firsts[firsts["cell"].arg_unique()]]
+
+    @property
+    def _share(self) -> float:
+        return SAMPLED_CELLS / max(self._filled, SAMPLED_CELLS)
 
     def excerpt(self, name: str, titles: list[str], common: dict[str, object]) -> Table:
-        if self._drawn is None:
+        if not self._drawn:
             return Table(pl.DataFrame(schema={name: pl.Binary}))
-        cells = self._drawn
-        if self._firsts is not None:
-            cells = _stacked(self._firsts, cells).unique(["in", "line"]).sort("in", "line")
+        drawn = [part.filter(part["key"] < self._share) for part in self._drawn]
+        cells = _stacked([*drawn, *self._firsts])
+        places = cells["in"].to_numpy() << 40 | cells["line"].to_numpy()
+        cells = cells[np.unique(places, return_index=True)[1]]
         return _Excerpt(
             pl.DataFrame({name: cells["cell"]}),
             lines=cells["line"].to_numpy(),
@@ -145,13 +145,11 @@ def _unshared(cells: pl.Series) -> pl.Series:
     return cells + "" if cells.dtype == pl.String else cells
 
 
-def _stacked(earlier: pl.DataFrame | None, later: pl.DataFrame) -> pl.DataFrame:
+def _stacked(parts: list[pl.DataFrame]) -> pl.DataFrame:
     """Files can hold a column in different types, which then meet as numbers or as text."""
-    if earlier is None:
-        return later
-    parts = [earlier, later]
-    filled = [part["cell"].dtype for part in parts if part["cell"].count()] or [later["cell"].dtype]
-    common = filled[0]
-    if filled[0] != filled[-1]:
+    filled = {part["cell"].dtype for part in parts if part["cell"].count()}
+    common = next(iter(filled), parts[0]["cell"].dtype)
+    if len(filled) > 1:
         common = pl.Float64() if all(dtype.is_numeric() for dtype in filled) else pl.String()
-    return pl.concat([part.cast({"cell": common}) for part in parts])
+    alike = (p if p["cell"].dtype == common else p.cast({"cell": common}) for p in parts)
+    return pl.concat(alike)

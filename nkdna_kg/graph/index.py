@@ -134,7 +134,8 @@ class Index:
             raise QueryError(
                 f"this query can match {size:,} triples of experience, and the index holds "
                 f"{limits.INDEX_TRIPLES:,}; name the properties and classes that you need, "
-                "or export the rows to Parquet"
+                "export the rows to Parquet, or send them to a SPARQL server with "
+                "`nkdna publish URL --with-experience` and query there"
             )
         absent = [pair for pair in wanted if pair not in self._loaded]
         if self.row_triples + sum(part.rows for part, _ in absent) > limits.INDEX_TRIPLES:

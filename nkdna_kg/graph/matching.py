@@ -13,11 +13,15 @@ from nkdna_kg.graph.hierarchy import with_broader
 
 @dataclass(frozen=True)
 class Pattern:
-    """None stands for any subject or key. The subject must have the keys `beside` as well."""
+    """None stands for any subject or key. The subject must have the keys `beside` as well.
+
+    `value` is the IRI of the object, where that can spare loading rows.
+    """
 
     subject: str | None
     key: str | None
     beside: frozenset[str] = frozenset()
+    value: str | None = None
 
 
 @dataclass(frozen=True)

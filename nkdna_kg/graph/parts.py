@@ -18,11 +18,21 @@ from nkdna_kg.rdf.experience import BatchColumns, Column
 from nkdna_kg.rdf.ntriples import ntriples
 from nkdna_kg.rdf.tensors import DATA_OBJECT
 from nkdna_kg.rdf.views import VIEWS
-from nkdna_kg.rdf.vocabulary import DOMAINS, TYPE, domain_iri, experience_prefix, segment, term
+from nkdna_kg.rdf.vocabulary import (
+    DOMAINS,
+    TYPE,
+    domain_iri,
+    experience_prefix,
+    part_iri,
+    segment,
+    term,
+)
 from nkdna_kg.store.snapshot import Snapshot
 from nkdna_kg.store.versions import stored
 
 Graph = NamedNode | DefaultGraph
+# No IRI has it, so a start that ends in it is a whole IRI.
+_END = " "
 _FEW_ROWS = 16
 # Loading one row alone takes about as long as so many triples in columns.
 _ROW_COST = 500
@@ -121,18 +131,26 @@ class _BatchParts:
         self._columns_of = partial(BatchColumns, snapshot.knowledge(domain), batch, rows)
         self._graph, self._size = NamedNode(domain_iri(domain)), batch.size
         self._subjects = Subjects(f"{experience_prefix(domain)}{segment(batch.id)}/")
+        self._batch_iri = part_iri(domain, "batch", batch.id).value
         self._single: dict[int, Part] = {}
 
     def matching(self, pattern: Pattern) -> list[Part]:
         if not self._subjects.can_match(pattern):
             return []
-        key = pattern.key
-        columns = [part for keys, part in self._columns if key is None or key in keys]
+        key, subject, value = pattern.key, pattern.subject, pattern.value
+        if value and value.startswith(self._subjects.prefix):
+            # Among rows, only a step refers to its next state, and nothing to a row.
+            subject, value = subject or value, None
+        columns = [
+            part
+            for keys, values, part in self._columns
+            if (key is None or key in keys) and (value is None or (value + _END).startswith(values))
+        ]
         triples, named = len(columns) * self._size, len(self._single)
         pays = named >= _FEW_ROWS and triples <= min(named * _ROW_COST, limits.INDEX_TRIPLES / 10)
-        if pattern.subject is None or not columns or pays:
+        if subject is None or not columns or pays:
             return columns
-        step = pattern.subject.removeprefix(self._subjects.prefix).partition("/")[0]
+        step = subject.removeprefix(self._subjects.prefix).partition("/")[0]
         # What is no row gets the first, since the next query of its shape may name one.
         number = min(max(int(step), 1), self._size) if re.fullmatch("[0-9]{1,18}", step) else 1
         if number not in self._single:
@@ -141,10 +159,19 @@ class _BatchParts:
         return [self._single[number]]
 
     @cached_property
-    def _columns(self) -> list[tuple[frozenset[str], Part]]:
+    def _columns(self) -> list[tuple[frozenset[str], tuple[str, ...], Part]]:
+        """Each with its keys, and the starts of the IRIs that it can have as values."""
+        domain = self._graph.value
+        links = {
+            term("nk:inDomain"): (domain + _END,),
+            term("nk:inBatch"): (self._batch_iri + _END,),
+            term("nk:action"): (f"{domain}/variable/",),
+            **dict.fromkeys(map(term, ("nk:state", "nk:nextState")), (f"{domain}/state/",)),
+        }
         return [
             (
                 frozenset({key.value, TYPE.value} if column.of_class else {key.value}),
+                (key.value + _END,) if column.of_class else links.get(column.predicate, ()),
                 Part(self._graph, partial(_load_columns, [(column, key)]), self._size),
             )
             for column, key in _with_keys(self._columns_of())

@@ -24,7 +24,8 @@ _BLOCKS_A_RESULT = 64
 class Screen:
     """For rows within their variables' ranges: `(rows - lows) * scales` is from 0 to 1.
 
-    The `size` rows come in `parts`. `weights` sum to 1, and `numeric` marks the columns that are not categories.
+    The `size` rows come in `parts`. `weights` sum to 1, and `numeric` marks the columns that are
+    not categories.
     """
 
     def __init__(

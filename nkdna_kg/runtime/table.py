@@ -139,6 +139,11 @@ class Table:
     def read_column(self, variable: Variable, name: str) -> tuple[Floats, Faults]:
         """Clean cells are converted together; each distinct other one is read as in a case."""
         if isinstance(variable, CategoryVariable):
+            column = self._columns[self.name_of(name)]
+            if isinstance(column.dtype, pl.Enum) and not self.missing:
+                labels = tuple(column.dtype.categories)
+                if labels == variable.categories[: len(labels)]:
+                    return column.to_physical().cast(pl.Float64).to_numpy(), {}
             column = self.column(name)
             codes = column.cast(pl.String).cast(pl.Enum(variable.categories), strict=False)
             return _completed(variable, column, codes.to_physical().cast(pl.Float64).to_numpy(), {})
@@ -212,6 +217,15 @@ def column_of(variable: Variable, codes: Floats) -> pl.Series:
     elif isinstance(variable, CategoryVariable):
         column = pl.Series("", variable.categories, pl.String).gather(column.cast(pl.UInt32))
     return column.alias(variable.name)
+
+
+def coded_column(variable: Variable, codes: Floats) -> pl.Series:
+    """As `column_of`, but typed as categories, so that labels like 1 and 2 stay labels."""
+    if not isinstance(variable, CategoryVariable):
+        return column_of(variable, codes)
+    labels = pl.Series("", variable.categories, pl.Enum(variable.categories))
+    places = pl.Series(codes).cast(pl.UInt32, strict=False)
+    return labels.gather(places).alias(variable.name)
 
 
 def _read_quantities(

@@ -18,6 +18,8 @@ _PLAIN_WORDS = (
     *("values", "not", "exists", "version"),
 )
 _VERB_STARTS = ("(", "^", "!", "a")
+# Any other object is left out, so that queries which differ in it share a plan.
+_NARROWED = (None, term("nk:inBatch").value)
 
 
 class _UnclearError(Exception):
@@ -40,7 +42,7 @@ class _Group:
     A node is an IRI, `?name` for a variable or a blank node, or empty for a literal.
     """
 
-    matched: list[tuple[str, str | None]] = field(default_factory=list)
+    matched: list[tuple[str, str | None, str | None]] = field(default_factory=list)
     keys_of: dict[str, set[str]] = field(default_factory=lambda: defaultdict(set))
     in_triples: set[str] = field(default_factory=set)
     empty_paths: list[tuple[str, str]] = field(default_factory=list)
@@ -112,14 +114,14 @@ class _Reader:
                 (self._group if item.text == "{" else self._expression)(item)
 
     def _group(self, bracket: Bracket, described: Sequence[str] = ()) -> None:
-        items, group = _Items(bracket.items), _Group([(node, None) for node in described])
+        items, group = _Items(bracket.items), _Group([(node, None, None) for node in described])
         if items.next.is_word("select"):
             self.query(bracket.items)
         else:
             while items:
                 self._element(items, group)
-        for node, key in group.matched:
-            self.patterns.add(Pattern(_fixed(node), key, frozenset(group.keys_of[node])))
+        for node, key, value in group.matched:
+            self.patterns.add(Pattern(_fixed(node), key, frozenset(group.keys_of[node]), value))
         # A path of no steps matches every node of the graph, and no other.
         for ends in group.empty_paths:
             if group.in_triples.isdisjoint(ends):
@@ -173,7 +175,7 @@ class _Reader:
             return
         [predicate] = path.steps
         key = (_fixed(value) or predicate) if predicate == TYPE.value else predicate
-        group.matched.append((subject, key))
+        group.matched.append((subject, key, _fixed(value) if key in _NARROWED else None))
         if predicate and key:
             group.keys_of[subject].add(key)
             group.keys_of[value] |= {as_object(predicate)} if value else set()

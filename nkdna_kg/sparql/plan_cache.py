@@ -115,7 +115,7 @@ def _freedom(reading: Reading, parts: Parts) -> _Freedom:
         elif at and (token.kind, group) in (("string", _STRING), ("number", _NUMBER)):
             free += [at] if token.text == parts[at] else []
     needs, ties = reading.needs, list[tuple[int, int]]()
-    keys = {"", *needs.nodes, *(key for p in needs.patterns for key in (p.key, *p.beside))}
+    keys = {"", *needs.nodes, *(key for p in needs.patterns for key in (p.key, p.value, *p.beside))}
     for iri, uses in by_iri.items():
         places = [at for at in uses if at]
         if iri not in keys and len(places) == len(uses) and len({parts[p] for p in places}) == 1:

@@ -17,15 +17,19 @@ from nkdna_kg.model.masks import MASK_TERMS, mask_texts, read_masks
 from nkdna_kg.model.names import Names
 from nkdna_kg.model.variables import CategoryVariable, NumberVariable
 from nkdna_kg.runtime.effects import effect_series, read_effects
-from nkdna_kg.runtime.table import Table, column_of
+from nkdna_kg.runtime.table import Table, coded_column
+from nkdna_kg.runtime.table import column_of as spelled_column
 
 _SPLIT = CategoryVariable(f"{RESERVED_PREFIX}split", SPLITS)
 _REWARD = NumberVariable(f"{RESERVED_PREFIX}reward", -np.inf, np.inf)
 _TERMINAL = CategoryVariable(f"{RESERVED_PREFIX}terminal", ("false", "true"))
 _NEXT = f"{RESERVED_PREFIX}next:"
+# Labels as a dictionary are quicker to write and to read, but the file then lists them all.
+_MANY_ROWS = 20_000
 
 
 def to_frame(knowledge: Knowledge, rows: Experience) -> pl.DataFrame:
+    column_of = coded_column if len(rows) >= _MANY_ROWS else spelled_column
     columns = [
         *map(column_of, knowledge.inputs, rows.inputs.T),
         *map(column_of, knowledge.outcome_columns, rows.outcome_columns.T),
@@ -49,7 +53,9 @@ def to_parquet(knowledge: Knowledge, rows: Experience) -> bytes:
     """Salted, so that the file's hash cannot confirm a guess at rows that have been deleted."""
     buffer = io.BytesIO()
     salt = {f"{RESERVED_PREFIX}salt": secrets.token_hex(16)}
-    to_frame(knowledge, rows).write_parquet(buffer, metadata=salt)
+    to_frame(knowledge, rows).write_parquet(
+        buffer, metadata=salt, compression_level=1, statistics=False
+    )
     return buffer.getvalue()
 
 
