@@ -130,4 +130,4 @@ class _Pilot:
         values = np.array([self._environment.flattened(observation)], float)
         if values.shape != (1, len(self._knowledge.inputs)) or not np.isfinite(values).all():
             raise InputError(f"the environment observed {observation!r:.80}, outside its space")
-        return np.subtract(values, self._environment.starts)
+        return np.asarray(values - self._environment.starts)

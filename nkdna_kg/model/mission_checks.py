@@ -30,9 +30,11 @@ def check_missions(knowledge: Knowledge, check_scope: Callable[[Knowledge], None
 
 def _check_parts(mission: Mission, parser: Parser) -> None:
     names = [subtask.name for subtask in mission.subtasks]
-    if len(names) > limits.SUBTASKS or len(mission.links) > limits.MISSION_LINKS:
+    ways = sum(len(names) if link.source == ANY else 1 for link in mission.links)
+    if len(names) > limits.SUBTASKS or ways > limits.MISSION_LINKS:
         raise ValidationError(
-            f"it may have {limits.SUBTASKS:,} subtasks and {limits.MISSION_LINKS:,} links"
+            f"it may have {limits.SUBTASKS:,} subtasks and {limits.MISSION_LINKS:,} links, of "
+            f"which one from {ANY} counts once for each subtask"
         )
     if taken := [name for name in names if name.upper() in MARKS or names.count(name) > 1]:
         raise ValidationError(f"the name {taken[0]} is already in use")

@@ -91,6 +91,7 @@ def test_keywords_can_name_subtasks(missions):
         ("FUNCTION f = g\nFUNCTION g = f\na: SKILL warm UNTIL f > 0", "cycle"),
         ("FUNCTION temperature = 1\na: SKILL warm FOR 1", "line 1: .*already in use"),
         ("a: SKILL warm FOR 1\nb: SKILL cool FOR 1\nANY -> b AFTER 9", "THEN GOAL or THEN b"),
+        (HEAT + "ANY -> GOAL AFTER 1\n" * (limits.MISSION_LINKS + 1), "5,000 links"),
         ("# nothing", "has no subtask"),
         ("#" * (limits.MISSION_CHARACTERS + 1), "longer than"),
         ("\n".join(f"s{n}: SKILL warm" for n in range(limits.SUBTASKS + 1)), "at most"),
