@@ -94,15 +94,16 @@ class _Blocks:
             text = "".join([title.getvalue(), *lines]).rstrip("\r\n")
             found = regular_columns(text, self._separator)
             ends_file = len(lines) < self._size
+            protects = "'" in text or "=" in text
             if found and (ends_file or len(found[1][0]) == len(lines)):
                 columns, places = found[1], np.arange(len(found[1][0])) + self._line + 1
                 self._line += len(lines)
             else:
                 columns, places = columns_of(self._body(chain(lines, self._file)), len(header))
+                protects = True
             lines = list(islice(self._file, self._size))
             if len(places):
                 table = Table(frame_of(source, header, columns), source, places)
-                protects = not found or "'" in text or "=" in text
                 table = _as_meant(table, self._separator, protects=protects)
                 self.last = places[-1]
                 if not any(map(str.strip, lines)):
