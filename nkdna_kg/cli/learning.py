@@ -95,14 +95,20 @@ def learn(
 
 @click.command()
 @click.argument("domain")
-@click.argument("file")
+@click.argument("files", metavar="FILE...", nargs=-1, required=True)
 @column_options
 @agent_options("observations", "actions", "keep-latest")
 @format_option()
 @with_kb
-def record(kb: KnowledgeBase, domain: str, file: str, form: str, **options: Any) -> None:
-    """Add the rows of FILE, or a Minari folder's steps, to a domain, without training."""
-    print_recorded(kb, domain, kb.record(domain, file, **_for_python(options)), form)
+def record(
+    kb: KnowledgeBase, domain: str, files: tuple[str, ...], form: str, **options: Any
+) -> None:
+    """Add the rows of FILE, or a Minari folder's steps, to a domain, without training.
+
+    Several files, or a folder of them, are read as one table.
+    """
+    table = list(files) if files[1:] else files[0]
+    print_recorded(kb, domain, kb.record(domain, table, **_for_python(options)), form)
 
 
 def print_recorded(kb: KnowledgeBase, domain: str, added: int, form: str) -> None:
