@@ -3,7 +3,6 @@
 import os
 import shutil
 import subprocess
-import sys
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -17,6 +16,7 @@ import polars as pl
 import psutil
 
 from benchmarks.s3_server import BUCKET, seaweed, variables
+from benchmarks.servers import HOST, ours
 from nkdna_kg import KnowledgeBase
 from nkdna_kg.exchange.rules_file import parse_rules
 from nkdna_kg.learn.graph_builder import GraphBuilder
@@ -119,6 +119,10 @@ def _git(folder: Path, name: str, texts: list[bytes]) -> list[str]:
 
     git(folder, "init", "-b", "main", work)
     git(folder, "init", "-b", "main", "--bare", bare)
+    for place in (work, bare):
+        # Weights and Parquet neither shrink nor make deltas, and trying takes most of git's time.
+        git(place, "config", "core.compression", 0)
+        git(place, "config", "core.bigFileThreshold", "1m")
     snapshot = Repository(folder / "source").current()
     contents = snapshot.contents
     files = {x: contents.objects.get(x) for x in contents.version(snapshot.head(name)).tensors}
@@ -157,18 +161,13 @@ def _cost(job: Callable[[], None]) -> str:
 def _servers(folder: Path) -> Iterator[dict[str, str]]:
     hub = KnowledgeBase(folder / "hub")
     token = hub.tokens.create("benchmark", write="*", rows="*")
-    command = [sys.executable, "-m", "nkdna_kg", "--kb", str(hub.path), "serve", "--writable"]
-    command += ["--port", "0", "--workers", "1", "--log", str(folder / "requests.log")]
     (folder / "s3").mkdir()
     plain = {name: value for name, value in os.environ.items() if not name.startswith("AWS_")}
     with (
         mock.patch.dict(os.environ, plain | {"NKDNA_HUB_TOKEN": token}, clear=True),
         seaweed(folder / "s3") as endpoint,
-        subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as server,
+        ours(folder / "hub", "--writable", "--workers", 1) as server,
     ):
         os.environ.update(variables(endpoint))
-        try:
-            url = server.stdout.readline().decode().strip()
-            yield {"folder": str(folder / "remote"), "S3": f"s3://{BUCKET}/remote", "hub": url}
-        finally:
-            server.terminate()
+        url = f"http://{HOST}:{server.port}"
+        yield {"folder": str(folder / "remote"), "S3": f"s3://{BUCKET}/remote", "hub": url}

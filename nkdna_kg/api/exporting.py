@@ -18,7 +18,7 @@ from nkdna_kg.store.privacy import needs_rows
 from nkdna_kg.store.snapshot import Snapshot
 
 _WHOLE = (".nkdna", *FORMATS)
-EXPORTED = (*_WHOLE, ".owl", ".rules", ".pl", ".xml", ".onnx", ".parquet", ".csv", ".html")
+EXPORTED = (*_WHOLE, ".owl", ".rules", ".pl", ".rq", ".xml", ".onnx", ".parquet", ".csv", ".html")
 
 
 def export(
@@ -36,6 +36,11 @@ def export(
         _export_whole(snapshot, domain, path, with_experience)
         return
     decider = snapshot.decider(domain)
+    if suffix == ".rq":
+        from nkdna_kg.exchange.sparql_rules.writing import write_query
+
+        write_query(decider.knowledge, path, on_experience=with_experience)
+        return
     if suffix != ".html" and decider.knowledge.has_only_sequences:
         raise InputError(f"{path}: {suffix} cannot hold the sequences of {domain}; .nkdna can")
     if suffix == ".xml" and has_arrays(decider.knowledge):

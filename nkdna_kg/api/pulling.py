@@ -43,6 +43,7 @@ def pull(
     if asked.under is not None:
         check_domain_name(asked.under)
     Referee(asked.prefer)
+    asked = replace(asked, at=asked.at and asked.at.strip().lower())
     with connected(repository, remote, token_file) as there:
         return _Puller(repository, there, asked).run(str(remote))
 

@@ -60,7 +60,7 @@ class Scope:
         except WithheldError as error:
             if self.name is not None:
                 raise
-            note(f"Skipped: {error}.")
+            note(f"Skipped: {error.args[0]}.")
             return None
 
 

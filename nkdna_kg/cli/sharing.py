@@ -40,6 +40,7 @@ def export(
     .owl                          the rules, to edit in Protégé and import
     .xml                          SOEKS XML
     .rules                        the rules, to edit and import
+    .rq                           the rules, as plain SPARQL
     .onnx                         the network
     .html                         a report
     .parquet .csv                 the recorded rows

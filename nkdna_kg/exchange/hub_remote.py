@@ -27,7 +27,7 @@ class HubRemote:
         raise self._client.not_a_hub()
 
     def offer(self, key: str, at: str | None, known: Sequence[str], with_rows: bool) -> Offer:
-        asked = {"at": [at] if at else [], "known": known}
+        asked = {"at": [] if at is None else [at], "known": known}
         reply = self._client.json("POST", _path("offer", key, with_rows), asked)
         if isinstance(reply, dict) and "withheld" in reply:
             raise WithheldError(self._client.shown(str(reply["withheld"])))

@@ -10,6 +10,7 @@ from nkdna_kg import KnowledgeBase, MergeConflictError
 from nkdna_kg.api.merged_domain import merged_domain
 from nkdna_kg.exchange.rules_file import parse_rules
 from nkdna_kg.extract.editing import with_edits
+from nkdna_kg.model.cards import Card
 from nkdna_kg.model.conflicts import Referee
 from nkdna_kg.model.derivation import Setting
 from nkdna_kg.model.printing import statement_text
@@ -124,6 +125,14 @@ def test_an_expert_rule_keeps_its_meaning_when_both_have_extracted_again():
         "R2: IF score1 > 9 THEN no",
         "ELSE yes",
     ]
+
+
+def test_a_card_merges_field_by_field():
+    base = replace(BASE, card=Card("Old", creators=frozenset("ab")))
+    ours = replace(BASE, card=Card("Ours", "MIT", frozenset("abc")))
+    theirs = replace(BASE, card=Card("Theirs", creators=frozenset("b")))
+    assert conflicts(ours, theirs, base) == [("card.description", "Ours", "Theirs")]
+    assert merged(ours, theirs, "theirs", base).card == Card("Theirs", "MIT", frozenset("bc"))
 
 
 def test_trust_is_worked_out_again_on_the_rows_of_both():
