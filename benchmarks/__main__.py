@@ -25,6 +25,7 @@ NAMES = (
     "agents",
     "evolving",
     "searching",
+    "skills",
     "missions",
     "theories",
     "classic_rules",
