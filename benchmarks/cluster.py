@@ -7,17 +7,20 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor, wait
+from contextlib import suppress
 from pathlib import Path
 from unittest.mock import patch
 
 import numpy as np
 import polars as pl
+import psutil
 
 from benchmarks.ray_nodes import VARIABLES, Nodes, two_nodes
 from benchmarks.s3_server import BUCKET, Relay, seaweed, variables
 from nkdna_kg import KnowledgeBase
 
-_ROWS, _STEPS = 2_000_000, 200_000
+_ROWS, _STEPS = 2_000_000, 100_000
 _QUERY = "SELECT (COUNT(*) AS ?n) { ?rule a nk:Rule }"
 _CASE = {"x0": 0.5, "x1": -1.0}
 Row = tuple[str, ...]
@@ -102,14 +105,20 @@ def _steps(kb: KnowledgeBase, name: str, folder: Path) -> list[tuple]:
 
 
 def _timed(kb: KnowledgeBase, arguments: tuple, nodes: Nodes | None) -> tuple[str, bytes]:
-    """The whole command. CPU time includes the cluster's."""
+    """The whole command. Workers end with it, so the cluster's CPU time is sampled meanwhile."""
+    spent: dict[int, float] = {}
 
     def cpu() -> float:
-        processes = nodes.starter.children(recursive=True) if nodes else []
-        finished = resource.getrusage(resource.RUSAGE_CHILDREN)
-        return sum(finished[:2]) + sum(sum(each.cpu_times()[:4]) for each in processes)
+        for process in nodes.starter.children(recursive=True) if nodes else []:
+            with suppress(psutil.NoSuchProcess):
+                spent[process.pid] = sum(process.cpu_times()[:2])
+        return sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) + sum(spent.values())
 
     command = [sys.executable, "-m", "nkdna_kg", "--kb", str(kb.path), *map(str, arguments)]
     before, start = cpu(), time.perf_counter()
-    output = subprocess.run(command, capture_output=True, check=True).stdout
-    return f"{time.perf_counter() - start:.1f} s ({cpu() - before:.1f} CPU s)", output
+    with ThreadPoolExecutor(1) as pool:
+        done = pool.submit(subprocess.run, command, capture_output=True, check=True)
+        while wait([done], 0.2).not_done:
+            cpu()
+    seconds = time.perf_counter() - start
+    return f"{seconds:.1f} s ({cpu() - before:.1f} CPU s)", done.result().stdout
