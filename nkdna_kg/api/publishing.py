@@ -96,7 +96,7 @@ def _parts(
             graph = f"{domain_iri(name)}/decisions"
             yield decisions_part(graph, snapshot.decider(name), entities, source.asserts)
         else:
-            note(f"The query of {name} finds no entity to decide.")
+            note(f"The query of {name} finds no entity with an IRI to decide.")
 
 
 def _entities(snapshot: Snapshot, name: str, fetcher: Fetcher) -> Entities:

@@ -148,8 +148,9 @@ class Endpoint:
             advice = f"redirects are not followed, and it points to {self._quoted(location)}"
         elif kind == INSERT and error.code == 403:
             advice = "check your right to write there; an `nkdna serve` takes `nkdna push` instead"
-        elif kind == INSERT and error.code in (404, 405, 415):
-            advice = "--update-url says where it takes updates"
+        elif error.code in (404, 405, 415):
+            advice = "give the URL for queries, which often ends in /sparql or /query"
+            advice = "--update-url says where it takes updates" if kind == INSERT else advice
         elif kind == INSERT and "SR186" in said:
             advice = f"Virtuoso takes updates at /sparql-auth, with ${USER} and ${PASSWORD}"
         return RemoteError(f"{message}; {advice}" if advice else message)
