@@ -31,14 +31,15 @@ class Credentials:
         self._basic = base64.b64encode(os.fsencode(f"{self._user}:{self._password}")).decode()
         self._asked = False
         self._challenge: dict[str, str] | None = None
-        self._digest = HTTPDigestAuthHandler(HTTPPasswordMgrWithDefaultRealm())
+        self._passwords = HTTPPasswordMgrWithDefaultRealm()
+        self._digest = HTTPDigestAuthHandler(self._passwords)
 
     def sign(self, request: Request) -> None:
         if self._token:
             request.add_header("Authorization", f"Bearer {self._token}")
         elif self._challenge:
             realm = self._challenge.get("realm", "")
-            self._digest.passwd.add_password(realm, request.full_url, self._user, self._password)
+            self._passwords.add_password(realm, request.full_url, self._user, self._password)
             answer = self._digest.get_authorization(request, self._challenge)
             request.add_header("Authorization", f"Digest {answer}")
         elif self._asked:
