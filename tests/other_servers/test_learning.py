@@ -154,12 +154,13 @@ def test_our_own_server_is_such_an_endpoint(local, empty, tmp_path, monkeypatch)
         assert len(rules) == COUNT, done.stderr
         for on_experience in (False, True):
             local.export("pumps", path := tmp_path / "rules.rq", with_experience=on_experience)
-            ruled = Peer(server.url).select(path.read_text("utf-8"), "case", "rule")
+            ruled = Peer(server.url).select(path.read_text("utf-8"), "case", "decision")
             decided = local.query(
-                f"""{PREFIXES} SELECT ?case (nk:decidedBy("pumps", ?case) AS ?by)
-                {{ ?case {"a nk:Experience" if on_experience else ":load []"} }}"""
+                f"""{PREFIXES} SELECT ?case (nk:decide("pumps", ?case) AS ?d)
+                {{ ?case {"a nk:Experience" if on_experience else ":load []"}
+                FILTER(nk:decidedBy("pumps", ?case) = "expert") }}"""
             )
-            assert set(ruled) == {(c, by.rpartition("/")[2]) for c, by in decided if "/rule/" in by}
+            assert set(ruled) == set(map(tuple, decided))
             assert ruled
         with pytest.raises(RemoteError, match="takes `nkdna push` instead"):
             empty.publish(server.url)
