@@ -5,7 +5,6 @@ from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
-from nkdna_kg.api.stored_tables import StoredTables
 from nkdna_kg.model.conditions import names_in
 from nkdna_kg.model.decision import Decision, shown
 from nkdna_kg.model.findings import CaseValues, case_arguments, case_values
@@ -59,6 +58,9 @@ class Compared(NamedTuple):
 
 def compare_decisions(base: Snapshot, change: SetDomain) -> Compared:
     """Over the recorded cases that both versions have, or a sample of too many."""
+    # Loads polars, which most commands do without.
+    from nkdna_kg.api.stored_tables import StoredTables
+
     knowledge, held = change.knowledge, base.holdings(change.knowledge.name)
     before = base.decider(knowledge.name)
     kept = held if change.holdings is None else change.holdings

@@ -5,6 +5,7 @@ import secrets
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -16,6 +17,7 @@ from nkdna_kg.exchange.frames import name_text
 from nkdna_kg.exchange.large_tables import LargeTable, open_table
 from nkdna_kg.exchange.tables import read_table
 from nkdna_kg.learn.recording import (
+    named_roles,
     new_domain,
     note_left_out,
     read_experience,
@@ -80,8 +82,13 @@ def request_for(
     check_domain_name(name)
     expected = [v.name for v in variables_of(known)] if known else [roles.target or ""]
     untargeted = known and known.map and not known.map.labelled
-    read = open_table if in_chunks and not untargeted else read_table
-    found = read(source, [*expected, *roles.described, *roles.ignore], **reading)
+    expected += [*roles.described, *roles.ignore]
+    found: Table | LargeTable
+    if in_chunks and not untargeted:
+        check = len if known else partial(named_roles, name, roles=roles)
+        found = open_table(source, expected, None, check, **reading)
+    else:
+        found = read_table(source, expected, **reading)
     table, large = (found.survey, found) if isinstance(found, LargeTable) else (found, None)
     if not len(table):
         raise InputError(f"{table.source} has no rows")

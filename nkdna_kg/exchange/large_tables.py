@@ -46,11 +46,13 @@ def open_table(
     source: Any,
     expected: Collection[str] = (),
     wanted: Iterable[str] | None = None,
+    check: Callable[[Table], object] = len,
     **reading: Unpack[Reading],
 ) -> Table | LargeTable:
     """As `read_table`, and also for a folder or a list of files with the same columns.
 
     All of a large table is read once here, for its survey; `wanted` is as for `surveyed`.
+    `check` gets the first chunk, so that a wrong name is refused without that wait.
     """
     if isinstance(source, pl.LazyFrame):
         with failures_of("the table"):
@@ -67,6 +69,10 @@ def open_table(
     name = f"the {len(files):,} files" if files[1:] and source is paths else _name(source)
     kept = _Kept(len(files))
     chunks = chain.from_iterable(kept.noting(at, read()) for at, (_, read) in enumerate(files))
+    if (first := next(chunks, None)) is None:
+        return read_table(given[0], expected, **reading)
+    check(as_told(first, reading))
+    chunks = chain([first], chunks)
     survey = as_told(surveyed(chunks, files[0][0] if len(files) == 1 else name, wanted), reading)
     if kept.chunks is not None:
         files = [(name, own.__iter__) for (name, _), own in zip(files, kept.chunks, strict=True)]
@@ -77,7 +83,7 @@ def read_chunks(
     source: Any, expected: Collection[str] = (), **reading: Unpack[Reading]
 ) -> Iterator[Table]:
     """For the `expected` columns, which are read in each chunk as they would be in the whole."""
-    table = open_table(source, expected, expected, **reading)
+    table = open_table(source, expected, expected, lambda first: first.require(expected), **reading)
     return iter([table]) if isinstance(table, Table) else table.chunks()
 
 

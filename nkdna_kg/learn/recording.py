@@ -26,10 +26,7 @@ _COLUMNS_NOTED = 10
 
 def new_domain(name: str, table: Table, roles: Roles, *, keep_constants: bool = False) -> Knowledge:
     """`keep_constants` is for a first batch, which cannot show what will vary in later ones."""
-    if roles.target is None:
-        columns = listed(table.names)
-        raise InputError(f"{name} is new, so name its outcome with --target, one of {columns}")
-    target, roles = table.name_of(roles.target), roles.spelled(table.name_of)
+    target, roles = named_roles(name, table, roles)
     if target in roles.ignore:
         raise InputError(f"{target!r} cannot be both the target and ignored")
     sequential = roles.reward is not None
@@ -52,6 +49,14 @@ def new_domain(name: str, table: Table, roles: Roles, *, keep_constants: bool = 
     if sequential:
         return with_values_of(knowledge, table, new_categories=True)
     return with_effects(knowledge, table, new_categories=True)
+
+
+def named_roles(name: str, table: Table, roles: Roles) -> tuple[str, Roles]:
+    """A new domain's target and roles, as the table spells them."""
+    if roles.target is None:
+        columns = listed(table.names)
+        raise InputError(f"{name} is new, so name its outcome with --target, one of {columns}")
+    return table.name_of(roles.target), roles.spelled(table.name_of)
 
 
 def widened(

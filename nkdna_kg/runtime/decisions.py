@@ -39,8 +39,9 @@ class Decisions(Sequence[Decision]):
         if not later:
             return first
         every = [first, *later]
-        names = "outcomes", "sources", "rule_places", "confidences"
-        whole = cls(first.knowledge, *(np.concatenate([vars(p)[n] for p in every]) for n in names))
+        columns = [(p.outcomes, p.sources, p.rule_places, p.confidences) for p in every]
+        outcomes, sources, places, confidences = map(np.concatenate, zip(*columns, strict=True))
+        whole = cls(first.knowledge, outcomes, sources, places, confidences)
         for part, start in zip(every, accumulate(map(len, every), initial=0), strict=False):
             whole.errors |= {start + row: cause for row, cause in part.errors.items()}
             whole.arrays |= {start + row: array for row, array in part.arrays.items()}
