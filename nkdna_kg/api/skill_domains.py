@@ -2,7 +2,7 @@
 
 import secrets
 from dataclasses import replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -11,7 +11,7 @@ from nkdna_kg.learn.policy_inputs import PolicyInputs
 from nkdna_kg.learn.skills.probes import invented
 from nkdna_kg.model.derivation import Derivation, Setting
 from nkdna_kg.model.errors import InputError
-from nkdna_kg.model.experience import Batch, Experience
+from nkdna_kg.model.experience import TEST, TRAINING, VALIDATION, Batch, Experience, Floats
 from nkdna_kg.model.integrity import labels_of
 from nkdna_kg.model.knowledge import Knowledge
 from nkdna_kg.model.layers import Layer
@@ -24,6 +24,9 @@ from nkdna_kg.runtime.recalling import SkillPolicy
 from nkdna_kg.store.changes import SetDomain
 from nkdna_kg.store.log import now
 from nkdna_kg.store.repository import Repository
+
+if TYPE_CHECKING:
+    from nkdna_kg.learn.worlds import World
 
 METHOD = "recall"
 _ROWS = 3_000
@@ -70,7 +73,7 @@ def save(
     if env is not None and action is not None:
         raise InputError("one --action alone cannot act in an --env")
     knowledge = as_domain(policy, name, action)
-    world = _world(policy, knowledge, env)
+    world = world_for_policy(policy, env) if action is None else None
     rows: dict[str, Experience] = {}
     if world:
         knowledge = replace(knowledge, environment=world.environment, sequential=True)
@@ -94,7 +97,7 @@ def save(
     repository.commit(base, message, [SetDomain(knowledge, rows)])
 
 
-def world_for_policy(policy: SkillPolicy, env: Any) -> Any:
+def world_for_policy(policy: SkillPolicy, env: Any) -> "World | None":
     """The environment that is given, or else the memory's own if it can be had here."""
     from nkdna_kg.api.agent_steps import joined
     from nkdna_kg.api.recording import Draft
@@ -104,7 +107,7 @@ def world_for_policy(policy: SkillPolicy, env: Any) -> Any:
 
     memory = policy.knowledge
     if env is None:
-        return memory.environment and stored_world(memory.environment)
+        return stored_world(memory.environment) if memory.environment else None
     if takes_a_task(env) and not policy.task:
         raise InputError(
             "--env needs a task, and this policy has none; give the environment itself"
@@ -114,17 +117,11 @@ def world_for_policy(policy: SkillPolicy, env: Any) -> Any:
     return world
 
 
-def _world(policy: SkillPolicy, knowledge: Knowledge, env: Any) -> Any:
-    whole = knowledge.outcome is policy.knowledge.outcome
-    return world_for_policy(policy, env) if whole else None
-
-
 def _with_rows(
     policy: SkillPolicy, knowledge: Knowledge, action: int | None
 ) -> tuple[Knowledge, dict[str, Experience]]:
     """As a table's domain, with invented states and the policy's actions to extract rules from."""
     from nkdna_kg.api.agent_steps import with_ranges
-    from nkdna_kg.learn.splits import assign_splits
 
     cases, outcome = _states(policy), knowledge.outcome
     outcomes = policy.answers(cases).reshape(len(cases), -1)[:, action or 0].astype(float)
@@ -134,11 +131,13 @@ def _with_rows(
     table = replace(
         knowledge, outcome=outcome, sequential=False, environment=None, batches=(batch,)
     )
-    rows = Experience(cases, outcomes, assign_splits(knowledge.inputs, cases))
+    # By place, and not by a hash: that would keep some of a few possible states from the rules.
+    splits = np.resize(np.array([*[TRAINING] * 3, VALIDATION, TEST], np.uint8), len(cases))
+    rows = Experience(cases, outcomes, splits)
     return with_ranges(table, cases), {batch.id: rows}
 
 
-def _states(policy: SkillPolicy) -> Any:
+def _states(policy: SkillPolicy) -> Floats:
     scaling = policy.memory.arrays["observations"]
     return invented(policy.knowledge.inputs, scaling, _ROWS, np.random.default_rng(0))
 

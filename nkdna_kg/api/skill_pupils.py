@@ -7,7 +7,7 @@ from contextlib import AbstractContextManager, suppress
 from copy import deepcopy
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 from nkdna_kg.api.curriculum import Curriculum
 from nkdna_kg.api.domain import Domain
@@ -72,8 +72,8 @@ def pupils_of(
 
 
 def reading_in(asked: Curriculum) -> Reading:
-    reading: Any = {key: x for key, x in asked.items() if key in Reading.__annotations__}
-    return Reading(**reading)  # type: ignore[typeddict-item,no-any-return]
+    reading = {key: x for key, x in asked.items() if key in Reading.__annotations__}
+    return cast(Reading, reading)
 
 
 def takes_a_task(env: Any) -> bool:

@@ -62,8 +62,10 @@ class StoredPolicy:
         self.policy, self.places = policy, places
         self._codes = np.array(_places("outputs", labels or (), wanted or (), memory.name))
         # Extracted rules only stand in for the network, whose smooth answers are easier to clone.
-        self._decider = decider_of(replace(policy, extracted=None) if policy.network else policy)
-        if policy.constraints or any(len(s.available) < len(self._codes) for s in policy.states):
+        rules = None if policy.network else policy.extracted
+        live = tuple(state for state in policy.states if not state.terminal)
+        self._decider = decider_of(replace(policy, extracted=rules, states=live))
+        if policy.constraints or any(len(s.available) < len(self._codes) for s in live):
             note(f"The skill imitates {policy.name}, but nothing holds it to its constraints.")
 
     def __call__(self, cases: Floats) -> Array:

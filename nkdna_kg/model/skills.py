@@ -95,7 +95,7 @@ class Skill:
 
     @property
     def task(self) -> dict[str, Value]:
-        return {each.name: each.value for each in self.description}
+        return task_of(self.description)
 
 
 @dataclass(frozen=True)
@@ -204,6 +204,12 @@ def matrices(weights: Array, layers: Sequence[int]) -> list[Array]:
         weights[..., start:end].reshape(*weights.shape[:-1], outputs, -1)
         for (start, end), outputs in zip(pairwise(ends), layers[1:], strict=True)
     ]
+
+
+def task_of(description: Sequence[TaskValue]) -> dict[str, Value]:
+    """With truths as Python has them: the label `false` would count as true."""
+    truths: dict[Value, Value] = {"true": True, "false": False}
+    return {each.name: truths.get(each.value, each.value) for each in description}
 
 
 def task_text(description: Sequence[TaskValue]) -> str:

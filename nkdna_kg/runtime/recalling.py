@@ -13,7 +13,7 @@ from nkdna_kg.model.knowledge import Knowledge
 from nkdna_kg.model.names import find_name
 from nkdna_kg.model.network import Array
 from nkdna_kg.model.notes import note
-from nkdna_kg.model.skills import Skill, SkillMemory, SkillVector, task_text
+from nkdna_kg.model.skills import Skill, SkillMemory, SkillVector, task_of, task_text
 from nkdna_kg.model.variables import CategoryVariable
 from nkdna_kg.runtime.cases import CaseReader
 from nkdna_kg.runtime.skill_networks import actions_of, decoded, features_of, run
@@ -53,7 +53,7 @@ class SkillPolicy:
 
     @property
     def task(self) -> dict[str, str | float]:
-        return {each.name: each.value for each in self.description}
+        return task_of(self.description)
 
     def __call__(self, states: Any) -> Any:
         """The action for one state, or a row of actions for each row of states.

@@ -21,7 +21,7 @@ def base_network(
     start = fresh_weights(layers, random)
     # A feature that no state has varied gets no gradient, and must not act by chance.
     matrices(start, layers)[0][:, :-1] *= lessons.features.any(axis=(0, 1))
-    return _fitted(lessons.of([central]), start, layers, _BASE_ROWS, _BASE_STEPS * effort)[0]
+    return _fitted(lessons.of([central]), start, layers, _BASE_ROWS, _BASE_STEPS * effort).ravel()
 
 
 def clones(lessons: Lessons, start: Array, layers: Sequence[int], effort: int) -> Array:

@@ -100,7 +100,7 @@ def fitted(
 
 def suits(errors: Array, old_errors: Array) -> Array:
     """For each new skill, whether it is recalled about as well as the old ones."""
-    return errors <= np.clip(_ALIKE * old_errors.max(), _NEGLIGIBLE, POOR_ERROR)
+    return np.asarray(errors <= np.clip(_ALIKE * old_errors.max(), _NEGLIGIBLE, POOR_ERROR))
 
 
 def _attempts(course: Course, starts: Array | None, least: int) -> Iterator[Built]:

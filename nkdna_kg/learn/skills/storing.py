@@ -190,7 +190,8 @@ def _finished(
     if len(described := np.flatnonzero(~np.isnan(points[:, 0]))):
         found = best_map(points[described], built.vectors[described])
         memory = replace(memory, reach=found.reach, slack=found.slack)
-        if len(described) >= _TASKS_TO_JUDGE * max(np.count_nonzero(points[described].std(0)), 1):
+        varying = int(np.count_nonzero(points[described].std(axis=0)))
+        if len(described) >= _TASKS_TO_JUDGE * max(varying, 1):
             errors = lessons.of(described).errors(decoded(arrays, found.guesses), memory.layers)
             scores.append(Score(UNSEEN_ERROR, float(np.median(errors)), len(described), "skills"))
     return Stored(
