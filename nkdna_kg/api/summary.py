@@ -84,6 +84,7 @@ def variables_text(domain: Domain) -> str:
     if knowledge.skills:
         recaller = Recaller(knowledge)
         parameters = recaller.tasks.parameters.values() if recaller.described else ()
+        width = max([width, *(len(v.name) for v in parameters)])
         lines += ["Tasks:"] * bool(parameters)
         lines += [f"  {v.name:<{width}}  {variable_text(v)}" for v in parameters]
         lines.append(f"Skills, for decoder {knowledge.skills.decoder}: {listed(recaller.named)}")
