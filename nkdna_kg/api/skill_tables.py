@@ -18,6 +18,7 @@ from nkdna_kg.learn.screening import UnusableError
 from nkdna_kg.model import limits
 from nkdna_kg.model.errors import InputError, listed, located
 from nkdna_kg.model.experience import Floats
+from nkdna_kg.model.names import is_number
 from nkdna_kg.model.reading import Reading
 from nkdna_kg.model.skills import TaskValue
 from nkdna_kg.model.variables import (
@@ -87,9 +88,14 @@ def read_states(states: Any, known: Sequence[str], reading: Reading) -> tuple[Fl
             raise InputError(f"{states} does not hold one array of numbers") from None
     elif is_file or has_names or isinstance(states, Mapping) or hasattr(states, "columns"):
         table = read_table(states, known, **reading)
-        by_name = known and (all(map(table.find, known)) or not are_numbered(known))
+        # Such a first line is a state, or pandas' numbers for columns. One state is no loss.
+        nameless = all(map(is_number, table.names))
+        by_name = (
+            known and not nameless and (all(map(table.find, known)) or not are_numbered(known))
+        )
         names = list(known) if by_name else table.names
         values = complete(table, [NumberVariable(name, -np.inf, np.inf) for name in names])
+        names = [] if nameless else names
     else:
         try:
             values = np.asarray(states, float)

@@ -1,5 +1,6 @@
 """Recalling a policy from a skill memory, in NumPy alone."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
@@ -10,7 +11,7 @@ import numpy as np
 from nkdna_kg.model.errors import InputError, listed, unknown_name
 from nkdna_kg.model.experience import Floats
 from nkdna_kg.model.knowledge import Knowledge
-from nkdna_kg.model.names import find_name
+from nkdna_kg.model.names import NUMBER, find_name
 from nkdna_kg.model.network import Array
 from nkdna_kg.model.notes import note
 from nkdna_kg.model.skills import Skill, SkillMemory, SkillVector, task_of, task_text
@@ -26,6 +27,7 @@ UNSEEN_ERROR = "unseen task error"
 # Above this, a policy acts noticeably unlike its teacher.
 POOR_ERROR = 0.2
 _FARTHEST_VECTOR = 1.5
+_NUMBERS = re.compile(rf"{NUMBER}([, ]+{NUMBER})+")
 
 
 @dataclass(frozen=True)
@@ -114,11 +116,11 @@ class Recaller:
             cue = SkillVector.parse(cue) or find_name(cue, self.named) or cue
         if isinstance(cue, SkillVector):
             return self._checked(cue, extrapolate), None, ()
-        if isinstance(cue, str):
+        if isinstance(cue, str) and (cue in self.named or not _NUMBERS.fullmatch(cue)):
             if cue not in self.named:
                 raise unknown_name("skill", cue, self.named, f"in {self.knowledge.name}")
             return self.named[cue].vector, cue, self.named[cue].description
-        if not hasattr(cue, "items"):
+        if isinstance(cue, str) or not hasattr(cue, "items"):
             raise InputError(
                 "a cue is a skill's name, a task or a skill vector; bare numbers do not say "
                 f"which decoder they are for, so write them as {self.memory.decoder}:0.1,0.2,..."

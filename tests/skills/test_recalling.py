@@ -79,6 +79,7 @@ def test_a_memory_made_by_hand_acts_by_its_formula():
         ({"goal": "high"}, "takes a finite number"),
         ("worm", "did you mean 'warm'"),
         ([0.5], "bare numbers"),
+        ("0.5, 1", "bare numbers"),
         (SkillVector("0123456789ab", (0.5,)), "for decoder 0123456789ab"),
         (SkillVector(HEATER.skills.decoder, (0.5, 1)), "has 1 finite numbers"),
         (SkillVector(HEATER.skills.decoder, (4,)), "far from every skill"),

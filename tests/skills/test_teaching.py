@@ -98,6 +98,9 @@ def test_tasks_come_in_many_forms(tmp_path):
 def test_states_are_read_by_name(tmp_path):
     path = write_csv(tmp_path / "log.csv", [{"time": t, "v": -t, "x": 2 * t} for t in (1, 2)])
     assert read_states(path, ["x", "v"], {})[0].tolist() == [[2, -1], [4, -2]]
+    np.savetxt(tmp_path / "bare.csv", STATES, delimiter=",")
+    values, names = read_states(tmp_path / "bare.csv", (), {})
+    assert (values.tolist(), names) == (STATES[1:].tolist(), [])
     np.save(tmp_path / "states.npy", STATES)
     assert (read_states(tmp_path / "states.npy", (), {})[0] == STATES).all()
 

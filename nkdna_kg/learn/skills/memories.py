@@ -109,7 +109,8 @@ def _attempts(course: Course, starts: Array | None, least: int) -> Iterator[Buil
     first = course.dimensions or min(least, most)
     second = course.dimensions or max(first, min(2 * first, count - 1, most))
     for dimensions, effort in ((first, 1), (second, _MORE_EFFORT)):
-        status(f"Storing {counted(count, 'skill')} as vectors of {dimensions} numbers...")
+        again = " again, at greater length," * (effort > 1)
+        status(f"Storing {counted(count, 'skill')}{again} as vectors of {dimensions} numbers...")
         base = _base(course, effort) if starts is None else course.old.mean(axis=0)
         clones = cloning.clones(course.new, base if starts is None else starts, layers, effort)
         weights = np.concatenate([course.old, clones])
