@@ -1,18 +1,20 @@
 """Partly trained agents pool their steps through a hub, and what that saves a newcomer."""
 
 import tempfile
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
 from benchmarks.agents import drawing, random_walls, shortest, steps_needed
 from nkdna_kg import KnowledgeBase
+from nkdna_kg.api.agent_steps import agent_for
 from nkdna_kg.learn.q_network import QNetwork
+from nkdna_kg.learn.settings import Acting
 from nkdna_kg.learn.worlds import maze_world
 from nkdna_kg.runtime.acting import decider_of
 
-SEEDS, DONORS, DONORS_STEPS = 20, 4, 300
+SEEDS, DONORS = 20, 4
+DONORS_STEPS = (150, 300)
 
 
 def is_optimal(knowledge, walls):
@@ -32,15 +34,12 @@ def newcomer(folder, hub, walls, seed):
     return steps_needed(knowledge, walls, seed, rows, QNetwork.resumed(knowledge), 4)
 
 
-def trial(folder, seed):
-    walls = random_walls(np.random.default_rng(seed))
+def pooled(folder, walls, seed, steps):
     (maze := folder / "maze.txt").write_text(drawing(walls))
     hub, optimal = KnowledgeBase(folder / "hub"), 0
     for number in range(DONORS):
         kb = KnowledgeBase(folder / f"donor{number}")
-        donor = kb.learn(
-            "maze", env=maze, steps=DONORS_STEPS, max_rules=2, seed=seed * DONORS + number
-        )
+        donor = kb.learn("maze", env=maze, steps=steps, max_rules=2, seed=seed * DONORS + number)
         optimal += is_optimal(donor.knowledge, walls)
         if number:
             kb.pull(hub.path, "maze", with_experience=True)
@@ -48,35 +47,41 @@ def trial(folder, seed):
     before = is_optimal(hub["maze"].knowledge, walls)
     evolved = hub.evolve("maze", seed=seed)
     needed = newcomer(folder / "newcomer", hub, walls, seed)
-    bare = replace(hub["maze"].knowledge, states=())
-    alone = [steps_needed(bare, walls, seed, [], None, updates) for updates in (4, 64)]
-    return needed, *alone, hub["maze"].experience_count, optimal, before, evolved.better
+    return needed, hub["maze"].experience_count, optimal, before, evolved.better
+
+
+def alone(walls, seed, updates):
+    knowledge = agent_for("maze", maze_world(drawing(walls)).environment, Acting())
+    return steps_needed(knowledge, walls, seed, [], None, updates)
+
+
+def spread(steps):
+    low, middle, high = np.percentile(steps, [25, 50, 75])
+    return f"{middle:,.0f} ({low:,.0f} to {high:,.0f}; most {max(steps):,})"
+
+
+def column(mazes, steps, fresh):
+    with tempfile.TemporaryDirectory() as folder:
+        results = [pooled(Path(tempfile.mkdtemp(dir=folder)), *maze, steps) for maze in mazes]
+    needed, donated, optimal, before, better = np.array(results).T
+    return {
+        "Measure": f"Donors of {steps} steps",
+        "Newcomer's steps: median (quartiles)": spread(needed),
+        "Steps alone": spread(fresh),
+        "Ratio of the medians": f"{np.median(needed) / np.median(fresh):.2f}",
+        "Seeds with at most half the steps": f"{(2 * needed <= fresh).sum()} of {SEEDS}",
+        "Donors' steps, together": f"{np.median(donated):,.0f}",
+        "Donors that were optimal": f"{optimal.sum()} of {SEEDS * DONORS}",
+        "Hubs optimal before evolving": f"{before.sum()} of {SEEDS}",
+        "Hubs whose version was replaced": f"{better.sum()} of {SEEDS}",
+        "Hubs optimal afterwards": f"{(needed == 0).sum()} of {SEEDS}",
+    }
 
 
 def run(data):
-    with tempfile.TemporaryDirectory() as folder:
-        folders = [Path(tempfile.mkdtemp(dir=folder)) for _ in range(SEEDS)]
-        results = np.array([trial(*pair) for pair in zip(folders, range(SEEDS), strict=True)])
-    needed, alone, busier, donated, optimal, before, better = results.T
-
-    def spread(steps):
-        low, middle, high = np.percentile(steps, [25, 50, 75])
-        return f"{middle:,.0f} ({low:,.0f} to {high:,.0f}; most {steps.max():,})"
-
-    fresh = min(alone, busier, key=np.median)
-    return [
-        ("Measure", "Result"),
-        ("Newcomer's steps after pulling: median (quartiles)", spread(needed)),
-        ("An agent's steps alone", spread(alone)),
-        ("An agent's steps alone, with 16 times the updates", spread(busier)),
-        (
-            "Newcomer's median over the better of those",
-            f"{np.median(needed) / np.median(fresh):.2f}",
-        ),
-        ("Seeds on which it needs at most half", f"{(2 * needed <= fresh).sum()} of {SEEDS}"),
-        ("Donors' steps, together", f"{np.median(donated):,.0f}"),
-        ("Donors that were optimal by themselves", f"{optimal.sum()} of {SEEDS * DONORS}"),
-        ("Hubs that were optimal before evolving", f"{before.sum()} of {SEEDS}"),
-        ("Hubs whose version was replaced", f"{better.sum()} of {SEEDS}"),
-        ("Hubs that were optimal afterwards", f"{(needed == 0).sum()} of {SEEDS}"),
-    ]
+    mazes = [(random_walls(np.random.default_rng(seed)), seed) for seed in range(SEEDS)]
+    # The hub replays a great deal, so the lone agent also gets a try with 16 times the updates.
+    tries = ([alone(*maze, updates) for maze in mazes] for updates in (4, 64))
+    fresh = np.array(min(tries, key=np.median))
+    columns = [column(mazes, steps, fresh) for steps in DONORS_STEPS]
+    return [(measure, *(each[measure] for each in columns)) for measure in columns[0]]

@@ -17,7 +17,7 @@ DOMAINS = 1_000
 def stocked(folder, data):
     """Copies of one learned domain, each under a name and with a card of its own."""
     kb = KnowledgeBase(folder / "one")
-    learned = kb.learn("credit", data / "credit-g.csv", target="class", epochs=1, max_conditions=8)
+    learned = kb.learn("credit", data / "german_credit.csv", target="class", epochs=1, max_conditions=8)
     repository = KnowledgeBase(folder / "hub").session.repository
     copies = (
         replace(learned.knowledge, name=f"credit-{n}", card=Card(f"Loans of branch b{n}x."))

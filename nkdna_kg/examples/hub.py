@@ -9,13 +9,12 @@ from nkdna_kg.api.knowledge_base import KnowledgeBase
 
 DOMAIN = "rooms"
 MAZE = """\
-S..#.
-.#...
-.#.#.
-...#G
+S..#
+.#..
+...G
 """
 AGENTS = 4
-STEPS = 150
+STEPS = 80
 
 
 def made(domain: Domain) -> bool:

@@ -28,6 +28,8 @@ from nkdna_kg.runtime.acting import allowing
 
 METHOD = "deep Q-learning"
 CHECKPOINTS = 20
+# A checkpoint ends the episode, so a run of fewer steps has only one, or it would never get far.
+_SHORT_RUN = 1000
 # Updates on what an agent has received, before it acts.
 _REHEARSAL = 3000
 _UPDATES_AT_ONCE = 50
@@ -69,6 +71,7 @@ class Agent:
         self.recipe, self.network, self.steps = recipe, network, steps
         self.replay = Replay(knowledge, sum(map(len, batches)), steps)
         self.taken = 0
+        self._stages = 1 if 0 < steps < _SHORT_RUN else CHECKPOINTS
         self.masks: Masks = {}
         self._knowledge, self._resumed = knowledge, network is not None
         self._random = np.random.default_rng([seed, sum(map(len, batches))])
@@ -108,7 +111,7 @@ class Agent:
         points: list[tuple[str, int, float]] = []
         best: tuple[tuple[float, float], list[Layer]] | None = None
         with announcing("deep Q-learning"):
-            for stage in progress(range(not self._resumed, CHECKPOINTS + 1), doing):
+            for stage in progress(range(not self._resumed, self._stages + 1), doing):
                 done = self._advance(world, stage, updates)
                 if self._losses:
                     points.append(("training loss", done, float(np.mean(self._losses))))
@@ -204,7 +207,7 @@ class Agent:
         if world and self.steps:
             if stage == 1:
                 self.rehearse()
-            self.explore(world.walker, self.steps * stage // CHECKPOINTS - self.taken)
+            self.explore(world.walker, self.steps * stage // self._stages - self.taken)
             return self.taken
         goal = updates * stage // CHECKPOINTS
         while (made := self._ready().updates) < goal:
