@@ -13,12 +13,13 @@ from scipy.spatial.distance import pdist
 from scipy.stats import spearmanr
 from threadpoolctl import threadpool_limits
 
-from nkdna_kg import KnowledgeBase
+from nkdna_kg import KnowledgeBase, SkillVector
 from nkdna_kg.api.skill_pupils import world_for
 from nkdna_kg.examples import balance, lander
 from nkdna_kg.examples.task_families import spread
 from nkdna_kg.learn.skills import cloning, probes
 from nkdna_kg.learn.skills.storing import lessons_of
+from nkdna_kg.runtime.skill_networks import encoded
 from nkdna_kg.runtime.skill_networks import run as run_network
 
 FAMILIES = {"cart-pole": (balance, balance.Balance), "Lunar Lander": (lander, lander.Hover)}
@@ -142,12 +143,15 @@ class Trial:
         gaps = self._points(self.unseen)[:, None] - self._points(self.tasks)
         cues = {
             "unseen policies": [skills.encode(x, states=self.states) for x in originals],
-            "unseen policies, encoder alone": list(map(skills.encode, weights)),
+            "unseen policies, encoder alone": [
+                SkillVector.of(memory.decoder, x) for x in encoded(memory.arrays, weights)
+            ],
             "zero-shot": self.unseen,
             "nearest stored policy": [self.tasks[x] for x in np.square(gaps).sum(2).argmin(1)],
         }
         for name, each in cues.items():
-            yield name, f"{played(map(skills.recall, each)) / original:.3f}"
+            recall = partial(skills.recall, extrapolate=name.endswith("alone"))
+            yield name, f"{played(map(recall, each)) / original:.3f}"
 
     def _plain_loop(self, skills) -> PlainLoop:
         """Gathers its states as the memory does."""

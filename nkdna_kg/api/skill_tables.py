@@ -133,13 +133,21 @@ def _parameters(table: Table, names: list[str], known: TaskSpace | None) -> list
     variables = []
     for name in names:
         try:
-            variables.append(typed(table, name, Roles(types=kinds)))
+            kind = kinds.get(name) or ("number" if _has_slips(table, name) else None)
+            variables.append(typed(table, name, Roles(types={name: kind} if kind else {})))
         except UnusableError as error:
             raise InputError(f"{table.source}: the parameter {name!r} {error}") from None
     with located(table.source):
         if sum(map(score_count, variables)) > limits.TASK_COORDINATES:
             raise InputError(f"it has more than {limits.TASK_COORDINATES} numbers and labels")
     return variables
+
+
+def _has_slips(table: Table, name: str) -> bool:
+    """Whether a column of text is mostly fractions, so that its other cells are slips."""
+    cells = table.column(name).to_list() if table.holds_values(name) else []
+    numbers = [cell for cell in cells if isinstance(cell, str) and is_number(cell.strip())]
+    return len(numbers) > len(cells) / 2 and any("." in cell for cell in numbers)
 
 
 def _given(variable: Variable, code: float) -> Any:

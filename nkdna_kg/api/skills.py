@@ -1,19 +1,16 @@
 """A skill memory, and the policies that it recalls. Teaching is loaded on first use."""
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, Unpack
-
-import numpy as np
 
 from nkdna_kg.api.curriculum import Curriculum
 from nkdna_kg.api.domain import Domain
 from nkdna_kg.model.errors import InputError
 from nkdna_kg.model.knowledge import Knowledge
-from nkdna_kg.model.skills import Skill, SkillMemory, SkillVector, weight_count
+from nkdna_kg.model.skills import Skill, SkillMemory, SkillVector
 from nkdna_kg.runtime.recalling import Neighbour, Recaller, SkillCue, SkillPolicy
-from nkdna_kg.runtime.skill_networks import encoded
 from nkdna_kg.store.repository import Repository
 
 
@@ -102,21 +99,11 @@ class Skills(Domain):
         return recaller.nearest(recaller.find(cue, extrapolate=True)[0], count)
 
     def encode(self, policy: Any, *, states: Any = None, env: Any = None) -> SkillVector:
-        """The vector for a domain's policy or a function of states, which is not stored.
-
-        An array of weights in the memory's own layout goes straight through the encoder.
-        """
-        recaller = self._recaller()
-        memory = recaller.memory
-        if isinstance(policy, np.ndarray | Sequence) and not isinstance(policy, str):
-            weights, count = np.asarray(policy, np.float32), weight_count(memory.layers)
-            if weights.shape != (count,) or not np.isfinite(weights).all():
-                raise InputError(f"a policy of {self.name} has {count:,} finite weights")
-            return SkillVector.of(memory.decoder, encoded(memory.arrays, weights[None])[0])
+        """The vector for a domain's policy or a function of states, which is not stored."""
         from nkdna_kg.api.skill_teaching import vector_for
 
         asked = Curriculum(states=states, env=env)
-        return vector_for(self._repository.current(), recaller.knowledge, policy, asked)
+        return vector_for(self._repository.current(), self.knowledge, policy, asked)
 
     def add(self, tasks: Any = None, **curriculum: Unpack[Curriculum]) -> None:
         """Teach further skills, as `KnowledgeBase.learn_skills` does. The old ones are kept."""

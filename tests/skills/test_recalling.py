@@ -46,7 +46,8 @@ def test_a_policy_that_was_never_stored_has_a_vector(taught):
     skills = taught["rail"]
     vector = skills.encode(lambda states: controller(UNSEEN, states))
     assert gap(skills.recall(vector)(FRESH), controller(UNSEEN, FRESH)) < 0.04
-    with pytest.raises(InputError, match="49 finite weights"):
+    assert skills.nearest(skills.encode(skills.recall("skill3")), 1)[0].skill.name == "skill3"
+    with pytest.raises(InputError, match="a domain or a function of states"):
         skills.encode([0.0, 1.0])
 
 
