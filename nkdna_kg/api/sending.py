@@ -2,9 +2,11 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
+from functools import lru_cache
 from itertools import islice
 
 from nkdna_kg.exchange.offers import PARCEL_BYTES, Offer, WithheldError
+from nkdna_kg.exchange.rdf_syntax import check_triple_nesting
 from nkdna_kg.model import limits
 from nkdna_kg.model.errors import InputError, unknown_name
 from nkdna_kg.model.experience import EFFECT_PREFIX, Batch
@@ -14,7 +16,7 @@ from nkdna_kg.store import history
 from nkdna_kg.store.ancestry import outline, walk
 from nkdna_kg.store.incoming import AT_ONCE, Parcel, rows_name, side_by_side
 from nkdna_kg.store.marks import versions_aside
-from nkdna_kg.store.objects import digest
+from nkdna_kg.store.objects import Objects, digest
 from nkdna_kg.store.privacy import covers, needs_rows
 from nkdna_kg.store.repository import Repository
 from nkdna_kg.store.snapshot import Snapshot
@@ -52,7 +54,7 @@ def parcel_of(
             return name, snapshot.contents.objects.get(name)
         if name not in batches:
             raise InputError(f"{name[:64]!r} is no part of {version.name}")
-        knowledge = outline(snapshot.contents.objects, version)
+        knowledge = _outline(snapshot.contents.objects, version)
         own_hash, data = _rows(snapshot, knowledge, batches[name])
         return f"{name}.{own_hash}", data
 
@@ -81,14 +83,21 @@ def _shared(
     return version
 
 
+@lru_cache(maxsize=8)
+def _outline(objects: Objects, version: Version) -> Knowledge:
+    """The sender may be someone else's folder, which nothing here has validated."""
+    check_triple_nesting(objects.get(version.triples).decode(errors="replace"))
+    return outline(objects, version)
+
+
 def _check_discreet(snapshot: Snapshot, version: Version, with_rows: bool) -> None:
     if with_rows or version.kind == "graph":
         return
     contents = snapshot.contents
-    knowledge = outline(contents.objects, version)
+    knowledge = _outline(contents.objects, version)
     why = needs_rows(knowledge, bool(snapshot.holdings(version.name)))
     if not why and version.hash != (head := snapshot.version_of(version.name)):
-        if covers(outline(contents.objects, contents.version(head)), knowledge):
+        if covers(_outline(contents.objects, contents.version(head)), knowledge):
             return
         why = f"version {version.hash[:12]} has variables or values that {version.name} has dropped"
     if why:
@@ -99,7 +108,7 @@ def _held_batches(snapshot: Snapshot, version: Version) -> list[Batch]:
     """By today's holdings even for an earlier version, so that rows which went stay away."""
     if version.kind == "graph" or not (held := snapshot.holdings(version.name)):
         return []
-    return [b for b in outline(snapshot.contents.objects, version).batches if b.id in held]
+    return [b for b in _outline(snapshot.contents.objects, version).batches if b.id in held]
 
 
 def _rows(snapshot: Snapshot, knowledge: Knowledge, batch: Batch) -> tuple[str, bytes]:

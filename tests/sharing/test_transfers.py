@@ -5,11 +5,13 @@ from dataclasses import replace
 
 import pytest
 
-from nkdna_kg import ConflictError, InputError, KnowledgeBase, StoreError
+from nkdna_kg import ConflictError, InputError, KnowledgeBase, NkdnaError, StoreError
 from nkdna_kg.api import transfers
 from nkdna_kg.api.sites import Site
 from nkdna_kg.exchange.hub_remote import HubRemote
+from nkdna_kg.store.log import Head
 from nkdna_kg.store.repository import Repository
+from nkdna_kg.store.versions import Version
 from tests.handmade import GRID, answers, grid_rows, linear_network, shop, stock, store
 from tests.support import nkdna
 
@@ -175,6 +177,20 @@ def test_a_damaged_object_is_not_taken(pair, b):
     rows.write_bytes(rows.read_bytes().replace(b"PAR1", b"PAR2"))
     with pytest.raises(StoreError, match="does not match its hash"):
         b.pull(a.path, with_experience=True)
+    assert list(b) == []
+
+
+@pytest.mark.parametrize(
+    "text", [b"no triples", b"<urn:s> <urn:p> <urn:o> .", b"<urn:s> <urn:p> <<( " * 300]
+)
+def test_a_folder_with_invalid_content_is_refused(b, folder, text):
+    remote = Repository(folder)
+    version = Version("domain", "shop", remote.contents.objects.put(text))
+    head = Head(remote.contents.objects.put(version.to_bytes()))
+    remote.log.append(1, "by hand", {}, {version.key: head})
+    for with_experience in (False, True):
+        with pytest.raises(NkdnaError):
+            b.pull(folder, with_experience=with_experience)
     assert list(b) == []
 
 
