@@ -9,7 +9,9 @@ from nkdna_kg import KnowledgeBase
 from nkdna_kg.api.callers import seen_with
 from nkdna_kg.model.cards import Card
 from nkdna_kg.model.rights import Rights
-from nkdna_kg.store.changes import SetDomain
+from nkdna_kg.rdf.codec import encode
+from nkdna_kg.store.log import Head
+from nkdna_kg.store.versions import pack
 
 DOMAINS = 1_000
 
@@ -17,13 +19,22 @@ DOMAINS = 1_000
 def stocked(folder, data):
     """Copies of one learned domain, each under a name and with a card of its own."""
     kb = KnowledgeBase(folder / "one")
-    learned = kb.learn("credit", data / "german_credit.csv", target="class", epochs=1, max_conditions=8)
+    learned = kb.learn(
+        "credit", data / "german_credit.csv", target="class", epochs=1, max_conditions=8
+    )
     repository = KnowledgeBase(folder / "hub").session.repository
     copies = (
         replace(learned.knowledge, name=f"credit-{n}", card=Card(f"Loans of branch b{n}x."))
         for n in range(DOMAINS)
     )
-    repository.commit(repository.current(), "copy", list(map(SetDomain, copies)))
+    objects, heads = repository.contents.objects, {}
+    # Past the validation of a commit, which would take most of the time.
+    for copy in copies:
+        version, content = pack("domain", copy.name, encode(copy, apart=True))
+        for data in content.values():
+            objects.put(data)
+        heads[version.key] = Head(objects.put(version.to_bytes()))
+    repository.log.append(1, "copy", {}, heads)
     return learned.card.inputs
 
 

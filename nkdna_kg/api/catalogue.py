@@ -156,8 +156,8 @@ def _relevance(listing: Listing, words: list[str]) -> int:
     """0 unless every word is found. One in the name counts most, and one in a variable least."""
     if not words:
         return 0
-    environment = listing.environment and listing.environment.id
-    places = [
+    environment = listing.environment.id if listing.environment else None
+    places: list[list[str | None]] = [
         [listing.outcome, *listing.inputs, *(origin.method for origin in listing.origins)],
         [listing.licence, environment, *listing.creators, *listing.sources],
         [listing.description, listing.category, *listing.subjects],

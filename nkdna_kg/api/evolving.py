@@ -9,8 +9,7 @@ import numpy as np
 from nkdna_kg.api.default_model import in_its_world
 from nkdna_kg.api.learning import learned_change
 from nkdna_kg.api.lesson import Lesson
-from nkdna_kg.api.recording import Draft
-from nkdna_kg.api.retention import with_batches
+from nkdna_kg.api.recording import Draft, with_batches
 from nkdna_kg.api.training import SCARCE_CASES
 from nkdna_kg.learn.scores import constant_answer, prediction_scores
 from nkdna_kg.learn.settings import Acting, Training
@@ -72,6 +71,7 @@ def evolve(
         raise InputError(f"{name} recalls what it was taught, which no held-out row can score")
     if not (base.present_batches(name) or acting.steps):
         raise InputError(f"{name} has no experience here; `push --with-experience` brings some")
+    change: SetDomain | None
     if known.sequential or known.environment:
         change, result = _by_return(base, replace(lesson, acting=acting))
     else:

@@ -27,7 +27,7 @@ def reaches(
     if not rights.allows("read", GRAPHS):
         return False
     query, above = entity_query(name, text), above | {name}
-    axioms = b"".join(filter(has_axioms, UsersGraphs(whole).texts.values())).decode()
+    axioms = b"".join(x for x in UsersGraphs(whole).texts.values() if has_axioms(x)).decode()
     mentioned = {name_of(iri) for iri in _DOMAIN.findall(" ".join(query.named))}
     keys = [pattern.key for pattern in query.needs.patterns]
     if None in keys or (not mentioned and any(key and key.startswith(NK) for key in keys)):

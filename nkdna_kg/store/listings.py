@@ -12,6 +12,7 @@ from pyoxigraph import NamedNode, RdfFormat, parse
 from nkdna_kg.model.cards import Card, Listing, Origin
 from nkdna_kg.model.derivation import FIDELITY_AT, Score
 from nkdna_kg.model.descriptions import Topic
+from nkdna_kg.rdf.codec import encode
 from nkdna_kg.rdf.fields import Part
 from nkdna_kg.rdf.kinds import DERIVATION, DERIVED
 from nkdna_kg.rdf.mapping import DOMAIN
@@ -19,7 +20,7 @@ from nkdna_kg.rdf.triples import Source
 from nkdna_kg.rdf.vocabulary import domain_iri, name_of, term
 from nkdna_kg.store.repository import Repository
 from nkdna_kg.store.snapshot import Contents, Snapshot
-from nkdna_kg.store.versions import head_key
+from nkdna_kg.store.versions import Version, head_key, pack
 
 _READERS = 32
 _KEPT = 20_000
@@ -56,7 +57,16 @@ def listings(repository: Repository) -> list[Listing]:
 
 def _read(contents: Contents, name: str) -> Listing:
     version = contents.version(name)
-    text, iri = _Lines(contents.objects.get(version.triples)), domain_iri(version.name)
+    try:
+        return _listed(version, contents.objects.get(version.triples))
+    except (ValueError, LookupError, SyntaxError):
+        # A push may spell or order its triples otherwise, which must not spoil everyone's search.
+        packed, objects = pack("domain", version.name, encode(contents.knowledge(name), apart=True))
+        return _listed(version, objects[packed.triples])
+
+
+def _listed(version: Version, triples: bytes) -> Listing:
+    text, iri = _Lines(triples), domain_iri(version.name)
     own = text.starting(f"<{iri}> ")
     models = {model: iri + path for model, path in _DERIVATIONS.items()}
     models = {
@@ -85,7 +95,7 @@ def _read(contents: Contents, name: str) -> Listing:
     card, topic = field("card") or Card(), field("topic") or Topic()
     return Listing(
         version.name,
-        name,
+        version.hash,
         names("nk:outcome")[0],
         tuple(names("nk:input")),
         card.description,

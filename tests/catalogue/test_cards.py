@@ -2,6 +2,7 @@
 
 import json
 import shutil
+from dataclasses import replace
 from urllib.parse import urlencode
 
 import gymnasium
@@ -13,6 +14,7 @@ from rdflib import DCTERMS, PROV
 from nkdna_kg import InputError, KnowledgeBase
 from nkdna_kg.model.derivation import FIDELITY_AT
 from nkdna_kg.rdf.vocabulary import DOMAINS
+from nkdna_kg.store.changes import SetDomain
 from tests.server.running import FORM, serving
 from tests.support import files_of, nkdna
 
@@ -74,6 +76,16 @@ def test_a_card_agrees_with_the_decoded_domain(hub):
         assert [x.method for x in card.origins] == [
             x.method for x in knowledge.derivations.values()
         ]
+
+
+def test_triples_in_another_order_give_the_same_card(kb):
+    card, repository = kb["loans"].card, kb.session.repository
+    objects, version = repository.contents.objects, repository.contents.version(card.version)
+    text = b"\n".join(objects.get(version.triples).splitlines()[::-1])
+    other = objects.put(replace(version, triples=objects.put(text)).to_bytes())
+    change = SetDomain(kb["loans"].knowledge, stored_as=other)
+    repository.commit(repository.current(), "push", [change])
+    assert kb.search(words="verdict") == [replace(card, version=other)]
 
 
 def test_a_card_is_dublin_core_and_prov_and_comes_back(hub, empty, tmp_path):
