@@ -20,7 +20,7 @@ NAME = "name"
 # Rounding, and single precision, must not push a task at an end of the range out of it.
 _ROUNDING = 1e-6
 # In Mahalanobis distance from the tasks' centre, over that of the farthest of them.
-_FARTHEST = 2.0
+_FARTHEST = 3.0
 _LEAST_VARIANCE = 1e-4
 _DECADE = 10
 
