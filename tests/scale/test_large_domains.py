@@ -16,7 +16,7 @@ from nkdna_kg.model.experience import TRAINING, Experience
 from nkdna_kg.rdf.vocabulary import experience_prefix, part_iri
 from nkdna_kg.runtime.network import NetworkRunner
 from nkdna_kg.store.changes import SetDomain
-from nkdna_kg.store.log import CHECKPOINT_EVERY
+from nkdna_kg.store.log import CHECKPOINT_EVERY, moved
 from tests.scale.awkward import ROWS, awkward, contents
 
 
@@ -145,3 +145,7 @@ def test_a_long_log_is_read_from_its_last_list_of_heads_and_only_once(empty, rea
     repository.log.append(last + 1, "drop", heads, {"domain/d2": None})
     assert "d2" not in opened
     assert len(reads) == 7
+    fresh, heads = KnowledgeBase(empty.path), moved(heads, {"domain/d2": None})
+    for key in ("domain/d", "domain/d2", "domain/d9", "domain/", "rows", *heads):
+        assert fresh.session.repository.current().heads.get(key) == heads.get(key)
+    assert fresh.session.repository.current().heads == heads
