@@ -31,6 +31,7 @@ from nkdna_kg.model.errors import (
     ValidationError,
 )
 from nkdna_kg.model.findings import Proof
+from nkdna_kg.model.forgetting import Forgetting
 from nkdna_kg.model.knowledge import Knowledge
 from nkdna_kg.model.mission_runs import MissionRun
 from nkdna_kg.model.missions import Mission
@@ -43,6 +44,7 @@ from nkdna_kg.runtime.decisions import Decisions
 from nkdna_kg.sparql.errors import QueryStoppedError, RemoteError
 from nkdna_kg.sparql.results import Results, Row
 from nkdna_kg.store.differences import Difference
+from nkdna_kg.store.forgotten import ForgottenError
 from nkdna_kg.store.log import Commit
 
 __all__ = [
@@ -65,6 +67,8 @@ __all__ = [
     "Evidence",
     "Explanation",
     "ForbiddenError",
+    "Forgetting",
+    "ForgottenError",
     "Imported",
     "InputError",
     "Knowledge",

@@ -15,8 +15,10 @@ from nkdna_kg.model.knowledge import Knowledge
 from nkdna_kg.model.notes import note
 from nkdna_kg.store.ancestry import Standing, outline, walk
 from nkdna_kg.store.changes import Merged, SetDomain, SetGraph
+from nkdna_kg.store.forgotten import ForgottenError
 from nkdna_kg.store.incoming import Incoming, hash_in, rows_name, side_by_side
 from nkdna_kg.store.privacy import covers
+from nkdna_kg.store.readmitting import check_content, check_lineage
 from nkdna_kg.store.repository import Repository
 from nkdna_kg.store.snapshot import Snapshot
 from nkdna_kg.store.versions import Version, known_hashes, succeeding
@@ -36,8 +38,15 @@ class Arrival:
     def __init__(
         self, repository: Repository, offer: Offer, key: str, guarded: bool, nearby: Nearby
     ) -> None:
+        self._forgotten = forgotten = repository.forgotten()
+        if forgotten.keys:
+            erased = forgotten.of(key).versions
+            aside = tuple(name for name in offer.aside if name not in erased)
+            batches = tuple(batch for batch in offer.batches if batch not in forgotten.batches)
+            offer = replace(offer, aside=aside, batches=batches)
         self.offer, self.key = offer, key
         self._contents, self._guarded, self._nearby = repository.contents, guarded, nearby
+        self._repository = repository
         self._incoming = Incoming(repository.folder, key)
         self._waiting = self._incoming.labels()
         self._entries: dict[str, Entry] = {}
@@ -47,6 +56,7 @@ class Arrival:
         self.former: Mapping[str, str] = {}
 
     def wanted(self, base: Snapshot, standing: Standing) -> list[str]:
+        check_lineage(base, self._forgotten, self.key, self.offer.lineage)
         versions = [] if standing == "behind" else self._with_content
         content = dict.fromkeys(name for v in versions for name in (v.triples, *v.tensors))
         names = [name for name in content if not self._is_stored(base, name)]
@@ -60,15 +70,21 @@ class Arrival:
         """The version on offer, validated with its rows and all else that came."""
         if self._guarded:
             self._check_history(base)
+        check_lineage(base, self._forgotten, self.key, self.offer.lineage)
         for version in self._with_content:
             if version.hash not in self._entries:
                 self._entries[version.hash] = read_content(version, lambda x: self._read(base, x))
+        self._screen(base)
         entry = self._entries[self.offer.version.hash]
         if isinstance(entry, SetDomain):
             self._check_rows(base, entry.knowledge)
-        aside = [version.hash for version in self._with_content[1:]]
+        aside = [v.hash for v in self._with_content[1:] if v.hash in self._entries]
         aside += [ours for ours in self.offer.aside if ours == base.head(self._name)]
         return replace(entry, lineage=self.offer.lineage, merged=Merged(set_aside=aside))
+
+    def unscreened(self, base: Snapshot) -> Entry:
+        """The version on offer, to be looked at and never admitted."""
+        return read_content(self.offer.version, lambda name: self._read(base, name))
 
     def rows(self, base: Snapshot, knowledge: Knowledge, batch: Batch) -> Experience | None:
         """Those that are here, or else those that came, in the variables of `knowledge`."""
@@ -79,6 +95,7 @@ class Arrival:
 
     def as_it_is(self, base: Snapshot, standing: Standing) -> Entry | None:
         """The change that makes the offer current or, if it is behind, only takes its rows."""
+        self._forgotten = self._repository.forgotten()
         if standing != "behind":
             return self.with_rows(
                 base, replace(self.theirs(base), stored_as=self.offer.version.hash)
@@ -130,6 +147,18 @@ class Arrival:
     def _with_content(self) -> list[Version]:
         return [v for v in self.offer.with_content if v.key == self.key or v == self.offer.version]
 
+    def _screen(self, base: Snapshot) -> None:
+        """A version that was set aside stays out quietly, where it has what is forgotten here."""
+        self._forgotten = self._repository.forgotten()
+        for name, entry in list(self._entries.items()):
+            knowledge = entry.knowledge if isinstance(entry, SetDomain) else None
+            try:
+                check_content(base, self._forgotten, self.key, name, knowledge)
+            except ForgottenError:
+                del self._entries[name]
+                if name == self.offer.version.hash:
+                    raise
+
     def _labels(self) -> list[str]:
         names = {name for v in self._with_content for name in self.offer.names_of(v)}
         return [label for name, label in self._waiting.items() if name in names]
@@ -137,7 +166,10 @@ class Arrival:
     def _rows_label(self, batch: Batch) -> str | None:
         # Rows that an earlier, broken transfer left count only if this one offers them too.
         label = self._waiting.get(rows_name(batch.id))
-        return label if label and batch.id in self.offer.has_rows else None
+        forgotten = self._forgotten
+        if label is None or batch.id in forgotten.batches or hash_in(label) in forgotten.rows:
+            return None
+        return label if batch.id in self.offer.has_rows else None
 
     def _held(self, base: Snapshot) -> Mapping[str, str]:
         held = base.holdings(self._name) if self.offer.version.kind == "domain" else {}

@@ -21,7 +21,6 @@ from nkdna_kg.store.changes import SetDomain
 from nkdna_kg.store.repository import Repository
 from nkdna_kg.store.rule_versions import rules_version
 from nkdna_kg.store.snapshot import Snapshot
-from nkdna_kg.store.versions import head_key
 
 
 @dataclass(frozen=True)
@@ -124,14 +123,12 @@ def exported_from(
 ) -> Knowledge:
     """The domain when its rules had `version`, with the variables that it has had since."""
     name = current.name
-    for commit in history.commits(repository, name):
-        if head := commit.moves[head_key("domain", name)]:
-            knowledge = repository.contents.knowledge(head.version)
-            if rules_version(knowledge) == version:
-                return _with_variables(knowledge, current)
+    for _, knowledge in history.domains_made(repository, name):
+        if rules_version(knowledge) == version:
+            return _with_variables(knowledge, current)
     raise InputError(
-        f"{source}: its header names version {version}, which {name} never had here; export the "
-        f"rules again{hint}"
+        f"{source}: its header names version {version}, which {name} never had here, or has "
+        f"forgotten; export the rules again{hint}"
     )
 
 

@@ -24,8 +24,10 @@ from nkdna_kg.model.knowledge import Knowledge
 from nkdna_kg.model.names import check_domain_name
 from nkdna_kg.model.notes import note
 from nkdna_kg.rdf.vocabulary import domain_iri
-from nkdna_kg.store.ancestry import is_copy_of
+from nkdna_kg.store.ancestry import is_copy_of, standing_of
 from nkdna_kg.store.changes import Merged, SetDomain, SetGraph
+from nkdna_kg.store.forgotten import NOTHING, Forgotten
+from nkdna_kg.store.readmitting import check_content, check_lineage
 from nkdna_kg.store.repository import Repository
 from nkdna_kg.store.snapshot import Snapshot
 from nkdna_kg.store.versions import known_hashes, succeeding
@@ -82,7 +84,7 @@ def planned(
         return lambda base: _reviewed(base, review(repository, base, name, overwrite))
     bundle = read_bundle(path)
     changes = partial(bundle_changes, bundle=bundle, name=name, overwrite=overwrite, prefer=prefer)
-    return lambda base: _reviewed(base, changes(base))
+    return lambda base: _reviewed(base, changes(base, forgotten=repository.forgotten()))
 
 
 def review_of(path: Path) -> Review | None:
@@ -159,17 +161,43 @@ def _reviewed(base: Snapshot, changes: Changes) -> Changes:
 
 
 def bundle_changes(
-    base: Snapshot, bundle: Bundle, name: str | None, *, overwrite: bool, prefer: Preference = None
+    base: Snapshot,
+    bundle: Bundle,
+    name: str | None,
+    *,
+    overwrite: bool,
+    prefer: Preference = None,
+    forgotten: Forgotten = NOTHING,
 ) -> list[SetDomain | SetGraph]:
     """Raises ConflictError for work that the file has not seen, unless the two can be merged."""
     entries = (bundle if name is None else _renamed(bundle, name)).entries
     if len({entry.key for entry in entries}) < len(entries):
         raise InputError("the file holds the same domain or graph twice")
+    if forgotten.keys:
+        entries = [_screened(base, forgotten, entry, overwrite) for entry in entries]
     if not overwrite:
         referee = Referee(prefer)
         entries = [_without_loss(base, entry, referee) for entry in entries]
         referee.finish("--as NAME keeps both, and --replace takes the file's whole")
     return [_with_our_rows(base, x) if isinstance(x, SetDomain) else x for x in entries]
+
+
+def _screened(
+    base: Snapshot, forgotten: Forgotten, entry: SetDomain | SetGraph, overwrite: bool
+) -> SetDomain | SetGraph:
+    """Without forgotten rows. Of a file that is older than what is here, only rows are taken."""
+    key, lineage = entry.key, entry.lineage
+    check_lineage(base, forgotten, key, lineage)
+    if overwrite or not lineage or standing_of(base, key, lineage) != "behind":
+        knowledge = entry.knowledge if isinstance(entry, SetDomain) else None
+        check_content(base, forgotten, key, lineage[0].hash if lineage else None, knowledge)
+    if isinstance(entry, SetGraph) or forgotten.batches.isdisjoint(entry.rows):
+        return entry
+    held = base.holdings(entry.knowledge.name)
+    rows = {b: x for b, x in entry.rows.items() if b in held or b not in forgotten.batches}
+    if len(rows) < len(entry.rows):
+        note(f"Left out the file's batches of {entry.knowledge.name} that have been forgotten.")
+    return replace(entry, rows=rows)
 
 
 def _renamed(bundle: Bundle, name: str) -> Bundle:

@@ -23,6 +23,7 @@ from nkdna_kg.model.cards import Listing
 from nkdna_kg.model.conflicts import Preference
 from nkdna_kg.model.decision import Using
 from nkdna_kg.model.errors import unknown_name
+from nkdna_kg.model.forgetting import Forgetting
 from nkdna_kg.model.reading import Recording
 from nkdna_kg.model.transfers import Transfer
 from nkdna_kg.runtime.recalling import skills_of
@@ -415,6 +416,7 @@ class KnowledgeBase:
         name: str | None = None,
         prefer: Preference = None,
         replace: bool = False,
+        repair: bool = False,
         token_file: PathLike | None = None,
     ) -> list[Transfer]:
         """Take a domain, or all, from a remote, merging where both have changed, in one commit.
@@ -422,13 +424,14 @@ class KnowledgeBase:
         `at` pins a version, and "latest" lifts the pin. Raises MergeConflictError for conflicts
         that `prefer` does not settle: "ours", "theirs", or one of those by each conflict's name.
         With `replace`, the remote's version becomes current in place of a merge.
-        `name` is what the domain is to be called here.
+        `name` is what the domain is to be called here. With `repair`, it only restores the files
+        that `check` finds damaged or missing.
         """
         from nkdna_kg.api.pulling import Pull, pull
         from nkdna_kg.api.transfers import Scope
 
         scope = Scope(domain, with_experience, with_graphs)
-        asked = Pull(scope, None if at is None else str(at), name, prefer, replace)
+        asked = Pull(scope, None if at is None else str(at), name, prefer, replace, repair)
         return pull(self._repository, remote, asked, token_file)
 
     def adopt(
@@ -555,6 +558,35 @@ class KnowledgeBase:
             # One domain's old query can close a cycle with the others' new ones.
             review_sources(current, changes)
         return self._repository.commit(current, message, changes)
+
+    def forget(
+        self,
+        name: str | None = None,
+        *,
+        where: str | None = None,
+        rows: Any = None,
+        experiences: Names = None,
+        entities: Names = None,
+        batches: Names = None,
+        history: bool = False,
+        keep_values: bool = False,
+        dry_run: bool = False,
+        confirm: Callable[[Forgetting], bool] | None = None,
+    ) -> Forgetting | None:
+        """Erase a domain or a graph for good; or the rows that are chosen; or its `history`.
+
+        `confirm` is shown what will go, and decides. Without a name, this only completes a forget
+        that was interrupted, and returns None. See docs/forgetting.md.
+        """
+        from nkdna_kg.api.chosen_rows import Choice
+        from nkdna_kg.api.forgetting import forget
+
+        named = ([x] if isinstance(x, str) else x for x in (experiences, entities, batches))
+        choice = Choice(where, rows, *(None if x is None else list(x) for x in named))
+        return forget(
+            self._repository, name, choice,
+            earlier=history, keep_values=keep_values, dry_run=dry_run, confirm=confirm,
+        )  # fmt: skip
 
     def _earlier(self, name: str | None, version: int | str | None) -> Snapshot:
         if name is not None and name not in self:

@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, fields, replace
 from typing import Any
 
+from nkdna_kg.api.merged_forgetting import following
 from nkdna_kg.api.merged_models import MODELS, chosen_models
 from nkdna_kg.api.merged_variables import merged_variables
 from nkdna_kg.api.uniting import (
@@ -46,6 +47,9 @@ def merged_domain(
     """Raises InputError for two that cannot be one domain. Conflicts are left with `referee`."""
     if base in (ours, theirs) or ours == theirs:
         return Result(ours if base == theirs else theirs)
+    if base:
+        base, ours = following(base, theirs, ours, read)
+        base, theirs = following(base, ours, theirs, read)
     was = base or Knowledge(ours.name, (), ours.outcome)
     rest: dict[str, Any] = {
         name: merged_value(name, getattr(was, name), vars(ours)[name], vars(theirs)[name], referee)

@@ -4,19 +4,22 @@ from dataclasses import dataclass, replace
 from functools import partial
 
 from nkdna_kg.api.arrivals import Arrival, Entry, landed, result_of, stands_for
+from nkdna_kg.api.repairing import Repair, heads_ever
 from nkdna_kg.api.sites import Site
 from nkdna_kg.api.transfers import Scope, carry, connected, known_from, note_rows_left
 from nkdna_kg.exchange.offers import Offer, Remote
 from nkdna_kg.exchange.remotes import PathLike
 from nkdna_kg.model.conflicts import Preference, Referee
-from nkdna_kg.model.errors import ConflictError, InputError
+from nkdna_kg.model.errors import ConflictError, InputError, unknown_name
 from nkdna_kg.model.names import check_domain_name
 from nkdna_kg.model.notes import note
 from nkdna_kg.model.transfers import Transfer
 from nkdna_kg.store import history
 from nkdna_kg.store.ancestry import Standing, standing_of
 from nkdna_kg.store.changes import SetDomain
+from nkdna_kg.store.forgotten import ForgottenError
 from nkdna_kg.store.marks import Pins
+from nkdna_kg.store.readmitting import check_lineage
 from nkdna_kg.store.repository import Repository
 from nkdna_kg.store.snapshot import Snapshot
 from nkdna_kg.store.versions import Version, head_key, succeeding
@@ -33,6 +36,7 @@ class Pull:
     under: str | None
     prefer: Preference
     overwrite: bool
+    repair: bool = False
 
 
 def pull(
@@ -45,7 +49,31 @@ def pull(
     Referee(asked.prefer)
     asked = replace(asked, at=asked.at and asked.at.strip().lower())
     with connected(repository, remote, token_file) as there:
+        if asked.repair:
+            return _repaired(repository, there, asked, str(remote))
         return _Puller(repository, there, asked).run(str(remote))
+
+
+def _repaired(repository: Repository, there: Remote, asked: Pull, remote: str) -> list[Transfer]:
+    """Every version and batch that the log names, of one domain or of everything."""
+    if asked.at is not None or asked.prefer or asked.overwrite:
+        raise InputError("--repair changes no version, so it takes no --at, --prefer or --replace")
+    if not there.heads():
+        raise InputError(f"there is no knowledge at {remote}")
+    # Opened again, since what is cached says nothing of what is stored.
+    heads = heads_ever(repository := Repository(repository.folder.root))
+    keys = {key: key for key in sorted(heads)}
+    if (name := asked.scope.name) is not None:
+        if (key := head_key("domain", asked.under or name)) not in heads:
+            raise unknown_name("domain", asked.under or name, repository.current().names("domain"))
+        keys = {key: head_key("domain", name)}
+    done = []
+    for key, source in keys.items():
+        repair = Repair(repository, there, key, source)
+        repair.run(heads[key][:1])
+        repair.ancestors(heads[key][0])
+        done.append(repair.run(heads[key]))
+    return done
 
 
 class _Puller:
@@ -67,6 +95,11 @@ class _Puller:
             keys[named] = head_key("domain", asked.under)
         for source, key in keys.items():
             ours, at = base.heads.get(key), asked.at if source == named else None
+            # On S3, reading everything again would cost more than the pull.
+            if ours and not self._repository.folder.lag:
+                repair = Repair(self._repository, self._there, key, source)
+                if repair.run([ours], with_rows=self._scope.with_experience).objects:
+                    note(f"Restored damaged files of {key.partition('/')[2]} from the remote.")
             if ours and at is None and (at := self._pins.of(key)):
                 note(f"{key.partition('/')[2]} is pinned at {at[:12]}; --at {LATEST} lifts that.")
                 if not self._scope.with_experience:
@@ -79,7 +112,8 @@ class _Puller:
                 done[key] = Transfer.of(key, "unchanged", ours.version)
                 continue
             known = known_from(self._repository, ours)
-            if (offer := self._scope.offer(self._there, source, at, known)) is None:
+            offer = self._scope.offer(self._there, source, at, known)
+            if offer is None or not self._may_come(base, key, offer):
                 done[key] = Transfer.of(key, "skipped", ours and ours.version)
                 continue
             if ours and key == self._pinned == source and self._has_seen(key, ours.version):
@@ -102,9 +136,16 @@ class _Puller:
         if self._asked.at is not None and self._pins.of(key):
             batches, commits = repository.contents.batches, history.commits(repository)
             lists = {head.rows for commit in commits if (head := commit.moves.get(key))}
-            former = {item for name in lists for item in batches.holdings(name).items()}
+            held = (repository.forgotten().holdings(key, batches.holdings(x)) for x in lists)
+            former = {item for each in held for item in each.items()}
             arrival.former = {batch: name for batch, name in former if name in batches.objects}
         return arrival
+
+    def _may_come(self, base: Snapshot, key: str, offer: Offer) -> bool:
+        with self._scope.skipping_forgotten():
+            check_lineage(base, self._repository.forgotten(), key, offer.lineage)
+            return True
+        return False
 
     def _has_seen(self, key: str, version: str) -> bool:
         newest = self._there.offer(key, None, [version], self._scope.with_experience)
@@ -166,5 +207,10 @@ class _Puller:
             return None
         self._fetch(base, offer := Offer((version,)), arrival.key, "ahead")
         fetched = self._here.arrival(offer, arrival.key)
-        fetched.admit(entry := fetched.theirs(base))
+        try:
+            fetched.admit(entry := fetched.theirs(base))
+        except ForgottenError:
+            # It shows what each side has changed since, and is not kept.
+            entry = fetched.unscreened(base)
+            fetched.discard()
         return entry

@@ -37,4 +37,5 @@ class Session:
 
 def _are_one(old: Snapshot, new: Snapshot) -> bool:
     """A version that was set aside in a merge is seen under the number of the newest commit."""
-    return old is new or (old.number == new.number and old.heads == new.heads)
+    alike = old.number == new.number and old.forgotten == new.forgotten
+    return old is new or (alike and old.heads == new.heads)

@@ -15,6 +15,7 @@ from nkdna_kg.model.errors import InputError, ValidationError, unknown_name
 from nkdna_kg.model.notes import counted, note, status
 from nkdna_kg.model.transfers import Transfer
 from nkdna_kg.store.ancestry import outline, walk
+from nkdna_kg.store.forgotten import ForgottenError
 from nkdna_kg.store.incoming import name_in
 from nkdna_kg.store.log import Head
 from nkdna_kg.store.repository import Repository
@@ -62,6 +63,16 @@ class Scope:
                 raise
             note(f"Skipped: {error.args[0]}.")
             return None
+
+    @contextmanager
+    def skipping_forgotten(self) -> Iterator[None]:
+        """What the receiver has forgotten is an error only if it was asked for by name."""
+        try:
+            yield
+        except ForgottenError as error:
+            if self.name is not None:
+                raise
+            note(f"Skipped: {error.args[0]}.")
 
 
 @contextmanager
@@ -128,7 +139,11 @@ def push(
             else:
                 done[key] = Transfer.of(key, "skipped", theirs and theirs.version)
         # Asked of all before any is sent, so that a refusal comes first.
-        wanted = {offer.version.key: there.wanted(offer) for offer in offers}
+        wanted: dict[str, list[str]] = {}
+        for offer in offers:
+            with scope.skipping_forgotten():
+                wanted[offer.version.key] = there.wanted(offer)
+        offers = [offer for offer in offers if offer.version.key in wanted]
         offers.sort(key=lambda offer: _place(repository, offer))
         for _, run in groupby(offers, lambda offer: guarded_name(offer.version.key)):
             together = {offer.version.key: offer for offer in run}
@@ -140,7 +155,7 @@ def push(
             for key, result, size in zip(together, results, sizes, strict=True):
                 done[key] = Transfer.of(key, *result, *size)
     note_rows_left(offers, snapshot.heads)
-    return [done[key] for key in keys]
+    return [done.get(key) or Transfer.of(key, "skipped", None) for key in keys]
 
 
 def note_rows_left(offers: Iterable[Offer], heads: Mapping[str, Head]) -> None:

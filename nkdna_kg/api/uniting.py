@@ -45,8 +45,13 @@ def holdings_for(batches: Iterable[Batch], held: Mapping[str, str]) -> dict[str,
 
 def held_as(batch: Batch, held: Collection[str]) -> str | None:
     """The id under which its rows are held: its own, or that of one which it stands for."""
-    others = (detail.removeprefix(_SAME) for detail in batch.details if detail.startswith(_SAME))
-    return next((key for key in (batch.id, *sorted(others)) if key in held), None)
+    return next((key for key in (batch.id, *stands_in_for(batch)) if key in held), None)
+
+
+def stands_in_for(batch: Batch) -> list[str]:
+    return sorted(
+        detail.removeprefix(_SAME) for detail in batch.details if detail.startswith(_SAME)
+    )
 
 
 def without_doubles(

@@ -27,6 +27,7 @@ _MODULES = (
     "remotes",
     "publishing",
     "history",
+    "forgetting",
     "tokens",
     "catalogue",
     "missions",

@@ -1,5 +1,6 @@
 """push and pull."""
 
+import sys
 from dataclasses import astuple, fields
 from typing import Any
 
@@ -56,10 +57,13 @@ def push(kb: KnowledgeBase, remote: str, form: str, **options: Any) -> None:
 @click.option("--as", "name", metavar="DOMAIN", help="The name that it gets here.")
 @prefer_option
 @click.option("--replace", is_flag=True, help="Take the remote's version in place of merging.")
+@click.option("--repair", is_flag=True, help="Only restore the files that `check` finds damaged.")
 @with_kb
 def pull(kb: KnowledgeBase, remote: str, form: str, **options: Any) -> None:
     """Take a domain, or all, from REMOTE, and merge where both sides have changed."""
-    _print(form, kb.pull(remote, **options))
+    _print(form, transfers := kb.pull(remote, **options))
+    if any(each.result == "damaged" for each in transfers):
+        sys.exit(1)
 
 
 def _print(form: str, transfers: list[Transfer]) -> None:

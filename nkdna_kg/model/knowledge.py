@@ -1,7 +1,7 @@
 """Everything that a domain knows at one version, but for its rows."""
 
 import math
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -166,6 +166,20 @@ class Knowledge:
             for field, derivation in self.derivations.items()
         }
         return replace(self, **changed)
+
+    def with_heirs(self, heirs: Mapping[str, Batch | None]) -> "Knowledge":
+        """With other batches, or none, in the places of those with these ids."""
+        ids = {old: heir.id if heir else None for old, heir in heirs.items()}
+        batches = tuple(filter(None, (heirs.get(batch.id, batch) for batch in self.batches)))
+        source = self.source
+        if source and source.batch in ids:
+            source = replace(source, batch=ids[source.batch])
+
+        def followed(derivation: Derivation) -> Derivation:
+            named = (ids.get(batch, batch) for batch in derivation.batches)
+            return replace(derivation, batches=frozenset(filter(None, named)))
+
+        return replace(self, batches=batches, source=source).with_derivations(followed)
 
     @property
     def extracted_rules(self) -> tuple[Rule, ...]:

@@ -8,7 +8,8 @@ class Transfer:
     """Of one domain or graph. `version` is the one that the receiving side now has, if any.
 
     `result` is added, updated, merged, rows added, unchanged, newer (on the receiving side),
-    pinned or skipped. `objects` and `bytes` count what travelled.
+    pinned or skipped; in a repair, repaired or damaged (still).
+    `objects` and `bytes` count what travelled.
     """
 
     name: str

@@ -1,15 +1,20 @@
 """Checking a whole knowledge base: its log, its objects, and its current knowledge."""
 
+import re
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
-from nkdna_kg.model.errors import NkdnaError
+from nkdna_kg.model.errors import NkdnaError, StoreError
 from nkdna_kg.rdf.validation import Finding, Report, validate
 from nkdna_kg.store.changes import SetDomain, SetGraph
+from nkdna_kg.store.forgotten import NOTHING
 from nkdna_kg.store.log import Head, moved
 from nkdna_kg.store.objects import NewerFormatError, Objects
 from nkdna_kg.store.repository import Repository
 from nkdna_kg.store.snapshot import Snapshot
+
+_DAMAGED_OBJECT = re.compile(" is damaged: (objects|rows)/")
+_WAY_OUT = "`nkdna pull REMOTE --repair` restores them from any copy that has them"
 
 
 def audit(repository: Repository, *, reference: bool = False) -> Report:
@@ -28,15 +33,29 @@ class _Audit:
         self._findings: dict[object, Finding] = {}
         self._seen: set[str] = set()
         self._checked = 0
+        self._forgotten = NOTHING
 
     def run(self) -> Report:
+        self._check_forgotten()
         self._check_log()
         with self._noting("the log"):
             snapshot = self._repository.current()
             for key in snapshot.heads:
                 with self._noting(key.replace("/", " ", 1)):
                     self._check_current(snapshot, key)
-        return Report(tuple(self._findings.values()), self._checked)
+        findings = tuple(self._findings.values())
+        damaged = any(_DAMAGED_OBJECT.search(finding.message) for finding in findings)
+        remarks = [Finding("the damaged files", None, _WAY_OUT)] * damaged
+        return Report(findings, self._checked, remarks=tuple(remarks))
+
+    def _check_forgotten(self) -> None:
+        with suppress(StoreError):
+            # Damage to the log itself is reported at its place there.
+            self._repository.current()
+            with self._noting("the last forget"):
+                self._forgotten = self._repository.forgotten()
+                if self._forgotten.unerased(self._repository.folder) is not None:
+                    raise StoreError("it has not finished; `nkdna forget` completes it")
 
     def _check_log(self) -> None:
         log = self._repository.log
@@ -57,17 +76,20 @@ class _Audit:
                         message = "its list of heads differs from what the log adds up to"
                         self._findings[place] = Finding(place, None, message)
                     heads = moved(commit.checkpoint, {})
-                for head in filter(None, commit.moves.values()):
-                    self._check_head(place, head)
+                for key, head in commit.moves.items():
+                    if head and number >= self._forgotten.of(key).since:
+                        self._check_head(place, key, head)
 
-    def _check_head(self, place: str, head: Head) -> None:
+    def _check_head(self, place: str, key: str, head: Head) -> None:
         contents = self._contents
         with self._noting(place):
             version = contents.version(head.version)
-            for name in (version.triples, *version.tensors):
+            erased = head.version in self._forgotten.of(key).versions
+            for name in () if erased else (version.triples, *version.tensors):
                 self._check_object(place, contents.objects, name)
         with self._noting(place):
-            for name in contents.batches.holdings(head.rows).values():
+            held = self._forgotten.holdings(key, contents.batches.holdings(head.rows))
+            for name in held.values():
                 self._check_object(place, contents.batches.objects, name)
 
     def _check_object(self, place: str, objects: Objects, name: str) -> None:

@@ -96,6 +96,9 @@ class Bucket(Folder):
         with self._requesting(f"remove {key}"), suppress(FileNotFoundError):
             self._store.delete(key)
 
+    def flush_removals(self, keys: Iterable[str]) -> None:
+        """A deletion that the server has confirmed lasts."""
+
     def _check_conditions(self) -> None:
         if self._honours_conditions:
             return

@@ -86,6 +86,12 @@ class Folder:
         with self._failures(f"remove {key}"):
             Path(self._prefix + key).unlink(missing_ok=True)
 
+    def flush_removals(self, keys: Iterable[str]) -> None:
+        """So that no loss of power brings these files back."""
+        for key in {key.rpartition("/")[0]: key for key in keys}.values():
+            with self._failures(f"remove {key}"), suppress(FileNotFoundError):
+                self._flush_folders(key)
+
     def damaged(self, key: str, fault: str) -> StoreError:
         return StoreError(f"the knowledge base {self.root} is damaged: {key} {fault}")
 

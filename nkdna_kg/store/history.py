@@ -1,9 +1,10 @@
 """Finding earlier commits and versions, and going back to them."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from itertools import chain
 
 from nkdna_kg.model.errors import InputError
+from nkdna_kg.model.knowledge import Knowledge
 from nkdna_kg.store.changes import Change, Drop, SetDomain, SetGraph
 from nkdna_kg.store.log import Commit, Head
 from nkdna_kg.store.marks import versions_aside
@@ -54,6 +55,22 @@ def resolve(repository: Repository, version: int | str) -> Snapshot:
 
 def held(repository: Repository, key: str, version: str) -> str:
     """The hash of a version that `key` has had here, or that was set aside in a merge of it."""
+    if (found := _held(repository, key, version)) != repository.current().heads[key].version:
+        repository.forgotten().check_kept(key, found)
+    return found
+
+
+def domains_made(repository: Repository, domain: str | None) -> Iterator[tuple[int, Knowledge]]:
+    """Each version that has not been forgotten, newest first, beside its commit's number."""
+    forgotten = repository.forgotten()
+    for commit in commits(repository, domain):
+        for key, head in commit.moves.items():
+            wanted = key == head_key("domain", domain) if domain else key.startswith("domain/")
+            if wanted and head and head.version not in forgotten.of(key).versions:
+                yield commit.number, repository.contents.knowledge(head.version)
+
+
+def _held(repository: Repository, key: str, version: str) -> str:
     text, current, name = version.strip().lower(), repository.current(), key.partition("/")[2]
     if text.isdecimal() and len(text) < 12 and int(text) <= current.number:
         if head := repository.at(int(text)).heads.get(key):
@@ -82,13 +99,9 @@ def _aside(repository: Repository, key: str, start: str) -> Iterator[str]:
 
 def _with_rules(repository: Repository, version: str) -> int | None:
     """The newest commit that made a domain whose rules have this version in their header."""
-    for commit in commits(repository):
-        for key, head in commit.moves.items():
-            knowledge = (
-                head and key.startswith("domain/") and repository.contents.knowledge(head.version)
-            )
-            if knowledge and rules_version(knowledge).startswith(version):
-                return commit.number
+    for number, knowledge in domains_made(repository, None):
+        if rules_version(knowledge).startswith(version):
+            return number
     return None
 
 
@@ -116,7 +129,21 @@ def changes_back_to(earlier: Snapshot, current: Snapshot, domain: str | None) ->
         old = earlier.contents.version(earlier.heads[key].version)
         lineage = [] if key in current.heads else [old]
         if kind == "domain":
-            changes.append(SetDomain(earlier.knowledge(name), {}, lineage, earlier.holdings(name)))
+            knowledge, holdings = _with_heirs(earlier, current, name)
+            changes.append(SetDomain(knowledge, {}, lineage, holdings))
         else:
             changes.append(SetGraph(name, earlier.user_graph(name), lineage))
     return changes
+
+
+def _with_heirs(
+    earlier: Snapshot, current: Snapshot, name: str
+) -> tuple[Knowledge, Mapping[str, str]]:
+    """What is left of a batch from which rows have been forgotten takes its place."""
+    knowledge, gone = earlier.knowledge(name), earlier.forgotten.of(head_key("domain", name))
+    if not gone.number:
+        return knowledge, earlier.holdings(name)
+    now = {b.id: b for b in current.knowledge(name).batches} if current.head(name) else {}
+    forgotten = (batch.id for batch in knowledge.batches if batch.id in gone.batches)
+    heirs = {old: now.get(gone.heir_of(old) or "") for old in forgotten}
+    return knowledge.with_heirs(heirs), {**earlier.holdings(name), **current.holdings(name)}

@@ -39,12 +39,12 @@ class Objects:
         self._kept: dict[str, bytes] = {}
 
     def __contains__(self, name: str) -> bool:
-        return self._folder.exists(self._key(name))
+        return self._folder.exists(self.key(name))
 
     def put(self, data: bytes, name: str | None = None) -> str:
         """`name` is the hash of `data`, if it is known."""
         name = name or digest(data)
-        key, present = self._key(name), name in self
+        key, present = self.key(name), name in self
         # A new commit must not come to rest on a copy that has been damaged.
         if not present or self._folder.read(key) != data:
             self._folder.create(key, data, overwrite=present)
@@ -53,12 +53,12 @@ class Objects:
     def get(self, name: str) -> bytes:
         if (data := self._kept.get(name)) is not None:
             return data
-        data = self._folder.read(self._key(name))
+        data = self._folder.read(self.key(name))
         if digest(data) != name:
-            raise self._folder.damaged(self._key(name), "does not match its hash")
+            raise self._folder.damaged(self.key(name), "does not match its hash")
         if len(data) < self._folder.worth_keeping:
             self._kept = dict([*list(self._kept.items())[-_KEPT:], (name, data)])
         return data
 
-    def _key(self, name: str) -> str:
+    def key(self, name: str) -> str:
         return f"{self._area}/{name[:2]}/{name[2:]}"

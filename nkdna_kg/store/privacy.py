@@ -1,5 +1,8 @@
 """What can be told of a domain's rows from the rest of it."""
 
+from collections.abc import Set
+from typing import Any
+
 from nkdna_kg.model.knowledge import Knowledge
 from nkdna_kg.model.network import Network
 from nkdna_kg.model.variables import CategoryVariable, Variable
@@ -12,6 +15,19 @@ def replays_rows(knowledge: Knowledge) -> str | None:
     if knowledge.network and _holds_rows(knowledge.network):
         return f"the model of {knowledge.name} holds rows that it was fitted on"
     return None
+
+
+def models_holding(knowledge: Knowledge, batches: Set[str]) -> list[str]:
+    """Those from which rows of these batches may be read back. A cell can stand for one row."""
+    fields = ["map", *["sequences"] * knowledge.sequential]
+    fields += ["network"] * bool(knowledge.network and _holds_rows(knowledge.network))
+    return [field for field in fields if learned_from(knowledge.models.get(field), batches)]
+
+
+def learned_from(model: Any, batches: Set[str]) -> bool:
+    """One that names no batch was made elsewhere, and may have."""
+    named = model and model.derivation and model.derivation.batches
+    return bool(model and batches and (not named or named & batches))
 
 
 def needs_rows(knowledge: Knowledge, has_rows: bool) -> str | None:

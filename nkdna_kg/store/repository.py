@@ -1,13 +1,14 @@
 """The one path of every write: validate, then commit."""
 
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
-from typing import ClassVar, TypeVar
+from typing import ClassVar, TypeAlias, TypeVar
 
-from nkdna_kg.model.errors import ConflictError
+from nkdna_kg.model.errors import ConflictError, StoreError
 from nkdna_kg.store.changes import Change, Drop, SetDomain, SetGraph
 from nkdna_kg.store.conformance import check_write
+from nkdna_kg.store.forgotten import NOTHING, Forgotten
 from nkdna_kg.store.locations import Location, folder_at
 from nkdna_kg.store.log import Commit, Head, Log
 from nkdna_kg.store.marks import set_aside
@@ -15,6 +16,7 @@ from nkdna_kg.store.snapshot import Contents, Snapshot
 from nkdna_kg.store.versions import known_hashes
 
 Result = TypeVar("Result")
+_Record: TypeAlias = Callable[[Snapshot, Head | None], str]
 _ATTEMPTS = 50
 
 
@@ -28,6 +30,7 @@ class Repository:
     # For a process that is killed at a limit, which must not come between a commit and its reply.
     before_commit: ClassVar[Callable[[], None] | None] = None
     _recent: tuple[float, Snapshot] | None = None
+    _forgotten: tuple[str | None, Forgotten] = None, NOTHING
 
     def __init__(self, root: Location) -> None:
         self.folder = folder_at(root)
@@ -50,7 +53,13 @@ class Repository:
         return recent[1]
 
     def at(self, number: int) -> Snapshot:
-        return Snapshot(self.contents, number, self.log.heads(number))
+        forgotten = self._forgotten_at(self.current().number)
+        heads = forgotten.heads(number, self.log.heads(number))
+        return Snapshot(self.contents, number, heads, forgotten)
+
+    def forgotten(self) -> Forgotten:
+        """As of the newest commit that has been seen."""
+        return self._forgotten_at((self._current or self.current()).number)
 
     def commit(self, base: Snapshot, message: str, changes: Sequence[Change]) -> Commit | None:
         """Apply changes that were worked out from `base`, all or none. None if nothing differs.
@@ -58,25 +67,111 @@ class Repository:
         Raises ValidationError before anything is written, and ConflictError if another writer
         has changed one of the same domains or graphs since `base`.
         """
+        return self._commit(base, message, changes, None)
+
+    def commit_forgetting(
+        self, base: Snapshot, message: str, change: Change, record: _Record
+    ) -> Commit:
+        """Commits even if nothing differs. `record` writes what is forgotten, and names that."""
+        commit = self._commit(base, message, [change], record)
+        assert commit is not None
+        return commit
+
+    def _commit(
+        self, base: Snapshot, message: str, changes: Sequence[Change], record: _Record | None
+    ) -> Commit | None:
         for change in changes:
             if not isinstance(change, Drop):
                 change.validated()
-        _check_unmoved(base, checked := self._newest(), changes)
+        self._check_unmoved(base, checked := self._newest(), changes, record)
         check_write(checked, changes)
         heads = {change.key: self._write(base, change) for change in changes}
-        moves = {key: head for key, head in heads.items() if head != base.heads.get(key)}
+        moves = {key: head for key, head in heads.items() if record or head != base.heads.get(key)}
         while moves:
             latest = self._newest()
-            _check_unmoved(base, latest, changes)
+            self._withdraw_forgotten(base, latest, changes)
+            self._check_unmoved(base, latest, changes, record)
             if latest is not checked:
                 # Another writer may have brought shapes, or taken away what they ask for.
                 check_write(checked := latest, changes)
+            if forgotten := self.log.forgotten(latest.number):
+                self._check_spared(base, latest, changes, heads)
+            if record:
+                forgotten = record(latest, heads[changes[0].key])
             if Repository.before_commit:
                 Repository.before_commit()
-            if commit := self.log.append(latest.number + 1, message, latest.heads, moves):
+            if commit := self.log.append(
+                latest.number + 1, message, latest.heads, moves, forgotten
+            ):
                 self._recent = None
                 return commit
         return None
+
+    def _check_unmoved(
+        self, base: Snapshot, latest: Snapshot, changes: Sequence[Change], record: _Record | None
+    ) -> None:
+        forgotten = self._forgotten_at(latest.number)
+        since = {key for key, gone in forgotten.keys.items() if gone.number > base.number}
+        for change in changes:
+            moved = latest.heads.get(change.key) != base.heads.get(change.key)
+            # What comes from elsewhere has been held only against what was forgotten before.
+            unscreened = since and (record or (not isinstance(change, Drop) and change.lineage))
+            if moved or unscreened or change.key in since:
+                raise OvertakenError(
+                    f"another writer changed the {change.key.replace('/', ' ', 1)} meanwhile; "
+                    "nothing was committed, so run this again"
+                )
+
+    def _withdraw_forgotten(
+        self, base: Snapshot, latest: Snapshot, changes: Sequence[Change]
+    ) -> None:
+        """What was just written from a version that has since been erased has its values too."""
+        for change in changes:
+            gone, old = self._forgotten_at(latest.number).of(change.key), base.heads.get(change.key)
+            erased = old and gone.number > base.number and old.version in gone.versions
+            if erased and isinstance(change, SetDomain) and not change.stored_as:
+                named = {batch.id for batch in change.knowledge.batches}
+                if not (change.lineage or named.isdisjoint(gone.telling)):
+                    self.folder.remove(self.contents.objects.key(change.packed()[0].triples))
+
+    def _check_spared(
+        self,
+        base: Snapshot,
+        latest: Snapshot,
+        changes: Sequence[Change],
+        heads: Mapping[str, Head | None],
+    ) -> None:
+        """A forget deletes what no commit refers to, and so perhaps what was written for this."""
+        doomed = set(self._forgotten_at(latest.number).unerased(self.folder) or ())
+        try:
+            files = {file for c in changes for file in self._new_files(base, c, heads[c.key])}
+            if not files & doomed and all(map(self.folder.exists, files)):
+                return
+        except StoreError:
+            pass
+        advice = "`nkdna forget` completes one that was interrupted; then" if doomed else "so"
+        raise (ConflictError if doomed else OvertakenError)(
+            f"a forget deletes files that this write needs, and nothing was committed; {advice} "
+            "run this again"
+        )
+
+    def _new_files(self, base: Snapshot, change: Change, head: Head | None) -> set[str]:
+        if head is None or isinstance(change, Drop):
+            return set()
+        contents, old = self.contents, base.heads.get(change.key)
+        version, batches = contents.version(head.version), contents.batches
+        content = {head.version, version.triples, *version.tensors, *change.merged.objects}
+        content.update(each.hash for each in change.lineage if each.hash in version.parents)
+        rows = {*batches.holdings(head.rows).values(), *filter(None, [head.rows])}
+        rows.difference_update(batches.holdings(old.rows if old else None).values())
+        return {*map(contents.objects.key, content), *map(batches.objects.key, rows)}
+
+    def _forgotten_at(self, number: int) -> Forgotten:
+        if (name := self.log.forgotten(number)) is None:
+            return NOTHING
+        if (known := self._forgotten)[0] != name:
+            known = self._forgotten = name, Forgotten.read(self.folder, name)
+        return known[1]
 
     @staticmethod
     def retrying(write: Callable[[], Result]) -> Result:
@@ -92,7 +187,7 @@ class Repository:
         # By listing the log, so that a lost entry cannot pass for its end.
         known, number = self._current, self.log.last()
         if known is None or known.number != number:
-            known = self._current = self.at(number)
+            known = self._current = Snapshot(self.contents, number, self.log.heads(number))
             self._recent = None
         return known
 
@@ -129,18 +224,11 @@ class Repository:
     def _write_rows(self, base: Snapshot, change: SetDomain) -> str | None:
         knowledge, batches = change.knowledge, self.contents.batches
         kept = base.holdings(knowledge.name) if change.holdings is None else change.holdings
+        forgotten = self.forgotten()
+        kept = forgotten.holdings(change.key, kept)
         holdings = {
             batch.id: kept.get(batch.id) or batches.write_rows(knowledge, change.rows[batch.id])
             for batch in knowledge.batches
-            if batch.id in kept or batch.id in change.rows
+            if batch.id in kept or (batch.id in change.rows and batch.id not in forgotten.batches)
         }
         return batches.write_holdings(holdings)
-
-
-def _check_unmoved(base: Snapshot, latest: Snapshot, changes: Sequence[Change]) -> None:
-    for change in changes:
-        if latest.heads.get(change.key) != base.heads.get(change.key):
-            raise OvertakenError(
-                f"another writer changed the {change.key.replace('/', ' ', 1)} meanwhile; "
-                "nothing was committed, so run this again"
-            )

@@ -8,10 +8,12 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from weakref import WeakKeyDictionary
 
+from nkdna_kg.model.errors import StoreError
 from nkdna_kg.model.rights import EVERYTHING, GRAPHS, ForbiddenError, Rights
 from nkdna_kg.rdf.vocabulary import term
 from nkdna_kg.store import privacy
 from nkdna_kg.store.changes import Change, SetDomain
+from nkdna_kg.store.forgotten import Forgotten
 from nkdna_kg.store.log import Commit, Head, Log
 from nkdna_kg.store.repository import Repository
 from nkdna_kg.store.snapshot import Contents, Snapshot
@@ -64,6 +66,9 @@ class Restricted(Repository):
     def at(self, number: int) -> Snapshot:
         return self._seen(self.whole.at(number))
 
+    def forgotten(self) -> Forgotten:
+        return self.whole.forgotten()
+
     def commit(self, base: Snapshot, message: str, changes: Sequence[Change]) -> Commit | None:
         whole = self.whole.current()
         whole = whole if whole.number == base.number else self.whole.at(base.number)
@@ -80,9 +85,14 @@ class Restricted(Repository):
         name = _guarded_name(key)
         if self.rights.allows("rows", name):
             return head
-        if self.rights.allows("read", name) and not replays_rows(self.contents, head.version):
-            return Head(head.version)
-        return None
+        if not self.rights.allows("read", name):
+            return None
+        try:
+            return None if replays_rows(self.contents, head.version) else Head(head.version)
+        except StoreError:
+            if head.version not in self.forgotten().of(key).versions:
+                raise
+            return None
 
     def told(self, commit: Commit) -> Commit:
         """A message can name any domain that its commit moved."""
@@ -95,7 +105,7 @@ class Restricted(Repository):
         return Commit(commit.number, commit.time, message, moves)
 
     def _seen(self, whole: Snapshot) -> Snapshot:
-        return Snapshot(self.contents, whole.number, _Heads(self, whole.heads))
+        return Snapshot(self.contents, whole.number, _Heads(self, whole.heads), whole.forgotten)
 
     def _keeping_rows(self, whole: Snapshot, change: Change) -> Change:
         if not isinstance(change, SetDomain) or change.holdings is None:

@@ -50,21 +50,23 @@ def to_frame(knowledge: Knowledge, rows: Experience) -> pl.DataFrame:
 
 
 def to_parquet(knowledge: Knowledge, rows: Experience) -> bytes:
+    return parquet_of(to_frame(knowledge, rows))
+
+
+def parquet_of(frame: pl.DataFrame) -> bytes:
     """Salted, so that the file's hash cannot confirm a guess at rows that have been deleted."""
     buffer = io.BytesIO()
     salt = {f"{RESERVED_PREFIX}salt": secrets.token_hex(16)}
-    to_frame(knowledge, rows).write_parquet(
-        buffer, metadata=salt, compression_level=1, statistics=False
-    )
+    frame.write_parquet(buffer, metadata=salt, compression_level=1, statistics=False)
     return buffer.getvalue()
 
 
-def table_of(data: bytes, source: str, size: int) -> Table:
-    """The rows of a batch that should have `size` of them."""
+def table_of(data: bytes, source: str, size: int | None) -> Table:
+    """The rows of a batch that should have `size` of them, if that is known."""
     with _unreadable(source):
         # The footer gives the count, before anything is unpacked.
         found = pl.scan_parquet(io.BytesIO(data)).select(pl.len()).collect().item()
-        if found != size:
+        if size not in (found, None):
             raise ValidationError(f"{source} has {found} rows, but should have {size}")
         return Table(pl.read_parquet(data), source)
 

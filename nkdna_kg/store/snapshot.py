@@ -19,6 +19,7 @@ from nkdna_kg.runtime.decider import Decider
 from nkdna_kg.runtime.memory import Memory
 from nkdna_kg.store.batches import Batches
 from nkdna_kg.store.folder import Folder
+from nkdna_kg.store.forgotten import NOTHING, Forgotten
 from nkdna_kg.store.log import Head, Log
 from nkdna_kg.store.objects import Objects, digest
 from nkdna_kg.store.versions import Kind, Version, head_key, stored, unpack
@@ -61,7 +62,16 @@ class Contents:
 
 
 class Snapshot:
-    def __init__(self, contents: Contents, number: int, heads: Mapping[str, Head]) -> None:
+    """An earlier one lacks what has been `forgotten` since."""
+
+    def __init__(
+        self,
+        contents: Contents,
+        number: int,
+        heads: Mapping[str, Head],
+        forgotten: Forgotten = NOTHING,
+    ) -> None:
+        self.forgotten = forgotten
         self.contents = contents
         self.number = number
         self.heads = heads
@@ -81,6 +91,8 @@ class Snapshot:
         version = self.head(domain)
         if version is None:
             raise unknown_name("domain", domain, self.names("domain"))
+        if self.forgotten.keys:
+            self.forgotten.check_kept(head_key("domain", domain), version, self.number)
         return version
 
     def knowledge(self, domain: str) -> Knowledge:
@@ -97,8 +109,9 @@ class Snapshot:
     def holdings(self, domain: str) -> Mapping[str, str]:
         """The row objects of a domain by batch id; none for a domain that is not here."""
         if domain not in self._holdings:
-            head = self.heads.get(head_key("domain", domain))
-            self._holdings[domain] = self.contents.batches.holdings(head.rows if head else None)
+            head = self.heads.get(key := head_key("domain", domain))
+            held = self.contents.batches.holdings(head.rows if head else None)
+            self._holdings[domain] = self.forgotten.holdings(key, held)
         return self._holdings[domain]
 
     def present_batches(self, domain: str) -> list[Batch]:
@@ -160,11 +173,16 @@ class Snapshot:
 
     def user_text(self, iri: str) -> bytes:
         """One of the user's graphs in N-Triples."""
-        version = self.contents.version(self.heads[head_key("graph", iri)].version)
+        version = self.contents.version(self._graph_version(iri))
         return self.contents.objects.get(version.triples)
 
     def user_graph(self, iri: str) -> list[Triple]:
-        return self.contents.triples(self.heads[head_key("graph", iri)].version)
+        return self.contents.triples(self._graph_version(iri))
+
+    def _graph_version(self, iri: str) -> str:
+        key = head_key("graph", iri)
+        self.forgotten.check_kept(key, version := self.heads[key].version, self.number)
+        return version
 
 
 def _as_decoded(variable: Variable) -> Variable:

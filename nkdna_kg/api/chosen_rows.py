@@ -1,0 +1,192 @@
+"""Which stored rows a user means, among all that a domain has ever held."""
+
+import re
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cache
+from typing import Any
+from urllib.parse import unquote
+
+import numpy as np
+
+from nkdna_kg.exchange.tables import read_table
+from nkdna_kg.learn.splits import Hashes, row_hashes
+from nkdna_kg.model.errors import InputError, located, unknown_name
+from nkdna_kg.model.experience import Batch, Experience, Floats, Mask
+from nkdna_kg.model.knowledge import Knowledge
+from nkdna_kg.model.names import find_name
+from nkdna_kg.model.parsing import Parser
+from nkdna_kg.model.variables import CategoryVariable
+from nkdna_kg.runtime.evaluator import Evaluator
+from nkdna_kg.runtime.table import Table
+from nkdna_kg.store.rows import from_table
+from nkdna_kg.store.snapshot import Snapshot
+
+_NO_OUTCOME = CategoryVariable("nk:outcome", ())
+Test = Callable[[Experience], Mask]
+
+
+@dataclass(frozen=True)
+class Choice:
+    """A row is chosen if any of these names it. None is not given, and empty chooses nothing."""
+
+    where: str | None = None
+    rows: Any = None
+    experiences: Sequence[str] | None = None
+    entities: Sequence[str] | None = None
+    batches: Sequence[str] | None = None
+
+    @property
+    def is_given(self) -> bool:
+        return any(value is not None for value in vars(self).values())
+
+
+class Chooser:
+    """`versions` are those of the domain, newest first. A batch is read by the first that can."""
+
+    def __init__(
+        self, choice: Choice, versions: Sequence[Knowledge], graphs: Sequence[Snapshot]
+    ) -> None:
+        self._versions, self._newest = versions, versions[0]
+        self._test = cache(lambda at: _compiled(choice.where or "", versions[at]))
+        self._scopes = [] if choice.where is None else self._scopes_of(choice.where)
+        known = {batch.id: batch for version in versions for batch in version.batches}
+        self.whole = {_batch(text, known).id for text in choice.batches or ()}
+        self._places: dict[str, list[int]] = {}
+        for text in choice.experiences or ():
+            batch, place = _experience(text, known)
+            self._places.setdefault(batch.id, []).append(place)
+        self._by_entity = bool(choice.entities)
+        cases = [np.empty((0, len(self._newest.inputs)))]
+        if choice.rows is not None:
+            table = read_table(choice.rows, list(self._newest.variables))
+            cases.append(table.read_strictly(self._newest.inputs))
+        if choice.entities:
+            cases += _entities(self._newest, choice.entities, graphs)
+        self._alike = self._hashes(np.concatenate(cases))
+        self._found = [self._alike]
+
+    def current(self, batch: str, table: Table) -> Mask:
+        chosen, met = self._named(batch, table), self._meeting(table)
+        rows = from_table(self._newest, table)
+        hashes = self._hashes(rows.inputs)
+        chosen |= np.isin(hashes, self._alike) | (False if met is None else met)
+        self._found.append(hashes[chosen])
+        return chosen
+
+    def earlier(self, batch: str, table: Table) -> Mask:
+        """To be asked last: such a batch may hold other copies of the current rows that go."""
+        chosen, met = self._named(batch, table), self._meeting(table)
+        if self._by_entity or met is None:
+            # An entity may have had other values then.
+            return chosen | True
+        if len(found := np.concatenate(self._found)):
+            try:
+                chosen |= np.isin(self._hashes(table.read_strictly(self._newest.inputs)), found)
+            except InputError:
+                return chosen | True
+        return np.asarray(chosen | met)
+
+    def _named(self, batch: str, table: Table) -> Mask:
+        chosen = np.full(len(table), batch in self.whole)
+        chosen[self._places.get(batch, [])] = True
+        return chosen
+
+    def _meeting(self, table: Table) -> Mask | None:
+        """None if no version that knows the condition's terms can read the rows."""
+        for at in self._scopes:
+            with suppress(InputError):
+                return self._test(at)(from_table(self._versions[at], table))
+        return None if self._scopes else np.zeros(len(table), bool)
+
+    def _scopes_of(self, where: str) -> list[int]:
+        """The versions that know its terms. Stored rows keep columns that have been left out."""
+        scopes, errors = [], []
+        distinct = {(k.inputs, k.outcome): at for at, k in reversed([*enumerate(self._versions)])}
+        for at in sorted(distinct.values()):
+            try:
+                self._test(at)
+                scopes.append(at)
+            except InputError as error:
+                errors.append(error)
+        if scopes:
+            return scopes
+        left_out = sorted(self._newest.left_out)
+        for word in re.findall(r"[\w.]+", where)[:1]:
+            if column := find_name(word, left_out):
+                raise InputError(
+                    f"{column} was left out, so no stored row has it; put those lines of your "
+                    "table in a file, and give that with --rows"
+                )
+        raise errors[0]
+
+    def _hashes(self, cases: Floats) -> Hashes:
+        return row_hashes(self._newest.inputs, cases)
+
+
+def _compiled(where: str, knowledge: Knowledge) -> Test:
+    """Here a condition may also test the outcome."""
+    scope = Knowledge(
+        knowledge.name,
+        (*knowledge.inputs, *knowledge.outcome_columns),
+        _NO_OUTCOME,
+        functions=knowledge.functions,
+        concepts=knowledge.concepts,
+    )
+    with located("the condition"):
+        condition = Parser(scope).condition(where)
+    evaluator = Evaluator(scope)
+    test = evaluator.compile(condition)
+
+    def holds(rows: Experience) -> Mask:
+        slots = evaluator.bind(np.hstack([rows.inputs, rows.outcome_columns]))
+        return np.broadcast_to(test(slots), len(rows))
+
+    return holds
+
+
+def _steps(text: str) -> list[str]:
+    """Of an id, or of the IRI that ends in it."""
+    return [unquote(step) for step in str(text).strip().strip("<>").split("/")]
+
+
+def _batch(text: str, known: dict[str, Batch]) -> Batch:
+    if (name := _steps(text)[-1]) not in known:
+        raise unknown_name("batch", name, known)
+    return known[name]
+
+
+def _experience(text: str, known: dict[str, Batch]) -> tuple[Batch, int]:
+    match _steps(text):
+        case [*_, name, number] if number.isdecimal() and len(number) < 19:
+            # A mistyped id must not lead to its neighbour.
+            if name in known and 1 <= int(number) <= known[name].size:
+                return known[name], int(number) - 1
+            raise InputError(f"there is no experience {name}/{number}")
+    raise InputError(f"give an experience as BATCH/NUMBER, and not as {text!r}")
+
+
+def _entities(
+    knowledge: Knowledge, iris: Sequence[str], graphs: Sequence[Snapshot]
+) -> Iterator[Floats]:
+    """No row names its entity, so the query says which values each has had."""
+    from nkdna_kg.api.from_graph import LocalGraph
+    from nkdna_kg.sparql.entities import entities_of
+    from nkdna_kg.sparql.entity_query import entity_query
+
+    name, source = knowledge.name, knowledge.source
+    if source is None or source.endpoint:
+        raise InputError(
+            f"{name} was not learned from a graph that is here, so its rows have no entities; "
+            "choose them with --where or --rows"
+        )
+    wanted, known = {str(iri).strip().strip("<>") for iri in iris}, set[str]()
+    for snapshot in graphs:
+        found = entities_of(
+            knowledge, LocalGraph(snapshot, name, entity_query(name, source.query)).found
+        )
+        known.update(found.keys)
+        yield found.cases[[key in wanted for key in found.keys]]
+    for iri in sorted(wanted - known):
+        raise unknown_name("entity", iri, sorted(known), f"of {name}")

@@ -1,0 +1,194 @@
+"""A domain without some of its rows, and the versions that have to go with them."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+import polars as pl
+
+from nkdna_kg.api.chosen_rows import Choice, Chooser
+from nkdna_kg.api.lost_values import LostValues, named_by_experts, spelled_out, spells_out, without
+from nkdna_kg.api.recording import Draft
+from nkdna_kg.api.uniting import stands_in_for
+from nkdna_kg.model.errors import InputError, listed
+from nkdna_kg.model.experience import Batch, Experience, Mask
+from nkdna_kg.model.knowledge import Knowledge
+from nkdna_kg.model.notes import counted
+from nkdna_kg.runtime.table import Table
+from nkdna_kg.store.forgotten import Gone
+from nkdna_kg.store.objects import digest
+from nkdna_kg.store.privacy import models_holding
+from nkdna_kg.store.rows import from_table, parquet_of, table_of
+from nkdna_kg.store.snapshot import Snapshot
+
+# Details that say where a batch came from, and nothing of its rows.
+_SILENT = ("same=", "settles=", "source=")
+
+
+@dataclass
+class Removal:
+    """`versions` are all of the domain's that have their content, by hash and newest first.
+
+    `stored` pairs each batch that it has ever held with a row object.
+    """
+
+    base: Snapshot
+    name: str
+    versions: Mapping[str, Knowledge]
+    stored: list[tuple[str, str]]
+    rows: int = 0
+    earlier_rows: int = 0
+    goes: list[str] = field(default_factory=list)
+    stays: list[str] = field(default_factory=list)
+
+    def __post_init__(self) -> None:
+        self.knowledge, self._held = self.base.knowledge(self.name), self.base.holdings(self.name)
+        self._batches = {batch.id: batch for batch in self.knowledge.batches}
+        self._lost = LostValues()
+        # By batch: which rows stay, where the batch is to be written again, and what follows it.
+        self._kept: dict[str, Mask] = {}
+        self.heirs: dict[str, Batch | None] = {}
+        # Row objects that list a category which goes.
+        self.outdated: set[str] = set()
+
+    def choose(self, choice: Choice, graphs: list[Snapshot]) -> None:
+        chooser = Chooser(choice, list(self.versions.values()), graphs)
+        for batch in self._batches.values():
+            if batch.id in self._held:
+                table = self.base.table(self.name, batch)
+                self._take(batch, table, chooser.current(batch.id, table))
+            elif batch.id in chooser.whole:
+                self.heirs[batch.id], self.rows = None, self.rows + batch.size
+        earlier = {batch: name for batch, name in self.stored if name not in self._held.values()}
+        for old, name in earlier.items():
+            if old not in self._held:
+                table = self._table(name)
+                if (chosen := chooser.earlier(old, table)).any():
+                    self._lost.go(table.frame.filter(chosen))
+                    self.heirs[old], self.earlier_rows = None, self.earlier_rows + len(table)
+        if withheld := sum(batch.size for batch in self._withheld):
+            self.stays.append(
+                f"{counted(withheld, 'row')} that are withheld here were not searched, and may "
+                "need every category and range end"
+            )
+
+    def clear(self, keep_values: bool) -> None:
+        """Take out of the current version all that gives the rows away."""
+        self._settle_values(keep_values)
+        before, lost = self.knowledge, self._lost
+        gone = set(models_holding(before, self.heirs.keys()))
+        if renamed := [v for v in before.inputs if lost.labels(v)]:
+            gone.add("map")
+        if (network := before.network) and any(
+            spells_out(network, v, lost.labels(v)) for v in renamed
+        ):
+            gone.add("network")
+        gone &= before.models.keys()
+        cleared = replace(before, **dict.fromkeys(gone)).with_heirs(self.heirs)  # type: ignore[arg-type]
+        self.knowledge = without(cleared, lost)
+        self.goes += [f"{listed(lost.labels(v))} as {v.name}" for v in renamed]
+        variables = (*before.inputs, before.outcome)
+        self.goes += [
+            f"the {x} end of the range of {v.name}" for v in variables for x in lost.ends(v)
+        ]
+        if "map" in gone and self._map_again(before):
+            gone.remove("map")
+            self.goes.append("the map, which is made again from the rows that stay")
+        self.goes += [f"the {model}, which may hold values of them" for model in sorted(gone)]
+
+    def gone(self) -> Gone:
+        erased = {name for name, each in self.versions.items() if self._tells(each)}
+        every = (batch for each in self.versions.values() for batch in each.batches)
+        twins = {old for batch in every if batch.id in self.heirs for old in stands_in_for(batch)}
+        heirs = {old: heir.id if heir else None for old, heir in self.heirs.items()}
+        batches = dict.fromkeys(twins - self._batches.keys()) | heirs
+        has_values = any(map(self._has_values, self.versions.values()))
+        telling = frozenset(batches if has_values else ())
+        return Gone(versions=frozenset(erased), batches=batches, telling=telling)
+
+    def write_holdings(self) -> dict[str, str]:
+        """Stores the batches that are written again, one at a time."""
+        holdings, objects = dict(self._held), self.base.contents.batches.objects
+        for old in self._kept:
+            new = heir.id if (heir := self.heirs.get(old)) else old
+            holdings[new] = objects.put(parquet_of(spelled_out(self._staying(old))))
+        return holdings
+
+    @property
+    def _withheld(self) -> list[Batch]:
+        return [
+            b for key, b in self._batches.items() if key not in self._held and key not in self.heirs
+        ]
+
+    def _take(self, batch: Batch, table: Table, chosen: Mask) -> None:
+        if not chosen.any():
+            return
+        self._lost.go(table.frame.filter(chosen))
+        self.rows += int(chosen.sum())
+        self.heirs[batch.id] = None
+        if not chosen.all():
+            # Copies that forget the same rows get the same batch, and so can be merged.
+            name = digest(batch.id.encode() + np.packbits(chosen).tobytes())[:16]
+            details = frozenset(x for x in batch.details if not x.startswith(_SILENT[0]))
+            self._kept[batch.id] = ~chosen
+            self.heirs[batch.id] = Batch(name, int((~chosen).sum()), batch.recorded_at, details)
+
+    def _settle_values(self, keep_values: bool) -> None:
+        knowledge, lost = self.knowledge, self._lost
+        if keep_values or self._withheld or knowledge.environment:
+            self._lost = LostValues()
+            self.stays += ["every category and range end"] * keep_values
+            return
+        current = [(b, name) for b, name in self._held.items() if self.heirs.get(b, True)]
+        others = [
+            (b, name) for b, name in self.stored if b not in self.heirs and b not in self._held
+        ]
+        for batch, name in current + others:
+            lost.stay(self._staying(batch) if batch in self._held else self._table(name).frame)
+        for variable in (*knowledge.inputs, knowledge.outcome):
+            named = named_by_experts(knowledge, variable)
+            is_outcome = variable is knowledge.outcome
+            if kept := [x for x in lost.labels(variable) if is_outcome or x in named]:
+                why = "it is an outcome" if is_outcome else "an expert's line or a class names it"
+                self.stays.append(f"{listed(kept)} as {variable.name}, since {why}")
+                lost.spare(variable, kept)
+        if not any(lost.labels(v) for each in self.versions.values() for v in each.inputs):
+            return
+        for batch, name in self.stored:
+            if batch not in self.heirs and lost.are_listed_by((table := self._table(name)).frame):
+                self.outdated.add(name)
+                if self._held.get(batch) == name:
+                    self._kept[batch] = np.ones(len(table), bool)
+
+    def _map_again(self, before: Knowledge) -> bool:
+        from nkdna_kg.api.maps import mapped
+
+        assert before.map is not None
+        seed = before.map.derivation.seed if before.map.derivation else 0
+        with suppress(InputError):
+            draft = Draft(replace(self.knowledge, map=before.map), dict(self._rows_left()))
+            self.knowledge = mapped(draft, seed).knowledge
+        return self.knowledge.map is not None
+
+    def _rows_left(self) -> Iterator[tuple[str, Experience]]:
+        for old in self._held:
+            if batch := self.heirs.get(old, self._batches[old]):
+                table = Table(spelled_out(self._staying(old)), f"batch {old}")
+                yield batch.id, from_table(self.knowledge, table)
+
+    def _has_values(self, version: Knowledge) -> bool:
+        emptied = (b for b in version.batches if b.id in self.heirs and not self.heirs[b.id])
+        described = any(not x.startswith(_SILENT) for batch in emptied for x in batch.details)
+        return described or self._lost.are_in(version)
+
+    def _tells(self, version: Knowledge) -> bool:
+        return self._has_values(version) or bool(models_holding(version, self.heirs.keys()))
+
+    def _staying(self, batch: str) -> pl.DataFrame:
+        frame = self._table(self._held[batch]).frame
+        return frame.filter(self._kept[batch]) if batch in self._kept else frame
+
+    def _table(self, name: str) -> Table:
+        data = self.base.contents.batches.objects.get(name)
+        return table_of(data, f"a batch of {self.name}", None)

@@ -1,0 +1,81 @@
+"""forget."""
+
+import sys
+from collections.abc import Callable
+from dataclasses import asdict
+from typing import Any
+
+import click
+
+from nkdna_kg.api.knowledge_base import KnowledgeBase
+from nkdna_kg.cli.common import Command, cell, format_option, print_json, with_kb
+from nkdna_kg.model.errors import InputError
+from nkdna_kg.model.forgetting import Forgetting
+
+
+def _several(flag: str, name: str, metavar: str, text: str) -> Callable[[Command], Command]:
+    return click.option(
+        flag,
+        name,
+        metavar=metavar,
+        multiple=True,
+        callback=lambda _, __, given: given or None,
+        help=f"{text} Repeatable.",
+    )
+
+
+def _one(_: click.Context, option: click.Parameter, given: tuple[str, ...]) -> str | None:
+    if len(given) > 1:
+        raise click.UsageError(f"Give {option.opts[0]} once; a condition can have AND and OR.")
+    return given[0] if given else None
+
+
+@click.command()
+@click.argument("name", metavar="[DOMAIN]", required=False)
+@click.option(
+    "--where", metavar="CONDITION", multiple=True, callback=_one, help="The rows that meet this."
+)
+@click.option(
+    "--rows", metavar="FILE", multiple=True, callback=_one, help="The rows that this table has."
+)
+@_several("--experience", "experiences", "ID", "The row with this id, BATCH/NUMBER.")
+@_several("--entity", "entities", "IRI", "The row of this entity.")
+@_several("--batch", "batches", "ID", "All rows of this batch.")
+@click.option("--history", is_flag=True, help="Every version but the current one.")
+@click.option("--keep-values", is_flag=True, help="Leave the rows' categories and range ends.")
+@click.option("--dry-run", is_flag=True, help="Only say what would go.")
+@click.option("--yes", is_flag=True, help="Do not ask.")
+@format_option()
+@with_kb
+def forget(kb: KnowledgeBase, name: str | None, yes: bool, form: str, **options: Any) -> None:
+    """Erase a domain, a graph or chosen rows for good, from the history too.
+
+    It says what will go, and asks. Without arguments it completes a forget that was interrupted.
+    """
+
+    def confirm(plan: Forgetting) -> bool:
+        _show(plan, err=form != "text")
+        if yes:
+            return True
+        try:
+            if click.confirm("Nothing brings this back. Forget it?", err=True):
+                return True
+        except click.Abort:
+            click.echo(err=True)
+        raise InputError("nothing was forgotten" + "; --yes confirms" * (not sys.stdin.isatty()))
+
+    if (done := kb.forget(name, confirm=confirm, **options)) is None:
+        return
+    if form == "json":
+        print_json(asdict(done))
+    elif done.commit:
+        click.echo(f"Forgotten in commit {done.commit}.")
+    else:
+        _show(done, err=False)
+
+
+def _show(plan: Forgetting, err: bool) -> None:
+    click.echo("\n".join(map(cell, str(plan).split("\n"))), err=err)
+
+
+COMMANDS = (forget,)

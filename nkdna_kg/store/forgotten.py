@@ -1,0 +1,115 @@
+"""What has been forgotten here, by ids and hashes alone, so that nothing brings it back."""
+
+import json
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+
+from nkdna_kg.model.errors import InputError, StoreError
+from nkdna_kg.model.knowledge import Knowledge
+from nkdna_kg.store.folder import Folder
+from nkdna_kg.store.log import Head
+from nkdna_kg.store.objects import Objects, canonical_json
+from nkdna_kg.store.privacy import models_holding
+
+AREA = "forgotten"
+
+
+class ForgottenError(InputError):
+    """Something that `forget` has removed was asked for, or was about to come back."""
+
+
+@dataclass(frozen=True)
+class Gone:
+    """Of one domain or graph, up to commit `number`. Before commit `since` it counts as absent.
+
+    `versions` have lost their content, and nothing may follow from those that are `ended`.
+    `batches` gives each forgotten one's heir, which has the rows that stayed, if any did.
+    A version that names one of the `telling` batches has values of the forgotten rows.
+    """
+
+    number: int = 0
+    since: int = 0
+    versions: frozenset[str] = frozenset()
+    ended: frozenset[str] = frozenset()
+    batches: Mapping[str, str | None] = field(default_factory=dict)
+    telling: frozenset[str] = frozenset()
+
+    def heir_of(self, batch: str) -> str | None:
+        """The batch itself, unless it is forgotten."""
+        heir: str | None = batch
+        while heir and heir in self.batches:
+            heir = self.batches[heir]
+        return heir
+
+
+@dataclass(frozen=True)
+class Forgotten:
+    """`rows` are the erased row objects. `erasing` names the last forget's list of files."""
+
+    keys: Mapping[str, Gone] = field(default_factory=dict)
+    rows: frozenset[str] = frozenset()
+    erasing: str | None = None
+
+    def of(self, key: str) -> Gone:
+        return self.keys.get(key) or Gone()
+
+    @cached_property
+    def batches(self) -> frozenset[str]:
+        return frozenset(batch for gone in self.keys.values() for batch in gone.batches)
+
+    def heads(self, number: int, heads: Mapping[str, Head]) -> Mapping[str, Head]:
+        """Those of commit `number`, less what has been forgotten whole since."""
+        absent = {key for key, gone in self.keys.items() if number < gone.since}
+        return {key: head for key, head in heads.items() if key not in absent} if absent else heads
+
+    def holdings(self, key: str, held: Mapping[str, str]) -> dict[str, str]:
+        gone = self.of(key).batches
+        return {b: name for b, name in held.items() if b not in gone and name not in self.rows}
+
+    def check_kept(self, key: str, version: str, number: int = 0) -> None:
+        """A commit `number` after the last forget has made the same version anew."""
+        if version in (gone := self.of(key)).versions and number < gone.number:
+            raise ForgottenError(
+                f"version {version[:12]} of {key.partition('/')[2]} has been forgotten"
+            )
+
+    def ended(self, versions: Iterable[str]) -> set[str]:
+        named = set(versions)
+        return {name for gone in self.keys.values() for name in gone.ended & named}
+
+    def tells(self, knowledge: Knowledge, held: Iterable[str]) -> bool:
+        """Whether it has values of forgotten rows. The batches that its domain has `held` pass."""
+        named = ({batch.id for batch in knowledge.batches} & self.batches).difference(held)
+        telling = any(gone.telling & named for gone in self.keys.values())
+        return telling or bool(named and models_holding(knowledge, named))
+
+    def write(self, folder: Folder) -> str:
+        def listed(gone: Gone) -> dict[str, object]:
+            return {k: sorted(x) if isinstance(x, frozenset) else x for k, x in vars(gone).items()}
+
+        keys = {key: listed(gone) for key, gone in self.keys.items()}
+        fields = {"keys": keys, "rows": sorted(self.rows), "erasing": self.erasing}
+        return Objects(folder, AREA).put(canonical_json(fields))
+
+    @classmethod
+    def read(cls, folder: Folder, name: str) -> "Forgotten":
+        def gone(fields: dict[str, object]) -> Gone:
+            return Gone(**{k: frozenset(x) if type(x) is list else x for k, x in fields.items()})  # type: ignore[arg-type]
+
+        fields = json.loads(Objects(folder, AREA).get(name))
+        keys = {key: gone(each) for key, each in fields["keys"].items()}
+        return cls(keys, frozenset(fields["rows"]), fields["erasing"])
+
+    def unerased(self, folder: Folder) -> list[str] | None:
+        """The files of a forget that is under way, or was interrupted."""
+        lists = Objects(folder, AREA)
+        try:
+            return list(json.loads(lists.get(self.erasing))["files"]) if self.erasing else None
+        except StoreError:
+            if str(self.erasing) in lists:
+                raise
+            return None
+
+
+NOTHING = Forgotten()
