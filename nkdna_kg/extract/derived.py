@@ -22,11 +22,13 @@ from nkdna_kg.model.conditions import (
     all_of,
     conjuncts,
 )
+from nkdna_kg.model.errors import listed
 from nkdna_kg.model.experience import Mask
 from nkdna_kg.model.formulas import Formula, Operation, terms_of
 from nkdna_kg.model.knowledge import Knowledge
+from nkdna_kg.model.notes import note
 from nkdna_kg.model.rules import Concept, Function, Rule
-from nkdna_kg.model.variables import CategoryVariable
+from nkdna_kg.model.variables import CategoryVariable, type_of
 from nkdna_kg.runtime.evaluator import Evaluator
 
 # The shares of the budget that scores are offered at.
@@ -58,6 +60,12 @@ def offers(
     if members := find_members(knowledge, aimed[0], budget - 2, seed):
         total = reduce(lambda left, right: Operation("+", (left, right)), list[Formula](members))
         yield [Function(_free_name(knowledge, "signs"), total)]
+
+
+def note_gaps(knowledge: Knowledge, gapless: Mask) -> None:
+    pairs = zip(knowledge.inputs, gapless, strict=True)
+    if gappy := [v.name for v, whole in pairs if not whole and type_of(v) == "number"]:
+        note(f"Some training rows lack {listed(gappy)}, so scores use those only in comparisons.")
 
 
 def clear_cases(knowledge: Knowledge, score: str, rows: Labelled) -> list[Rule]:

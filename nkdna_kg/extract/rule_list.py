@@ -1,5 +1,6 @@
 """The default extractor: an ordered list of rules that imitates the network."""
 
+import math
 from collections.abc import Callable
 from dataclasses import replace
 
@@ -20,9 +21,9 @@ from nkdna_kg.runtime.evaluator import Evaluator
 
 METHOD = "list"
 BUDGET = 32
-# The network takes longer to label wide rows, so they are fewer.
+# A large network takes long to label them, so it gets fewer: rows times weights are bounded.
 _SYNTHETIC_ROWS = (32_000, 60_000)
-_SYNTHETIC_CELLS = 1_800_000
+_LABELLING_PRODUCTS = 9e9
 _MOST_REAL_ROWS = 60_000
 _REAL_WEIGHT = 3.0
 # Bounds the pool's memory on wide tables.
@@ -48,7 +49,9 @@ class ListExtractor:
         self._gapless = np.isnan(real).sum(axis=0) == 0
         affordable = max(_MOST_CELLS // real.shape[1] // 2, 5000)
         real = real[random.permutation(len(real))[: min(_MOST_REAL_ROWS, affordable)]]
-        usual = np.clip(_SYNTHETIC_CELLS // real.shape[1], *_SYNTHETIC_ROWS)
+        tensors = knowledge.network.graph.tensors if knowledge.network else ()
+        products = sum(math.prod(tensor.shape) for tensor in tensors)
+        usual = np.clip(_LABELLING_PRODUCTS / max(products, 1), *_SYNTHETIC_ROWS)
         count = min(int(usual), affordable, 200 * len(real))
         cases = np.concatenate([real, synthetic_rows(knowledge.inputs, real, count, random)])
         weights = np.where(np.arange(len(cases)) < len(real), _REAL_WEIGHT, 1.0)
@@ -69,6 +72,7 @@ class ListExtractor:
         best = self._search([], budget)
         effort = _effort(budget)
         if scores:
+            derived.note_gaps(self._knowledge, self._gapless)
             offers = derived.offers(self._knowledge, self._rows, self._gapless, budget, self._seed)
             searches = [best, *(self._search(functions, budget) for functions in offers)]
             best = min(searches, key=lambda search: search.run(effort / 16).cost)
