@@ -156,7 +156,7 @@ def _categories(
     column = table.column(name)
     if screen:
         refuse_names(column)
-    counts = label_counts(column)
+    counts = label_counts(column, as_written=as_written)
     if not counts:
         raise UnusableError("is empty")
     if len(counts) > limits.CATEGORIES:
@@ -167,7 +167,8 @@ def _categories(
 
 def _with_labels(variable: CategoryVariable, table: Table, name: str) -> CategoryVariable:
     column = table.column(name)
-    new = Counter({x: n for x, n in label_counts(column).items() if variable.find(x) is None})
+    counts = label_counts(column, as_written="NA" in variable.codes)
+    new = Counter({x: n for x, n in counts.items() if variable.find(x) is None})
     if not new:
         return variable
     if len(variable.categories) + len(new) > limits.CATEGORIES:

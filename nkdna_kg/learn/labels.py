@@ -16,7 +16,7 @@ _DOUBTFUL = frozenset({"-", "--", "\u2013", "\u2014", ".", "None", "NONE", "(bla
 _PAIRS = ({"m", "f"}, {"y", "n"}, {"t", "f"})
 
 
-def label_counts(column: pl.Series) -> Counter[str]:
+def label_counts(column: pl.Series, *, as_written: bool = False) -> Counter[str]:
     """How often each spelling occurs, without those of a missing value."""
     counts: Counter[str] = Counter()
     for cell, count in column.alias("cell").drop_nulls().value_counts().iter_rows():
@@ -26,6 +26,12 @@ def label_counts(column: pl.Series) -> Counter[str]:
     for code, pattern in (("NA", "[A-Z]{2}"), ("Na", "[A-Z][a-z]?")):
         if code in counts and len(labels) > 2 and all(re.fullmatch(pattern, x) for x in labels):
             labels.add(code)
+    # Among other capitals, such as EMEA or HIGH, it can be either.
+    if "NA" in counts.keys() - labels and labels and all(label.isupper() for label in labels):
+        if as_written:
+            labels.add("NA")
+        else:
+            note(f"In {column.name}, 'NA' counts as missing; --category makes it a category.")
     return Counter({label: counts[label] for label in labels})
 
 
