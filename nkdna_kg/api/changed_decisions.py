@@ -13,6 +13,7 @@ from nkdna_kg.model.sampling import gathered, sample_rows, spread
 from nkdna_kg.model.variables import CategoryVariable, label_text
 from nkdna_kg.runtime.decider import Decider
 from nkdna_kg.runtime.memory import Memory
+from nkdna_kg.runtime.tolerance import tolerance_of
 from nkdna_kg.store.changes import SetDomain
 from nkdna_kg.store.snapshot import Snapshot
 
@@ -110,8 +111,7 @@ def _effect(knowledge: Knowledge, recorded: Any, old: Any, new: Any) -> Effect:
             return False
         if isinstance(knowledge.outcome, CategoryVariable):
             return bool(answer == recorded)
-        tolerance = knowledge.network.tolerance if knowledge.network else None
-        return bool(abs(answer - recorded) <= (tolerance or 0))
+        return bool(abs(answer - recorded) <= tolerance_of(knowledge))
 
     if is_right(old) == is_right(new):
         return "changed"

@@ -14,6 +14,7 @@ from nkdna_kg.model.describing import described, descriptions_of
 from nkdna_kg.model.errors import ConflictError, InputError, listed, located
 from nkdna_kg.model.integrity import check_knowledge
 from nkdna_kg.model.knowledge import Knowledge
+from nkdna_kg.model.notes import note
 from nkdna_kg.model.printing import Statement
 from nkdna_kg.store import history
 from nkdna_kg.store.ancestry import has_content
@@ -50,7 +51,13 @@ def rules_change(
         hint = ", or remove the header to add every line as expert knowledge"
         exported = exported_from(repository, current, header.version, source, hint)
         edit = Edit(exported, parse_rules(text, exported, source))
-        return edited_change(base, current, edit, source, overwrite=overwrite)
+        change = edited_change(base, current, edit, source, overwrite=overwrite)
+        if change.knowledge is current and header.version != rules_version(current):
+            note(
+                f"Only a file's edits are imported, and {source} has no new ones. To go back to "
+                f"the rules as they were exported, run `nkdna revert {name} {header.version}`."
+            )
+        return change
     if statements := parse_rules(text, current, source):
         return _change(base, current, current, with_added(current, statements), {}, source)
     raise InputError(f"{source} holds no rules")

@@ -27,7 +27,7 @@ from nkdna_kg.model.derivation import COMPLETE_SETTING, Derivation, Score, Setti
 from nkdna_kg.model.errors import InputError, unknown_name
 from nkdna_kg.model.experience import TRAINING, VALIDATION, Experience
 from nkdna_kg.model.knowledge import Knowledge
-from nkdna_kg.model.notes import status
+from nkdna_kg.model.notes import counted, status
 from nkdna_kg.model.rules import RuleList
 from nkdna_kg.runtime.network import NetworkRunner
 from nkdna_kg.store.log import now
@@ -79,14 +79,15 @@ def extracted(
     real = rows.inputs[rows.splits == TRAINING]
     if not len(real):
         raise InputError(f"{name} came without its experience; record rows to extract around")
-    if method == rule_list.METHOD:
-        budget = budget or rule_list.BUDGET
     of_theory = bool(knowledge.network.theory)
     predict = NetworkRunner(knowledge, knowledge.network).predict
     # On matrices this small, further threads only spin, and they change the order of sums.
     with threadpool_limits(1):
         task = Task(knowledge, rows, real, predict, seed, budget, scores)
-        found, measures = _listed(task) if method == rule_list.METHOD else _other(task, method)
+        if method == rule_list.METHOD:
+            found, measures = _listed(task, budget := budget or rule_list.BUDGET)
+        else:
+            found, measures = _other(task, method)
         ids = unused_names("R", (rule.id for rule in knowledge.expert_rules))
         named = tuple(replace(rule, id=rule.id or next(ids)) for rule in found.rules)
         knowledge = replace(found, rules=named).within(knowledge)
@@ -108,9 +109,8 @@ def extracted(
     return with_expert_evidence(replace(knowledge, extracted=RuleList(rules, derivation)), rows)
 
 
-def _listed(task: Task) -> tuple[Extraction, tuple[Score, ...]]:
-    budget = task.budget or rule_list.BUDGET
-    status(f"Extracting rules of up to {budget} conditions...")
+def _listed(task: Task, budget: int) -> tuple[Extraction, tuple[Score, ...]]:
+    status(f"Extracting rules of up to {counted(budget, 'condition')}...")
     search, found = _search(task, budget)
     lists = [found, *search.sketches(found, budget)]
     return found, trade_scores(task.knowledge, lists, task.rows, task.seed)

@@ -5,10 +5,12 @@ from typing import Any
 
 from nkdna_kg.api.domain import Domain
 from nkdna_kg.api.methods import model_of
+from nkdna_kg.extract.extracted import without_extracted
 from nkdna_kg.model.decision import shown
 from nkdna_kg.model.derivation import FIDELITY_AT, Score
 from nkdna_kg.model.errors import listed
 from nkdna_kg.model.layers import layer_sizes, structure_text
+from nkdna_kg.model.notes import counted
 from nkdna_kg.model.variables import (
     ArrayVariable,
     NumberVariable,
@@ -61,7 +63,11 @@ def headline(domain: Domain) -> str:
         parts.append(f"a network of {facts['network']['structure']}")
     parts += facts["other_models"].values()
     if facts["network"] or len(domain.rules) or not facts["other_models"]:
-        parts.append(f"{len(domain.rules)} rules of {facts['size']} conditions")
+        size = counted(facts["size"], "condition")
+        # The budget holds for the extracted ones alone.
+        experts = without_extracted(domain.knowledge).size if facts["extracted_rules"] else 0
+        share = f" ({experts:,} by experts)" * bool(experts)
+        parts.append(f"{counted(len(domain.rules), 'rule')} of {size}{share}")
     return f"{domain.name}, version {domain.version[:12]}: {', '.join(parts)}"
 
 
@@ -128,7 +134,7 @@ def _rows(score: Score) -> str:
 
 
 def _figure(score: Score, value: float) -> str:
-    return shown(value) if "RMSE" in score.name else f"{value:.3f}"
+    return shown(value) if "RMSE" in score.name else f"{value:z.3f}"
 
 
 def _variable(variable: Variable) -> dict[str, Any]:

@@ -17,6 +17,7 @@ from nkdna_kg.model.rules import Evidence, Rule, RuleList
 from nkdna_kg.model.sampling import sample
 from nkdna_kg.runtime.evaluator import Evaluator
 from nkdna_kg.runtime.network import NetworkRunner
+from nkdna_kg.runtime.tolerance import tolerance_of
 
 
 def rows_for_rules(knowledge: Knowledge, batches: Mapping[str, Experience]) -> Experience:
@@ -29,9 +30,8 @@ def rows_for_rules(knowledge: Knowledge, batches: Mapping[str, Experience]) -> E
 
 
 def agree(knowledge: Knowledge, answers: Floats, others: Floats) -> Mask:
-    """Equal categories, or numbers within the network's tolerance."""
-    tolerance = knowledge.network.tolerance if knowledge.network else None
-    return np.asarray(np.abs(answers - others) <= (tolerance or 0))
+    """Equal categories, or numbers within the tolerance."""
+    return np.asarray(np.abs(answers - others) <= tolerance_of(knowledge))
 
 
 def with_trust(knowledge: Knowledge, rows: Experience, seed: int) -> tuple[Rule, ...]:

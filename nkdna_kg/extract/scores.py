@@ -38,12 +38,22 @@ def rule_scores(
     ruled, combined = decider.decide(held.cases, "rules"), decider.decide(held.cases)
     scores = [held.fidelity(ruled.outcomes, "fidelity")]
     if len(held.rows):
-        for who, decisions in (("rules", ruled), ("combined", combined)):
-            main = held.scored(decisions.outcomes, held.rows.outcomes, held.training.outcomes)[0]
+        answers = {"rules": ruled.outcomes, "combined": combined.outcomes}
+        if _has_newer_rows(knowledge):
+            # Its own score is from other rows, and must not be set against these.
+            answers = {"network": held.predicted, **answers}
+        for who, outcomes in answers.items():
+            main = held.scored(outcomes, held.rows.outcomes, held.training.outcomes)[0]
             scores.append(replace(main, name=f"{who} {main.name}"))
     share = float(np.mean(combined.sources == RULE))
     scores.append(Score("trusted share", share, len(ruled), held.measured_on))
     return tuple(score for score in scores if np.isfinite(score.value))
+
+
+def _has_newer_rows(knowledge: Knowledge) -> bool:
+    learned = knowledge.network and knowledge.network.derivation
+    known = learned.batches if learned else None
+    return bool(known and any(batch.id not in known for batch in knowledge.batches))
 
 
 def trade_scores(

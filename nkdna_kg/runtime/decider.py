@@ -109,13 +109,13 @@ class Decider:
         first, allowed = self.match(cases, available)
         by_network = using == "network" or (using == "all" and self.knowledge.network is not None)
         no_rule = len(self._tests)
+        # Trust and confidence were measured on no case that lacks one of these.
+        unlike = (gaps & self._complete).any(axis=1) if (gaps := np.isnan(cases)).any() else None
         if using == "network":
             first[:] = no_rule
         elif by_network:
             first[self._untrusted[first]] = no_rule
-            if (gaps := np.isnan(cases)).any():
-                # Trust was measured on no case that lacks one of these.
-                unlike = (gaps & self._complete).any(axis=1)
+            if unlike is not None:
                 first[unlike & (self._sources[first] == RULE)] = no_rule
         picked = None
         if self.knowledge.objectives and using != "network":
@@ -147,6 +147,10 @@ class Decider:
             if self.stand_in:
                 settle = partial(self.stand_in.settle, using=using)
             settle(decisions, rows, cases[rows], None if allowed is None else allowed[rows])
+        if unlike is not None:
+            # A probability is the case's own; these are shares of the recorded cases.
+            measured = [RULE] if self._labels else [RULE, NETWORK]
+            decisions.confidences[unlike & np.isin(decisions.sources, measured)] = np.nan
         return decisions
 
     def match(self, cases: Floats, available: Mask | None = None) -> tuple[Indices, Mask | None]:

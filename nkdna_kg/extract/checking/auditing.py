@@ -71,7 +71,7 @@ class _Audit:
             if scope := self._never(self._covering(constraint.condition, [])):
                 yield _unreached(constraint.name, "dead", "its condition never holds", scope)
         yield from self._dead_ends()
-        recorded = within(self._boxes["if known"], self._decider.memory.rows.inputs)
+        recorded = within(self._boxes["in range"], self._decider.memory.rows.inputs)
         reached = set(self._decider.match(np.vstack([self._sample, recorded]))[0].tolist())
         for place, rule in enumerate(self._knowledge.rules):
             finding = None if place in reached or rule.id == DEFAULT_ID else self._reach(place)

@@ -14,6 +14,7 @@ from nkdna_kg.model.rules import Rule
 from nkdna_kg.model.sampling import sample_by_batch
 from nkdna_kg.model.variables import CategoryVariable, code_of
 from nkdna_kg.runtime.decider import Decider
+from nkdna_kg.runtime.tolerance import tolerance_of
 
 # The chance that any of a domain's rules is accused when experience has not changed.
 SIGNIFICANCE = 0.01
@@ -94,8 +95,7 @@ def _outvoted(knowledge: Knowledge, rule: Rule, outcomes: Floats, level: float) 
         rival = max(rivals, key=rivals.__getitem__, default="")
         against = rivals.get(rival, 0)
     else:
-        tolerance = knowledge.network.tolerance if knowledge.network else None
-        margin = tolerance or (outcome.high - outcome.low) / 10
+        margin = tolerance_of(knowledge)
         misses = outcomes - said
         rivals = {"well above": np.sum(misses > margin), "well below": np.sum(misses < -margin)}
         side = max(rivals, key=rivals.__getitem__)
