@@ -12,10 +12,10 @@ import numpy as np
 
 from nkdna_kg.exchange.tables import read_table
 from nkdna_kg.learn.splits import Hashes, row_hashes
+from nkdna_kg.model.conditions import names_in
 from nkdna_kg.model.errors import InputError, located, unknown_name
 from nkdna_kg.model.experience import Batch, Experience, Floats, Mask
 from nkdna_kg.model.knowledge import Knowledge
-from nkdna_kg.model.names import find_name
 from nkdna_kg.model.parsing import Parser
 from nkdna_kg.model.variables import CategoryVariable
 from nkdna_kg.runtime.evaluator import Evaluator
@@ -112,9 +112,8 @@ class Chooser:
                 errors.append(error)
         if scopes:
             return scopes
-        left_out = sorted(self._newest.left_out)
-        for word in re.findall(r"[\w.]+", where)[:1]:
-            if column := find_name(word, left_out):
+        for column in sorted(self._newest.left_out):
+            if re.search(rf"(?<!\w){re.escape(column)}(?!\w)", where, re.IGNORECASE):
                 raise InputError(
                     f"{column} was left out, so no stored row has it; put those lines of your "
                     "table in a file, and give that with --rows"
@@ -138,10 +137,13 @@ def _compiled(where: str, knowledge: Knowledge) -> Test:
         condition = Parser(scope).condition(where)
     evaluator = Evaluator(scope)
     test = evaluator.compile(condition)
+    of_state = names_in(condition).isdisjoint(each.name for each in knowledge.outcome_columns)
 
     def holds(rows: Experience) -> Mask:
-        slots = evaluator.bind(np.hstack([rows.inputs, rows.outcome_columns]))
-        return np.broadcast_to(test(slots), len(rows))
+        # The step that leads to a state holds that state too.
+        sides = [rows.inputs, *([rows.feedback.next_inputs] if rows.feedback and of_state else [])]
+        slots = (evaluator.bind(np.hstack([side, rows.outcome_columns])) for side in sides)
+        return np.asarray(np.any([np.broadcast_to(test(x), len(rows)) for x in slots], axis=0))
 
     return holds
 

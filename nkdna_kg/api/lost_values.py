@@ -138,8 +138,9 @@ def without(knowledge: Knowledge, lost: LostValues) -> Knowledge:
         if not isinstance(variable, CategoryVariable) or variable.name not in renames:
             return lost.narrowed(variable)
         new = renames[variable.name]
-        kept = () if needed else tuple(x for x in variable.categories if x not in new)
-        return replace(variable, categories=kept or _relabelled(variable.categories, new))
+        renamed = _relabelled(variable.categories, new)
+        kept = tuple(x for x in variable.categories if x not in new) or renamed[:1]
+        return replace(variable, categories=renamed if needed else kept)
 
     def is_kept(pairs: Any) -> bool:
         return not any(value in renames.get(name, ()) for name, value in pairs)

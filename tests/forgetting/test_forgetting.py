@@ -227,6 +227,15 @@ def test_an_entity_goes_from_the_rows_and_then_from_its_graph(empty):
     assert (traces(empty), is_sound(empty)) == ([], True)
 
 
+def test_an_agents_state_goes_with_the_steps_from_it_and_to_it(empty):
+    rooms = ["hall", "yard", "vault", "yard", "gate"]
+    steps = {"room": rooms[:-1], "go": list("lrll"), "points": [0, 0, 1, 1], "next_room": rooms[1:]}
+    steps["terminal"] = [False, False, False, True]
+    empty.record("walk", pl.DataFrame(steps), target="go", reward="points")
+    assert empty.forget("walk", where="room = vault").rows == 2
+    assert (traces(empty, "vault"), is_sound(empty)) == ([], True)
+
+
 def test_every_kind_of_model_can_lose_rows_and_go(tmp_path):
     kb = KnowledgeBase(shutil.copytree(FIXTURE, tmp_path / "base"))
     snapshot = Repository(kb.path).current()
@@ -337,6 +346,14 @@ def test_a_slip_forgets_nothing(here, choice, message):
         here.forget("pay", **choice)
     assert here.forget("pay", experiences=[]).is_empty
     assert files(here) == before
+
+
+def test_a_key_that_was_left_out_leads_to_the_file_of_its_rows(empty):
+    keyed = table().with_row_index("patient id")
+    empty.record("pay", keyed, target="ok", ignore=["patient id"])
+    with pytest.raises(InputError, match="give that with --rows"):
+        empty.forget("pay", where="patient id = 7")
+    assert (empty.forget("pay", rows=keyed[7]).rows, traces(empty)) == (1, [])
 
 
 def test_the_command_tells_and_asks_first(here):
