@@ -32,6 +32,8 @@ CHECKPOINTS = 20
 _SHORT_RUN = 1000
 # Updates on what an agent has received, before it acts.
 _REHEARSAL = 3000
+# And on finding itself among known moves again, after trying some that those steps lacked.
+_REPLANNING = 600
 _UPDATES_AT_ONCE = 50
 _UPDATES_A_BOUND = 250
 # After this share of its steps, an agent makes the best of the moves that it knows.
@@ -138,25 +140,29 @@ class Agent:
         stored = network.stored(best[1] if best else network.layers(), self._actions, gaps)
         return replace(stored, curves=curves_of(points))
 
-    def rehearse(self) -> None:
+    def rehearse(self, updates: int = _REHEARSAL) -> None:
         """Learn from the steps so far, before taking another."""
         if self.replay.count >= self.recipe.warm_up:
-            for _ in range(_REHEARSAL // _UPDATES_AT_ONCE):
+            for _ in range(updates // _UPDATES_AT_ONCE):
                 self._update(_UPDATES_AT_ONCE, 0)
 
     def explore(self, walker: Walker, steps: int, each: Callable[[], bool] | None = None) -> None:
         """Act and learn, from a new episode on. `each` follows the updates, and can end it all."""
         recipe, replay, random = self.recipe, self.replay, self._random
         walker.reset(int(random.integers(2**31)))
-        allowed = self._allowed(walker)
+        allowed, stale = self._allowed(walker), False
         fading = 0 if self._resumed else recipe.exploring * self.steps
         for chance, pick in random.random((steps, 2)).tolist():
             case, faded = walker.case, self.taken / fading if fading else 1
             epsilon = max(1 + faded * (recipe.epsilon - 1), recipe.epsilon)
             untried = replay.offered(case, allowed) if self._hoping or self._is_lost else None
             if untried and allowed[untried[at := int(pick * len(untried))]]:
-                action = untried.pop(at)
+                action, stale = untried.pop(at), self._recorded > 0
             elif self.network and chance >= epsilon:
+                if stale:
+                    # Or it would circle where its hopes lay, until they had faded.
+                    self.rehearse(_REPLANNING)
+                    stale = False
                 action = int(self.network.best_actions(np.array([case], float), allowed[None])[0])
             else:
                 choices = allowed.nonzero()[0]
