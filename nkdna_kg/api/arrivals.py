@@ -2,17 +2,19 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
-from typing import TypeAlias
+from functools import partial
+from typing import Literal, TypeAlias
 
 from nkdna_kg.api.asserting import review_sources
-from nkdna_kg.api.uniting import holdings_for, without_doubles
+from nkdna_kg.api.losses import lost_batches, removed_lines
+from nkdna_kg.api.uniting import holdings_for, note_repeats, without_doubles
 from nkdna_kg.exchange.offers import Landed, Offer
 from nkdna_kg.exchange.package import read_content, read_rows
 from nkdna_kg.model.errors import ConflictError, InputError, ValidationError, located
 from nkdna_kg.model.experience import Batch, Experience
 from nkdna_kg.model.integrity import check_experience
 from nkdna_kg.model.knowledge import Knowledge
-from nkdna_kg.model.notes import note
+from nkdna_kg.model.notes import counted
 from nkdna_kg.store.ancestry import Standing, outline, walk
 from nkdna_kg.store.changes import Merged, SetDomain, SetGraph
 from nkdna_kg.store.forgotten import ForgottenError
@@ -24,8 +26,10 @@ from nkdna_kg.store.snapshot import Snapshot
 from nkdna_kg.store.versions import Version, known_hashes, succeeding
 
 Entry: TypeAlias = SetDomain | SetGraph
+Verb: TypeAlias = Literal["push", "pull"]
 # Gives an object that is at hand, by its hash, or None.
 Nearby: TypeAlias = Callable[[str], bytes | None]
+_LINES_SHOWN = 20
 
 
 class Arrival:
@@ -121,13 +125,23 @@ class Arrival:
             self._check_fit(base, knowledge)
         # What the sender holds too has been told apart there.
         only_here = ours.keys() - set(self.offer.batches)
-        single = without_doubles(knowledge, only_here, came, lambda k, b: self.rows(base, k, b))
+        single = without_doubles(knowledge, only_here, came, read := partial(self.rows, base))
+        if not self._guarded:
+            note_repeats(single, only_here, came, read)
         if single is not knowledge:
             parents = [entry.stored_as] if entry.stored_as else entry.lineage[0].parents
             before = entry.lineage if entry.stored_as else entry.lineage[1:]
             entry = replace(entry, knowledge=single, stored_as=None)
             entry = replace(entry, lineage=succeeding(entry.packed()[0], parents, before))
         return replace(entry, holdings=holdings_for(single.batches, {**held, **came}))
+
+    def losses(self, base: Snapshot, entry: Entry | None) -> tuple[list[Batch], list[str]]:
+        """The batches and the experts' lines of the current version that `entry` lacks."""
+        if not isinstance(entry, SetDomain) or base.head(self._name) in (None, entry.stored_as):
+            return [], []
+        old = self._outline(base)
+        lost = lost_batches(base, old, entry, partial(self.rows, base))
+        return lost, removed_lines(old, entry.knowledge)
 
     def admit(self, entry: Entry) -> None:
         """Move into the store what has been validated, ahead of the commit that makes it count."""
@@ -231,16 +245,19 @@ class Arrival:
 
 def landed(
     repository: Repository,
-    verb: str,
+    verb: Verb,
     arrivals: Sequence[Arrival],
     plan: Callable[[Snapshot], Mapping[str, tuple[str, Entry | None]]],
+    *,
+    drop_rows: bool,
 ) -> list[Landed]:
     """Commit what `plan` gives by key, beside a word for it; again if another writer is faster."""
 
     def write() -> list[Landed]:
         base = repository.current()
         planned = plan(base)
-        changes = {key: entry for key, (_, entry) in planned.items() if entry}
+        changes = {key: replace(x, taken=verb == "pull") for key, (_, x) in planned.items() if x}
+        notes = {a.key: _told(base, a, changes.get(a.key), verb, drop_rows) for a in arrivals}
         _review(base, list(changes.values()))
         for arrival in (each for each in arrivals if each.key in changes):
             arrival.admit(changes[arrival.key])
@@ -248,13 +265,11 @@ def landed(
         what = names[0] if len(names) == 1 else f"{len(names):,} domains or graphs"
         commit = repository.commit(base, f"{verb} {what}", list(changes.values()))
         found = []
-        for key, (result, entry) in planned.items():
+        for key, (result, _) in planned.items():
             head = commit.moves.get(key) if commit else None
-            if head and isinstance(entry, SetDomain):
-                _note_rows_gone(base, entry)
             if head and result in ("unchanged", "newer"):
                 result = "rows added"
-            found.append(Landed(result, (head or base.heads[key]).version))
+            found.append(Landed(result, (head or base.heads[key]).version, notes[key]))
         return found
 
     try:
@@ -289,9 +304,24 @@ def _review(base: Snapshot, changes: Sequence[Entry]) -> None:
     review_sources(base, changes)
 
 
-def _note_rows_gone(base: Snapshot, entry: SetDomain) -> None:
-    name, kept = entry.knowledge.name, set((entry.holdings or {}).values())
-    gone = {batch for batch, held in base.holdings(name).items() if held not in kept}
-    if gone and not entry.knowledge.keep_latest:
-        count = sum(batch.size for batch in base.knowledge(name).batches if batch.id in gone)
-        note(f"The new version of {name} replaces or drops {count:,} rows; the history has them.")
+def _told(
+    base: Snapshot, arrival: Arrival, entry: Entry | None, verb: Verb, drop_rows: bool
+) -> list[str]:
+    """Notes on what the entry takes away. Raises ConflictError for rows, unless they may go."""
+    (lost, lines), name = arrival.losses(base, entry), arrival.key.partition("/")[2]
+    if verb == "pull":
+        lost, lines = [batch for batch in lost if batch.id in base.holdings(name)], []
+    rows = counted(sum(batch.size for batch in lost), "row")
+    if lost and not drop_rows:
+        unsent = "" if arrival.offer.batches else "--with-experience sends any that replace them, "
+        raise ConflictError(
+            f"this version of {name} would drop or replace {rows} of the remote's, so it was not "
+            f"pushed; {unsent}`revert` or `pull --replace` gets them back here, and --drop-rows "
+            "drops them for everyone"
+        )
+    notes = [f"The new version of {name} replaces or drops {rows}; the history has them."]
+    notes *= bool(lost)
+    notes += [f"Removed or changed in the remote's {name}: {x}" for x in lines[:_LINES_SHOWN]]
+    if more := len(lines[_LINES_SHOWN:]):
+        notes.append(f"And {counted(more, 'more line')} of {name}.")
+    return notes

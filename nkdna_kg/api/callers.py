@@ -2,26 +2,31 @@
 
 import copy
 import logging
+import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import Any
 
 from nkdna_kg.api.knowledge_base import KnowledgeBase
-from nkdna_kg.model.notes import LOGGER
+from nkdna_kg.model.experience import Batch, Experience
+from nkdna_kg.model.knowledge import Knowledge
+from nkdna_kg.model.notes import LOGGER, counted
 from nkdna_kg.model.rights import GRAPHS, ForbiddenError, Rights
 from nkdna_kg.sparql.reach import reaches
 from nkdna_kg.store.changes import Change, SetDomain
 from nkdna_kg.store.restricting import Restricted
+from nkdna_kg.store.snapshot import Snapshot
 
 _VIEWS_KEPT = 8
 
 
 @lru_cache(maxsize=_VIEWS_KEPT)
-def seen_with(kb: KnowledgeBase, rights: Rights) -> KnowledgeBase:
+def seen_with(kb: KnowledgeBase, rights: Rights, lent: str | None = None) -> KnowledgeBase:
     """It has its own index, deciders and answers, so that no cache passes between callers."""
     seen = copy.copy(kb)
-    seen._repository = Restricted(kb.session.repository, rights, _review)
+    with_loan = replace(rights, rows=rights.rows | {lent}) if lent else rights
+    seen._repository = Restricted(kb.session.repository, with_loan, partial(_review, rights))
     seen.session = kb.session.on(seen._repository)
     return seen
 
@@ -38,7 +43,7 @@ def as_caller(
     if lent is None or rights.allows("rows", lent):
         return job(seen_with(kb, rights), *arguments, **keywords)
     # Past the cache, which would keep the rows for nobody.
-    seen = seen_with.__wrapped__(kb, replace(rights, rows=rights.rows | {lent}))
+    seen = seen_with.__wrapped__(kb, rights, lent)
     LOGGER.addFilter(_tells_no_rows)
     try:
         return job(seen, *arguments, **keywords)
@@ -50,7 +55,42 @@ def _tells_no_rows(note: logging.LogRecord) -> bool:
     return "repeat earlier ones" not in note.getMessage()
 
 
-def _review(restricted: Restricted, change: Change) -> None:
+def _review(own: Rights, restricted: Restricted, change: Change) -> None:
+    kind, _, name = change.key.partition("/")
+    if kind == "domain" and not own.allows("rows", name):
+        _check_rows_stay(restricted.whole.current(), name, change)
+    _review_query(restricted, change)
+
+
+def _check_rows_stay(whole: Snapshot, name: str, change: Change) -> None:
+    """Whoever may not read the rows may only add to them, now or by a limit that acts later."""
+    if not whole.head(name):
+        return
+    old = whole.knowledge(name)
+    new = change.knowledge if isinstance(change, SetDomain) else replace(old, batches=())
+    if new.keep_latest and new.keep_latest < (old.keep_latest or math.inf):
+        raise ForbiddenError(f"only a token with the rows of {name} may lower its --keep-latest")
+    if {batch.id for batch in new.batches}.issuperset(batch.id for batch in old.batches):
+        return
+    from nkdna_kg.api.losses import lost_batches
+    from nkdna_kg.exchange.package import read_rows
+
+    made = change if isinstance(change, SetDomain) else SetDomain(new)
+    holdings = {**(made.holdings or {}), **whole.holdings(name)}
+
+    def read(knowledge: Knowledge, batch: Batch) -> Experience:
+        if batch.id not in holdings:
+            return made.rows[batch.id]
+        return read_rows(knowledge, batch, whole.contents.batches.objects.get(holdings[batch.id]))
+
+    if lost := lost_batches(whole, old, replace(made, holdings=holdings), read):
+        raise ForbiddenError(
+            f"that would drop or replace {counted(sum(b.size for b in lost), 'row')} of {name}, "
+            "which only a token with the right to its rows may do"
+        )
+
+
+def _review_query(restricted: Restricted, change: Change) -> None:
     """A stored query later runs for the owner, and what it finds becomes the domain's rows."""
     if not isinstance(change, SetDomain) or (new := change.knowledge.source) is None:
         return

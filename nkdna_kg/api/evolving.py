@@ -144,6 +144,8 @@ def _by_rows(base: Snapshot, lesson: Lesson) -> tuple[SetDomain | None, Evolutio
         learns_from_all = True
     (measure, old), (_, new) = (_scored(base, k, held) for k in (known, change.knowledge))
     better = new > old if labels_of(known.outcome) else new < old
+    # As the card calls the score of rules and network together.
+    measure = f"combined {measure}" if known.rules or change.knowledge.rules else measure
     return change, Evolution(name, measure, old, new, count, better)
 
 

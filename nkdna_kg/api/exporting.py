@@ -13,7 +13,8 @@ from nkdna_kg.exchange.rdf_syntax import FORMATS
 from nkdna_kg.exchange.rules_file import rules_text
 from nkdna_kg.model.errors import InputError, listed
 from nkdna_kg.model.integrity import has_arrays
-from nkdna_kg.model.notes import note
+from nkdna_kg.model.notes import counted, note
+from nkdna_kg.store.listings import withheld_rows
 from nkdna_kg.store.privacy import needs_rows
 from nkdna_kg.store.snapshot import Snapshot
 
@@ -28,6 +29,7 @@ def export(
         from nkdna_kg.api.episodes import export_episodes
 
         export_episodes(snapshot, domain, path)
+        _note_withheld(snapshot, domain)
         return
     suffix = _suffix(path, _WHOLE if domain is None else EXPORTED)
     if swrl and suffix != ".owl":
@@ -61,6 +63,8 @@ def export(
         from nkdna_kg.api.soeks import export_soeks
 
         export_soeks(snapshot, domain, path, with_experience=with_experience)
+        if with_experience:
+            _note_withheld(snapshot, domain)
     elif suffix == ".html":
         from nkdna_kg.views.report import write_report
 
@@ -71,6 +75,7 @@ def export(
         from nkdna_kg.exchange.experience_file import write_experience
 
         write_experience(decider.knowledge, decider.memory.parts, path)
+        _note_withheld(snapshot, domain)
     else:
         raise InputError(f"{domain} came without its experience, so it has no rows to export")
 
@@ -83,6 +88,14 @@ def export_ontology(path: Path) -> None:
         write_rdf_xml(core_triples(), path)
     else:
         write_ontology(path)
+
+
+def _note_withheld(snapshot: Snapshot, domain: str) -> None:
+    if count := withheld_rows(snapshot, domain):
+        note(
+            f"Left out {counted(count, 'row')} of {domain}, withheld here; "
+            "`pull --with-experience` brings rows from a copy that has them."
+        )
 
 
 def _suffix(path: Path, allowed: tuple[str, ...]) -> str:

@@ -23,7 +23,7 @@ from nkdna_kg.store.rows import from_table, parquet_of, table_of
 from nkdna_kg.store.snapshot import Snapshot
 
 # Details that say where a batch came from, and nothing of its rows.
-_SILENT = ("same=", "settles=", "source=")
+_SILENT = ("same=", "settles=", "source=", "part-of=")
 
 
 @dataclass

@@ -179,7 +179,8 @@ def bundle_changes(
         referee = Referee(prefer)
         entries = [_without_loss(base, entry, referee) for entry in entries]
         referee.finish("--as NAME keeps both, and --replace takes the file's whole")
-    return [_with_our_rows(base, x) if isinstance(x, SetDomain) else x for x in entries]
+    entries = [_with_our_rows(base, x) if isinstance(x, SetDomain) else x for x in entries]
+    return [replace(entry, taken=bool(entry.lineage)) for entry in entries]
 
 
 def _screened(
@@ -256,7 +257,15 @@ def _merged(base: Snapshot, entry: SetDomain | SetGraph, referee: Referee) -> Se
     as_sent = SetDomain(replace(entry.knowledge, name=entry.lineage[0].name))
     theirs = replace(entry, merged=Merged(as_sent.packed()[1]))
     merged = merged_entry(base, theirs, partial(_rows_of, base, entry), referee)
-    return _with_their_rows(base, merged, entry) if isinstance(merged, SetDomain) else entry
+    if not isinstance(merged, SetDomain):
+        return entry
+    from nkdna_kg.api.uniting import note_repeats
+
+    held = base.holdings(entry.knowledge.name).keys()
+    only_here = held - {batch.id for batch in entry.knowledge.batches}
+    read = partial(_rows_of, base, entry)
+    note_repeats(merged.knowledge, only_here, entry.rows.keys() - held, read)
+    return _with_their_rows(base, merged, entry)
 
 
 def _rows_of(
@@ -287,10 +296,11 @@ def _counted_once(base: Snapshot, change: SetDomain, entry: SetDomain) -> SetDom
     knowledge, held = change.knowledge, base.holdings(change.knowledge.name)
     if not (only_here := held.keys() - entry.rows.keys()):
         return change
-    from nkdna_kg.api.uniting import without_doubles
+    from nkdna_kg.api.uniting import note_repeats, without_doubles
 
     came = entry.rows.keys() - held.keys()
     single = without_doubles(knowledge, only_here, came, partial(_rows_of, base, entry))
+    note_repeats(single, only_here, came, partial(_rows_of, base, entry))
     if single is not knowledge:
         parent = change.lineage[0].hash if change.lineage else base.version_of(knowledge.name)
         lineage = succeeding(SetDomain(single).packed()[0], [parent], change.lineage)

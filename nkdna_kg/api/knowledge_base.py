@@ -393,17 +393,19 @@ class KnowledgeBase:
         *,
         with_experience: bool = False,
         with_graphs: bool = False,
+        drop_rows: bool = False,
         token_file: PathLike | None = None,
     ) -> list[Transfer]:
         """Send a domain, or all, to a folder, to s3://BUCKET/PREFIX or to a hub's address.
 
         Raises ConflictError if the remote has changes that are not here: `pull` merges them.
+        It does so too if the remote would lose rows, unless `drop_rows` asks for that.
         A hub's token comes from `token_file`, or else from $NKDNA_HUB_TOKEN.
         """
         from nkdna_kg.api.transfers import Scope, push
 
         scope = Scope(domain, with_experience, with_graphs)
-        return push(self._repository, remote, scope, token_file)
+        return push(self._repository, remote, scope, token_file, drop_rows)
 
     def pull(
         self,
@@ -547,6 +549,7 @@ class KnowledgeBase:
         """Give a domain, or everything, its content at version `to` again, as a new commit.
 
         By default this undoes the last change. Returns None if nothing differs.
+        A pull that is undone counts as never made, so the next one brings the same again.
         """
         current, earlier = self._repository.current(), self._earlier(name, to)
         goal = f"commit {earlier.number}" if earlier.number < current.number else f"version {to}"

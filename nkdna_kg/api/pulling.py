@@ -6,7 +6,7 @@ from functools import partial
 from nkdna_kg.api.arrivals import Arrival, Entry, landed, result_of, stands_for
 from nkdna_kg.api.repairing import Repair, heads_ever
 from nkdna_kg.api.sites import Site
-from nkdna_kg.api.transfers import Scope, carry, connected, known_from, note_rows_left
+from nkdna_kg.api.transfers import Scope, carry, connected, known_from, note_rows_left, reported
 from nkdna_kg.exchange.offers import Offer, Remote
 from nkdna_kg.exchange.remotes import PathLike
 from nkdna_kg.model.conflicts import Preference, Referee
@@ -120,10 +120,13 @@ class _Puller:
                 self._seen = ours.version
             sizes[key] = self._fetch(base, offer, key, self._standing(base, key, offer))
             arrivals.append(self._arrival(offer, key))
-        results = landed(self._repository, "pull", arrivals, partial(self._plan, arrivals))
+        plan = partial(self._plan, arrivals)
+        results = landed(self._repository, "pull", arrivals, plan, drop_rows=True)
         for arrival, result in zip(arrivals, results, strict=True):
-            done[arrival.key] = Transfer.of(arrival.key, *result, *sizes[arrival.key])
+            done[arrival.key] = reported(arrival.key, result, sizes[arrival.key])
         note_rows_left((arrival.offer for arrival in arrivals), heads)
+        advice = "the remote does not give them; a copy that has them can push --with-experience"
+        self._scope.note_withheld(self._repository.current(), done, advice)
         pinned = {a.key: a.offer.version.hash for a in arrivals if a.key == self._pinned}
         for source, key in keys.items():
             if key not in base.heads or (source == named and asked.at is not None):
@@ -131,12 +134,10 @@ class _Puller:
         return [done[key] for key in keys.values()]
 
     def _arrival(self, offer: Offer, key: str) -> Arrival:
-        """When a pin moves, the rows that it had put out of the way come back."""
+        """When a pin moves, or a version is replaced, rows that only the history has come back."""
         arrival, repository = self._here.arrival(offer, key), self._repository
-        if self._asked.at is not None and self._pins.of(key):
-            batches, commits = repository.contents.batches, history.commits(repository)
-            lists = {head.rows for commit in commits if (head := commit.moves.get(key))}
-            held = (repository.forgotten().holdings(key, batches.holdings(x)) for x in lists)
+        if self._asked.overwrite or (self._asked.at is not None and self._pins.of(key)):
+            batches, held = repository.contents.batches, history.holdings_ever(repository, key)
             former = {item for each in held for item in each.items()}
             arrival.former = {batch: name for batch, name in former if name in batches.objects}
         return arrival

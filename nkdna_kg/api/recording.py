@@ -16,6 +16,7 @@ from nkdna_kg.api.stored_tables import StoredTables
 from nkdna_kg.exchange.frames import name_text
 from nkdna_kg.exchange.large_tables import LargeTable, open_table
 from nkdna_kg.exchange.tables import read_table
+from nkdna_kg.extract.extracted import expert_lines
 from nkdna_kg.learn.recording import (
     named_roles,
     new_domain,
@@ -29,12 +30,15 @@ from nkdna_kg.learn.restating import renewed, restated, spelled_for
 from nkdna_kg.learn.roles import Roles
 from nkdna_kg.learn.splits import same_rows, with_twins
 from nkdna_kg.learn.states import states_after, with_new_actions
-from nkdna_kg.model.errors import InputError, UnknownNameError, unknown_name
+from nkdna_kg.model.conditions import names_in
+from nkdna_kg.model.errors import InputError, UnknownNameError, listed, unknown_name
 from nkdna_kg.model.experience import Batch, Experience
 from nkdna_kg.model.knowledge import Knowledge
 from nkdna_kg.model.names import check_domain_name
 from nkdna_kg.model.notes import note
+from nkdna_kg.model.printing import statement_text
 from nkdna_kg.model.reading import Reading, Recording
+from nkdna_kg.model.rules import Function
 from nkdna_kg.runtime.table import Table
 from nkdna_kg.store.log import now
 from nkdna_kg.store.snapshot import Snapshot
@@ -209,6 +213,8 @@ def _restated(base: Snapshot, known: Knowledge, request: Request, *, changeable:
         raise InputError(
             f"the {model} of {known.name} needs its variables; `learn` can change them"
         )
+    for name in known.variables.keys() & roles.ignore:
+        _check_unused(known, name)
     if afresh:
         stored = replace(stored, reading=request.reading)
     others = replace(stored, without=again[0] if again else None, then=table)
@@ -230,6 +236,19 @@ def _restated(base: Snapshot, known: Knowledge, request: Request, *, changeable:
     if (source := knowledge.source) and source.batch in ids:
         knowledge = replace(knowledge, source=replace(source, batch=ids[source.batch]))
     return Draft(replace(knowledge, batches=batches), {ids[key]: rows[key] for key in rows})
+
+
+def _check_unused(known: Knowledge, variable: str) -> None:
+    lines = [
+        statement_text(line)
+        for line in expert_lines(known)
+        if variable in (line.uses if isinstance(line, Function) else names_in(line.condition))
+    ]
+    if lines:
+        raise InputError(
+            f"experts' lines use {variable!r}, so it cannot be left out: {listed(lines)}; run "
+            f"`nkdna export {known.name} FILE.rules`, change or delete them there, and import that"
+        )
 
 
 def _recorded_as(

@@ -6,6 +6,7 @@ from functools import lru_cache
 from itertools import islice
 
 from nkdna_kg.exchange.offers import PARCEL_BYTES, Offer, WithheldError
+from nkdna_kg.exchange.package import read_rows
 from nkdna_kg.exchange.rdf_syntax import check_triple_nesting
 from nkdna_kg.model import limits
 from nkdna_kg.model.errors import InputError, unknown_name
@@ -37,7 +38,7 @@ def offer_of(
         with suppress(WithheldError):
             _check_discreet(snapshot, each, with_rows)
             aside.append(each.hash)
-    batches = _held_batches(snapshot, version) if with_rows else []
+    batches = _held_batches(repository, snapshot, version) if with_rows else {}
     return Offer(lineage, tuple(aside), tuple(batch.id for batch in batches))
 
 
@@ -47,7 +48,8 @@ def parcel_of(
     snapshot = repository.current()
     version = _shared(repository, snapshot, key, at, with_rows)
     content = {version.triples, *version.tensors}
-    batches = {rows_name(b.id): b for b in (_held_batches(snapshot, version) if with_rows else ())}
+    held = _held_batches(repository, snapshot, version) if with_rows else {}
+    batches = {rows_name(batch.id): batch for batch in held}
 
     def part(name: str) -> tuple[str, bytes]:
         if name in content:
@@ -55,7 +57,7 @@ def parcel_of(
         if name not in batches:
             raise InputError(f"{name[:64]!r} is no part of {version.name}")
         knowledge = _outline(snapshot.contents.objects, version)
-        own_hash, data = _rows(snapshot, knowledge, batches[name])
+        own_hash, data = _rows(snapshot, knowledge, batches[name], held[batches[name]])
         return f"{name}.{own_hash}", data
 
     parcel: Parcel = {}
@@ -104,25 +106,34 @@ def _check_discreet(snapshot: Snapshot, version: Version, with_rows: bool) -> No
         raise WithheldError(f"{why}, so it travels only with --with-experience")
 
 
-def _held_batches(snapshot: Snapshot, version: Version) -> list[Batch]:
-    """By today's holdings even for an earlier version, so that rows which went stay away."""
-    if version.kind == "graph" or not (held := snapshot.holdings(version.name)):
-        return []
-    return [b for b in _outline(snapshot.contents.objects, version).batches if b.id in held]
+def _held_batches(repository: Repository, snapshot: Snapshot, version: Version) -> dict[Batch, str]:
+    """Each with its row object. An earlier version's may be in the history alone."""
+    if version.kind == "graph":
+        return {}
+    held, is_current = snapshot.holdings(version.name), snapshot.head(version.name) == version.hash
+    if is_current and not held:
+        return {}
+    batches = _outline(snapshot.contents.objects, version).batches
+    missing = set() if is_current else {batch.id for batch in batches}.difference(held)
+    for earlier in history.holdings_ever(repository, version.key) if missing else ():
+        stored = snapshot.contents.batches.objects
+        held = {**held, **{b: earlier[b] for b in missing & earlier.keys() if earlier[b] in stored}}
+        if not (missing := missing.difference(held)):
+            break
+    return {batch: held[batch.id] for batch in batches if batch.id in held}
 
 
-def _rows(snapshot: Snapshot, knowledge: Knowledge, batch: Batch) -> tuple[str, bytes]:
+def _rows(snapshot: Snapshot, knowledge: Knowledge, batch: Batch, name: str) -> tuple[str, bytes]:
     """As stored, or written anew if they have columns that the domain has since left out."""
     import polars as pl
 
     from nkdna_kg.store.rows import to_parquet
 
-    name = snapshot.holdings(knowledge.name)[batch.id]
     data = snapshot.contents.batches.objects.get(name)
     variables = {variable.name for variable in (*knowledge.inputs, *knowledge.outcome_columns)}
     known = variables | {EFFECT_PREFIX + each.name for each in knowledge.affected.values()}
     columns = [x.removeprefix(f"{RESERVED_PREFIX}next:") for x in pl.read_parquet_schema(data)]
     if all(column in known or column.startswith(RESERVED_PREFIX) for column in columns):
         return name, data
-    data = to_parquet(knowledge, snapshot.rows_as(knowledge, batch))
+    data = to_parquet(knowledge, read_rows(knowledge, batch, data))
     return digest(data), data

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 
-from nkdna_kg.api.arrivals import Arrival, Entry, landed, result_of
+from nkdna_kg.api.arrivals import Arrival, Entry, Verb, landed, result_of
 from nkdna_kg.api.sending import offer_of, parcel_of
 from nkdna_kg.exchange.offers import Landed, Offer
 from nkdna_kg.model.errors import ConflictError
@@ -53,16 +53,19 @@ class Site:
             self._remembered |= {hash_in(label): data for label, data in parcel.items()}
             self._room -= size
 
-    def accept(self, offers: Sequence[Offer]) -> list[Landed]:
+    def accept(
+        self, offers: Sequence[Offer], drop_rows: bool = False, verb: Verb = "push"
+    ) -> list[Landed]:
         arrivals = [self.arrival(offer, offer.version.key) for offer in offers]
 
         def planned(base: Snapshot, arrival: Arrival) -> tuple[str, Entry | None]:
             standing = _undiverged(base, arrival)
             return result_of(base, arrival, standing), arrival.as_it_is(base, standing)
 
-        return landed(
-            self.repository, "push", arrivals, lambda b: {a.key: planned(b, a) for a in arrivals}
-        )
+        def plan(base: Snapshot) -> dict[str, tuple[str, Entry | None]]:
+            return {arrival.key: planned(base, arrival) for arrival in arrivals}
+
+        return landed(self.repository, verb, arrivals, plan, drop_rows=drop_rows)
 
     def arrival(self, offer: Offer, key: str) -> Arrival:
         return Arrival(self.repository, offer, key, self._guarded, self._nearby)

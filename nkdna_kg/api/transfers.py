@@ -9,17 +9,26 @@ from pathlib import Path
 
 from nkdna_kg.api.sites import Site, guarded_name
 from nkdna_kg.exchange.hub_remote import HubRemote
-from nkdna_kg.exchange.offers import Offer, Remote, WithheldError
+from nkdna_kg.exchange.offers import Landed, Offer, Remote, WithheldError
 from nkdna_kg.exchange.remotes import PathLike, open_remote
-from nkdna_kg.model.errors import InputError, ValidationError, unknown_name
+from nkdna_kg.model.errors import (
+    ConflictError,
+    InputError,
+    NkdnaError,
+    ValidationError,
+    unknown_name,
+)
 from nkdna_kg.model.notes import counted, note, status
 from nkdna_kg.model.transfers import Transfer
 from nkdna_kg.store.ancestry import outline, walk
 from nkdna_kg.store.forgotten import ForgottenError
 from nkdna_kg.store.incoming import name_in
+from nkdna_kg.store.listings import withheld_rows
 from nkdna_kg.store.log import Head
+from nkdna_kg.store.marks import Pins
 from nkdna_kg.store.repository import Repository
-from nkdna_kg.store.versions import head_key
+from nkdna_kg.store.snapshot import Snapshot
+from nkdna_kg.store.versions import Version, head_key
 
 # Naming more versions as known would cost more than being sent their hashes again.
 _VERSIONS_NAMED = 256
@@ -39,10 +48,10 @@ class Scope:
         """Graphs come first, since a domain's query may need them."""
         graphs = sorted(key for key in heads if key.startswith("graph/"))
         names = sorted(key.removeprefix("domain/") for key in heads if key.startswith("domain/"))
-        if self.name is not None and self.name not in names:
-            raise unknown_name("domain", self.name, names, where)
         if not heads:
             raise InputError(f"there is no knowledge {where}")
+        if self.name is not None and self.name not in names:
+            raise unknown_name("domain", self.name, names, where)
         if graphs and self.name is None and not self.with_graphs:
             note(f"Left out {counted(len(graphs), 'graph')}; --with-graphs includes them.")
         names = names if self.name is None else [self.name]
@@ -63,6 +72,13 @@ class Scope:
                 raise
             note(f"Skipped: {error.args[0]}.")
             return None
+
+    def note_withheld(self, here: Snapshot, done: Mapping[str, Transfer], why: str) -> None:
+        """Of the rows that were asked for."""
+        for key, each in done.items() if self.with_experience else ():
+            came = key.startswith("domain/") and each.result != "skipped"
+            if came and (count := withheld_rows(here, each.name)):
+                note(f"{each.name} has {counted(count, 'row')} withheld here, and {why}.")
 
     @contextmanager
     def skipping_forgotten(self) -> Iterator[None]:
@@ -121,8 +137,18 @@ def carry(
     return count, size
 
 
+def reported(key: str, landed: Landed, size: tuple[int, int]) -> Transfer:
+    for text in landed.notes:
+        note(text)
+    return Transfer.of(key, landed.result, landed.version, *size)
+
+
 def push(
-    repository: Repository, remote: PathLike, scope: Scope, token_file: PathLike | None
+    repository: Repository,
+    remote: PathLike,
+    scope: Scope,
+    token_file: PathLike | None,
+    drop_rows: bool = False,
 ) -> list[Transfer]:
     here, snapshot = Site(repository), repository.current()
     keys = scope.keys_in(snapshot.heads, f"in {repository.folder.root}")
@@ -130,6 +156,7 @@ def push(
     with connected(repository, remote, token_file) as there:
         _check_apart(repository, there)
         heads, offers = there.heads(), []
+        is_new = isinstance(there, Site) and not there.repository.current().number
         for key in keys:
             ours, theirs = snapshot.heads[key], heads.get(key)
             if scope.is_settled(ours, theirs):
@@ -142,7 +169,7 @@ def push(
         wanted: dict[str, list[str]] = {}
         for offer in offers:
             with scope.skipping_forgotten():
-                wanted[offer.version.key] = there.wanted(offer)
+                wanted[offer.version.key] = _wanted(repository, there, offer)
         offers = [offer for offer in offers if offer.version.key in wanted]
         offers.sort(key=lambda offer: _place(repository, offer))
         for _, run in groupby(offers, lambda offer: guarded_name(offer.version.key)):
@@ -151,11 +178,48 @@ def push(
                 carry(here, there, offer, key, wanted[key], scope.with_experience)
                 for key, offer in together.items()
             ]
-            results = there.accept(list(together.values()))
+            results = there.accept(list(together.values()), drop_rows)
             for key, result, size in zip(together, results, sizes, strict=True):
-                done[key] = Transfer.of(key, *result, *size)
+                done[key], version = reported(key, result, size), together[key].version
+                was_level = key in heads and heads[key].version == version.hash
+                is_ours = result.result == ("rows added" if was_level else "updated")
+                if is_ours and result.version != version.hash:
+                    _follow(here, there, version, result.version)
+    if is_new and offers:
+        note(f"There was no knowledge base at {remote}, so this push has started one.")
     note_rows_left(offers, snapshot.heads)
+    sent = {offer.version.key: done[offer.version.key] for offer in offers}
+    scope.note_withheld(snapshot, sent, "those were not sent")
     return [done.get(key) or Transfer.of(key, "skipped", None) for key in keys]
+
+
+def _wanted(repository: Repository, there: Remote, offer: Offer) -> list[str]:
+    try:
+        return there.wanted(offer)
+    except ConflictError:
+        if not Pins(repository.folder).of(offer.version.key):
+            raise
+        raise ConflictError(
+            f"{offer.version.name} is pinned here, and the remote has moved on; pull it with "
+            "--at latest, which lifts the pin and merges, and then push again"
+        ) from None
+
+
+def _follow(here: Site, there: Remote, ours: Version, theirs: str) -> None:
+    """Take the version that the remote has made of ours, unless that would cost rows here."""
+    said, with_rows = f"The remote had some of the rows of {ours.name} already, and", False
+    try:
+        try:
+            offer = there.offer(ours.key, theirs, [ours.hash], with_rows)
+        except WithheldError:
+            offer = there.offer(ours.key, theirs, [ours.hash], with_rows := True)
+        offer = Offer(offer.lineage)
+        carry(there, here, offer, ours.key, here.wanted(offer), with_rows)
+        here.accept([offer], verb="pull")
+    except NkdnaError:
+        note(f"{said} made a version that has them once; pull it before the next push.")
+    else:
+        note(f"{said} counts them once; so does this copy now, in version {theirs[:12]}.")
 
 
 def note_rows_left(offers: Iterable[Offer], heads: Mapping[str, Head]) -> None:

@@ -23,6 +23,8 @@ Reader: TypeAlias = Callable[[Knowledge, Batch], Experience | None]
 Group: TypeAlias = Sequence[Batch]
 # The detail of a batch that names another with the same rows, which a merge has dropped.
 _SAME = "same="
+# Likewise, of each of several batches that together have the rows of the dropped one.
+PART_OF = "part-of="
 # Details of what was remembered or came of acting. Equal rows of these are events that repeated.
 _EVENTS = ("source=", "decision=")
 
@@ -72,8 +74,7 @@ def doubles(
     """
     if not (ours and theirs):
         return {}
-    tables = [b for b in knowledge.batches if not any(d.startswith(_EVENTS) for d in b.details)]
-    sides = [[batch for batch in tables if batch.id in ids] for ids in (ours, theirs)]
+    sides = _recorded(knowledge, ours), _recorded(knowledge, theirs)
     heirs: dict[str, Group] = {}
     taken: set[str] = set()
 
@@ -101,6 +102,27 @@ def doubles(
             f"Both sides recorded the same {counted(count, 'row')} in {knowledge.name}; kept once."
         )
     return heirs
+
+
+def note_repeats(
+    knowledge: Knowledge, ours: Collection[str], theirs: Collection[str], read: Reader
+) -> None:
+    """Of tables that only overlap, as `record` does."""
+    sides = _recorded(knowledge, ours), _recorded(knowledge, theirs)
+    if knowledge.sequential or not all(sides):
+        return
+    mine, other = (
+        [event_hashes(knowledge, rows) for batch in side if (rows := read(knowledge, batch))]
+        for side in sides
+    )
+    if mine and other and (count := np.isin(np.concatenate(other), np.concatenate(mine)).sum()):
+        note(f"{count:,} rows that came for {knowledge.name} repeat earlier ones, and count again.")
+
+
+def _recorded(knowledge: Knowledge, ids: Collection[str]) -> Group:
+    """Those of these batches that came from tables."""
+    named = (batch for batch in knowledge.batches if batch.id in ids)
+    return [batch for batch in named if not any(d.startswith(_EVENTS) for d in batch.details)]
 
 
 def without_rivals(
@@ -138,8 +160,11 @@ def _outcome_text(knowledge: Knowledge, rows: Experience | None) -> str | None:
 def in_place_of(knowledge: Knowledge, heirs: Mapping[str, Group]) -> Knowledge:
     """Without the batches whose ids `heirs` has, and with those that it gives in their stead."""
     marks: dict[str, set[str]] = defaultdict(set)
-    for gone in (batch for batch in knowledge.batches if len(heirs.get(batch.id, ())) == 1):
-        if (heir := heirs[gone.id][0]).size == gone.size:
+    for gone in (batch for batch in knowledge.batches if heirs.get(batch.id)):
+        if (heir := heirs[gone.id][0]).size != gone.size:
+            for heir in heirs[gone.id]:
+                marks[heir.id].add(PART_OF + gone.id)
+        else:
             # So that whoever holds the rows under the old id keeps them.
             marks[heir.id] |= {_SAME + gone.id, *(d for d in gone.details if d.startswith(_SAME))}
     batches = tuple(

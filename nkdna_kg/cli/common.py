@@ -12,7 +12,7 @@ from nkdna_kg.api.records import spelled as spelled
 from nkdna_kg.exchange.spreadsheets import csv_text
 from nkdna_kg.model.dates import DATE_ORDERS
 from nkdna_kg.model.decision import shown
-from nkdna_kg.model.errors import InputError
+from nkdna_kg.model.errors import NONE_YET, InputError, UnknownNameError
 
 Command = Callable[..., Any]
 
@@ -38,7 +38,15 @@ def with_kb(command: Command) -> Command:
     @click.option("--kb", hidden=True)
     @functools.wraps(command)
     def run(kb: str | None, **options: Any) -> None:
-        command(KnowledgeBase(kb or click.get_current_context().obj), **options)
+        opened = KnowledgeBase(kb or click.get_current_context().obj)
+        try:
+            command(opened, **options)
+        except UnknownNameError as error:
+            if not error.args[0].endswith(NONE_YET) or opened.session.repository.current().number:
+                raise
+            raise InputError(
+                f"{error.args[0]} in {opened.path}, which holds no knowledge"
+            ) from None
 
     return run
 

@@ -45,6 +45,7 @@ def _transfer_options(command: Command) -> Command:
 
 @click.command()
 @_transfer_options
+@click.option("--drop-rows", is_flag=True, help="Let the remote lose rows that this copy lacks.")
 @with_kb
 def push(kb: KnowledgeBase, remote: str, form: str, **options: Any) -> None:
     """Send a domain, or all, to REMOTE: a folder, s3://BUCKET/PREFIX or a hub's address."""

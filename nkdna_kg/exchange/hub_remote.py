@@ -50,12 +50,19 @@ class HubRemote:
             raise InputError(f"a hub takes no object of over {limits.TRANSFER_BYTES:,} bytes")
         self._client.request("POST", _path("store", key), body)
 
-    def accept(self, offers: Sequence[Offer]) -> list[Landed]:
+    def accept(self, offers: Sequence[Offer], drop_rows: bool = False) -> list[Landed]:
         told = {"offers": [offer.to_json() for offer in offers]}
-        match self._client.json("POST", _path("accept", offers[0].version.key), told):
+        path = _path("accept", offers[0].version.key) + "&drop=yes" * drop_rows
+        match self._client.json("POST", path, told):
             case {"landed": list() as landed} if len(landed) == len(offers):
-                pairs = map(self._pair, landed)
-                return [Landed(self._client.shown(str(said)), version) for version, said in pairs]
+                return list(map(self._landed, landed))
+        raise self._client.not_a_hub()
+
+    def _landed(self, value: Any) -> Landed:
+        shown = self._client.shown
+        match value:
+            case [str() as version, str() as result, *notes] if HASH.fullmatch(version):
+                return Landed(shown(result), version, [shown(str(each)) for each in notes])
         raise self._client.not_a_hub()
 
     def _pair(self, value: Any) -> tuple[str, Any]:

@@ -77,10 +77,14 @@ class Offer:
 
 
 class Landed(NamedTuple):
-    """What became of an offer, in a word, and the version that is now current."""
+    """What became of an offer, in a word, and the version that is now current.
+
+    `notes` say what that version has taken away.
+    """
 
     result: str
     version: str
+    notes: Sequence[str] = ()
 
 
 class Remote(Protocol):
@@ -99,8 +103,11 @@ class Remote(Protocol):
 
     def receive(self, key: str, parcel: Parcel) -> None: ...
 
-    def accept(self, offers: Sequence[Offer]) -> list[Landed]:
-        """Validate what has been received, and commit all of it or none."""
+    def accept(self, offers: Sequence[Offer], drop_rows: bool = False) -> list[Landed]:
+        """Validate what has been received, and commit all of it or none.
+
+        Without `drop_rows`, raises ConflictError for a version that lacks rows of the current one.
+        """
 
 
 def texts_in(fields: Any, name: str) -> list[str]:

@@ -96,5 +96,11 @@ def extracted_after(
     return [*rules, *(default or now[-1:])] if rules else default
 
 
+def expert_lines(knowledge: Knowledge) -> list[Rule | Constraint | Function | Concept]:
+    """Those that learning again leaves in place."""
+    own = without_extracted(knowledge)
+    return [*own.expert_rules, *own.constraints, *definitions_of(own)]
+
+
 def definitions_of(knowledge: Knowledge) -> list[Function | Concept]:
     return [*knowledge.functions, *knowledge.concepts]

@@ -1,5 +1,6 @@
 """Where two people have changed one thing in different ways, and who is to prevail."""
 
+import difflib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Literal, TypeAlias
@@ -49,15 +50,20 @@ class Referee:
         self.domain = ""
         self._open: dict[Conflict, None] = {}
         self._remarks: dict[str, None] = {}
+        # The names that a side was looked up for, and those that the bare side has settled.
+        self._asked: set[str] = set()
+        self._by_default: list[str] = []
 
     def named(self, name: str) -> str | None:
         """The side that the user has chosen for this very thing."""
-        return self._sides.get(f"{self.domain}/{name}") or self._sides.get(name)
+        self._asked |= {name, in_full := f"{self.domain}/{name}"}
+        return self._sides.get(in_full) or self._sides.get(name)
 
     def theirs_wins(self, name: str, ours: str | None, theirs: str | None) -> bool:
         conflict = Conflict(self.domain, name, ours, theirs)
         if side := self.named(name) or self._sides.get(EVERY):
             self.remark(f"Took {side} for {name!r} in {self.domain}.")
+            self._by_default += [] if self.named(name) else [name, f"{self.domain}/{name}"]
         else:
             self._open[conflict] = None
         return side == "theirs"
@@ -72,10 +78,20 @@ class Referee:
 
     def finish(self, other_ways: str) -> None:
         """Raises MergeConflictError for the conflicts that are still open."""
-        if conflicts := tuple(self._open):
+        conflicts, slips = tuple(self._open), []
+        meant = [*self._by_default, *(conflict.name for conflict in conflicts)]
+        for name in sorted(self._sides.keys() - self._asked - {EVERY}):
+            nearest = difflib.get_close_matches(name[:200], meant, n=1)
+            hint = f"; did you mean {nearest[0]!r}?" if nearest else "."
+            slips.append(f"--prefer names {name!r}, which is no conflict{hint}")
+            if nearest and not conflicts:
+                # The bare side would settle the conflict that was meant.
+                raise InputError(slips[-1])
+        if conflicts:
             lines = [f"{counted(len(conflicts), 'conflict')}, so nothing was changed:"]
             lines += map(str, conflicts[:_SHOWN])
             lines += [f"and {len(conflicts) - _SHOWN:,} more"] * (len(conflicts) > _SHOWN)
+            lines += slips
             lines.append(
                 "Run this again with --prefer ours or --prefer theirs, or with --prefer NAME=ours "
                 f"for each; {other_ways}."
@@ -83,5 +99,5 @@ class Referee:
             error = MergeConflictError("\n".join(lines))
             error.conflicts = conflicts
             raise error
-        for remark in self._remarks:
+        for remark in (*slips, *self._remarks):
             note(remark)

@@ -6,6 +6,7 @@ from contextlib import contextmanager
 
 from nkdna_kg.model.option_names import with_keywords
 
+NONE_YET = "; there is none yet"
 _CHOICES_SHOWN = 12
 
 
@@ -52,7 +53,7 @@ def unknown_name(
     if nearest:
         return UnknownNameError(f"{message}; did you mean {by_folded[nearest[0]]!r}?")
     if not choices:
-        return UnknownNameError(f"{message}; there is none yet")
+        return UnknownNameError(message + NONE_YET)
     return UnknownNameError(f"{message}; choose from {listed(choices)}")
 
 

@@ -15,6 +15,7 @@ KEYWORDS = {f"--{name}": f"{name.replace('-', '_')}=" for name in _ALIKE.split()
     "--prefer": "prefer=",
     "--token-file": "token_file=",
     "--at": "at=",
+    "--drop-rows": "drop_rows=True",
     "--repair": "repair=True",
     "--history": "history=True",
     "--keep-values": "keep_values=True",

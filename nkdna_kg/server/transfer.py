@@ -39,9 +39,11 @@ async def _store(request: Request) -> Response:
 
 async def _offered(request: Request) -> Response:
     name = guarded_name(_key(request, "write"))
-    job = accept if request.scope["path"].endswith("accept") else wanted
     body = await body_of(request)
-    return JSONResponse(await write_domain_in_worker(request, name, job, name, body))
+    if not request.scope["path"].endswith("accept"):
+        return JSONResponse(await write_domain_in_worker(request, name, wanted, name, body))
+    drop = "drop" in fields_of(request.scope["query_string"])
+    return JSONResponse(await write_domain_in_worker(request, name, accept, name, body, drop))
 
 
 def _key(request: Request, action: Action) -> str:
@@ -87,9 +89,9 @@ def wanted(kb: KnowledgeBase, name: str, body: bytes) -> dict[str, Any]:
     return {"names": [part for each in _offers(name, body) for part in _site(kb).wanted(each)]}
 
 
-def accept(kb: KnowledgeBase, name: str, body: bytes) -> dict[str, Any]:
-    landed = _site(kb).accept(_offers(name, body))
-    return {"landed": [(each.version, each.result) for each in landed]}
+def accept(kb: KnowledgeBase, name: str, body: bytes, drop_rows: bool) -> dict[str, Any]:
+    landed = _site(kb).accept(_offers(name, body), drop_rows)
+    return {"landed": [(each.version, each.result, *each.notes) for each in landed]}
 
 
 def _site(kb: KnowledgeBase) -> Site:

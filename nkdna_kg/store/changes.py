@@ -40,6 +40,7 @@ class SetDomain:
     `lineage` is for content that was made elsewhere or earlier: its own version first, then those
     before it. `holdings` names the stored rows to keep, where they are not those of the head.
     `stored_as` is a version of this content that is in the store, and becomes the head as it is.
+    `taken` says that it takes in others' work, which a revert must not pass off as rejected.
     """
 
     knowledge: Knowledge
@@ -48,6 +49,7 @@ class SetDomain:
     holdings: Mapping[str, str] | None = None
     merged: Merged = Merged()
     stored_as: str | None = None
+    taken: bool = False
 
     @property
     def key(self) -> str:
@@ -87,6 +89,7 @@ class SetGraph:
     lineage: Sequence[Version] = ()
     merged: Merged = Merged()
     stored_as: str | None = None
+    taken: bool = False
 
     @property
     def key(self) -> str:

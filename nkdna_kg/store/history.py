@@ -1,10 +1,12 @@
 """Finding earlier commits and versions, and going back to them."""
 
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from itertools import chain
 
 from nkdna_kg.model.errors import InputError
 from nkdna_kg.model.knowledge import Knowledge
+from nkdna_kg.model.notes import note
 from nkdna_kg.store.changes import Change, Drop, SetDomain, SetGraph
 from nkdna_kg.store.log import Commit, Head
 from nkdna_kg.store.marks import versions_aside
@@ -117,8 +119,23 @@ def differing_keys(old: Snapshot, new: Snapshot, domain: str | None) -> list[str
     return [key for key in keys if old.heads.get(key) != new.heads.get(key)]
 
 
+def holdings_ever(repository: Repository, key: str) -> Iterator[Mapping[str, str]]:
+    """What each commit held of a domain's rows, newest first, less what has been forgotten."""
+    batches, forgotten, seen = repository.contents.batches, repository.forgotten(), set()
+    for commit in commits(repository):
+        if (head := commit.moves.get(key)) and head.rows and head.rows not in seen:
+            seen.add(head.rows)
+            if head.rows in batches.objects:
+                yield forgotten.holdings(key, batches.holdings(head.rows))
+
+
 def changes_back_to(earlier: Snapshot, current: Snapshot, domain: str | None) -> list[Change]:
-    """What gives `current` the content of `earlier` again, as new versions."""
+    """What gives `current` the content of `earlier` again.
+
+    That is a new version, which others take as a decision, unless it undoes a pull or an import.
+    """
+    since = map(current.contents.log.read, range(earlier.number + 1, current.number + 1))
+    taken = {key for commit in since for key in commit.taken}
     changes: list[Change] = []
     for key in differing_keys(earlier, current, domain):
         kind, _, name = key.partition("/")
@@ -128,12 +145,27 @@ def changes_back_to(earlier: Snapshot, current: Snapshot, domain: str | None) ->
         # What comes back after it was dropped goes on from its old history.
         old = earlier.contents.version(earlier.heads[key].version)
         lineage = [] if key in current.heads else [old]
+        change: SetDomain | SetGraph
         if kind == "domain":
             knowledge, holdings = _with_heirs(earlier, current, name)
-            changes.append(SetDomain(knowledge, {}, lineage, holdings))
+            change = SetDomain(knowledge, {}, lineage, holdings)
         else:
-            changes.append(SetGraph(name, earlier.user_graph(name), lineage))
+            change = SetGraph(name, earlier.user_graph(name), lineage)
+        changes.append(_untaken(earlier, change) if key in taken and not lineage else change)
     return changes
+
+
+def _untaken(earlier: Snapshot, change: SetDomain | SetGraph) -> SetDomain | SetGraph:
+    """The old version itself. A new one would claim to have seen the others' work, and drop it."""
+    name, version = change.key.partition("/")[2], earlier.heads[change.key].version
+    if isinstance(change, SetDomain) and change.knowledge != earlier.knowledge(name):
+        # Rows have been forgotten since, so it needs a child that lacks them.
+        content, objects = change.packed()
+        for data in objects.values():
+            earlier.contents.objects.put(data)
+        version = earlier.contents.objects.put(replace(content, parents=(version,)).to_bytes())
+    note(f"The next pull or import of {name} brings again whatever this version has not seen.")
+    return replace(change, stored_as=version, taken=True)
 
 
 def _with_heirs(

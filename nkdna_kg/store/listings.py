@@ -25,6 +25,7 @@ from nkdna_kg.store.versions import Version, head_key, pack
 _READERS = 32
 _KEPT = 20_000
 _ROW_COUNT = re.compile(f'> {term("nk:rowCount")} "([0-9]+)"'.encode())
+_BATCH_SIZE = re.compile(b"/batch/[^/>]*" + _ROW_COUNT.pattern)
 # Where the derivation of each model is, below the domain. The rules follow what they came from.
 _DERIVATIONS = {
     ("rules" if name == "extracted" else name.replace("_", " ")): f"{part.folder}/{DERIVED.folder}"
@@ -42,6 +43,16 @@ def listing(snapshot: Snapshot, name: str) -> Listing:
         found = known[version] = _read(snapshot.contents, version)
     # Whose rows are here differs between callers, so it is not kept.
     return replace(found, has_rows=True) if snapshot.heads[head_key("domain", name)].rows else found
+
+
+def withheld_rows(snapshot: Snapshot, name: str) -> int:
+    """How many of the rows that a domain names are not here."""
+    contents, held = snapshot.contents, snapshot.holdings(name)
+    text = contents.objects.get(contents.version(snapshot.version_of(name)).triples)
+    # Counting batches saves decoding a domain that has them all.
+    if held and len(_BATCH_SIZE.findall(text)) == len(held):
+        return 0
+    return sum(batch.size for batch in snapshot.knowledge(name).batches if batch.id not in held)
 
 
 def listings(repository: Repository) -> list[Listing]:

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from functools import partial
@@ -27,6 +27,7 @@ class Commit:
     """`moves` maps `domain/NAME` or `graph/IRI` to its new head, or to None if it went.
 
     `forgotten` is the hash of the record of all that has been forgotten so far.
+    `taken` are the keys whose new versions came by a pull or an import, or by undoing one.
     """
 
     number: int
@@ -35,6 +36,7 @@ class Commit:
     moves: Mapping[str, Head | None]
     checkpoint: Mapping[str, Head] | None = None
     forgotten: str | None = None
+    taken: tuple[str, ...] = ()
 
 
 def now() -> str:
@@ -94,14 +96,17 @@ class Log:
         heads: Mapping[str, Head],
         moves: Mapping[str, Head | None],
         forgotten: str | None = None,
+        taken: Sequence[str] = (),
     ) -> Commit | None:
         """Create entry `number`, which applies `moves` to `heads`; None if another writer did."""
         checkpoint = None if number % CHECKPOINT_EVERY else moved(heads, moves)
-        commit = Commit(number, now(), message, moves, checkpoint, forgotten)
+        commit = Commit(number, now(), message, moves, checkpoint, forgotten, tuple(taken))
         entry = {"format": FORMAT, "number": number, "time": commit.time, "message": message}
         entry["moves"] = _heads_json(moves)
         if forgotten:
             entry["forgotten"] = forgotten
+        if taken:
+            entry["taken"] = list(taken)
         if checkpoint is not None:
             entry["heads"] = _heads_json(checkpoint)
         entry["hash"] = digest(canonical_json(entry))
@@ -127,7 +132,8 @@ class Log:
                 moves = _heads_from(entry["moves"])
                 said, forgotten = (entry["time"], entry["message"]), entry.get("forgotten")
                 self._forgotten = max(self._forgotten, (number, forgotten), key=itemgetter(0))
-                return Commit(number, *said, moves, checkpoint, forgotten)
+                taken = tuple(entry.get("taken", ()))
+                return Commit(number, *said, moves, checkpoint, forgotten, taken)
         except (ValueError, KeyError, TypeError, AttributeError, RecursionError):
             pass
         raise damaged()

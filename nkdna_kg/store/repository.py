@@ -87,6 +87,7 @@ class Repository:
         check_write(checked, changes)
         heads = {change.key: self._write(base, change) for change in changes}
         moves = {key: head for key, head in heads.items() if record or head != base.heads.get(key)}
+        taken = [c.key for c in changes if _takes_a_version(base, c, heads[c.key])]
         while moves:
             latest = self._newest()
             self._withdraw_forgotten(base, latest, changes)
@@ -101,7 +102,7 @@ class Repository:
             if Repository.before_commit:
                 Repository.before_commit()
             if commit := self.log.append(
-                latest.number + 1, message, latest.heads, moves, forgotten
+                latest.number + 1, message, latest.heads, moves, forgotten, taken
             ):
                 self._recent = None
                 return commit
@@ -232,3 +233,9 @@ class Repository:
             if batch.id in kept or (batch.id in change.rows and batch.id not in forgotten.batches)
         }
         return batches.write_holdings(holdings)
+
+
+def _takes_a_version(base: Snapshot, change: Change, head: Head | None) -> bool:
+    if head is None or isinstance(change, Drop) or not change.taken:
+        return False
+    return change.key not in base.heads or base.heads[change.key].version != head.version

@@ -5,6 +5,7 @@ import re
 import secrets
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from difflib import get_close_matches
 from typing import Literal
 
 from nkdna_kg.model.errors import InputError, unknown_name
@@ -73,6 +74,8 @@ class Tokens:
         """By its name or, for one that was found lying about, by its secret."""
         tokens, hashed = self._in_force(), digest(name.encode(errors="replace"))
         found = [key for key, token in tokens.items() if token.name == name or key == hashed]
+        if not (found or self.in_use or self._repository.current().number):
+            raise InputError(f"there is no knowledge base at {self._folder.root}")
         if not found:
             shown = SECRET.sub("nkdna_...", name)
             raise unknown_name("token", shown, (token.name for token in tokens.values()))
@@ -98,8 +101,9 @@ class Tokens:
         snapshot = self._repository.current()
         for name in sorted(n for n in rights.read | rights.write | rights.rows if ANY not in n):
             if (version := snapshot.head(name)) is None:
-                doubt = unknown_name("domain", name, snapshot.names("domain"))
-                note(f"The token is for a domain that is not here yet: {doubt}")
+                like = get_close_matches(name, snapshot.names("domain"), n=1)
+                hint = f"; did you mean {like[0]!r}?" if like else "."
+                note(f"The token will apply to {name} once a domain has that name{hint}")
             elif not rights.allows("rows", name) and replays_rows(snapshot.contents, version):
                 note(f"{name} replays its rows, so it is hidden from a token without --rows.")
 

@@ -111,8 +111,9 @@ def test_unrelated_work_is_never_overwritten_silently(a, b, sent):
     a.import_file(theirs, replace=True)
     assert experts(a) == ["Q"]
     a.revert("shop")
-    b.import_file(sent(a))
-    assert experts(b) == ["P"]
+    with pytest.raises(ConflictError, match="changes that the file has not seen"):
+        b.import_file(sent(a))
+    assert (experts(a), experts(b)) == (["P"], ["Q"])
 
 
 def test_a_revert_counts_as_work(a, b, sent):
