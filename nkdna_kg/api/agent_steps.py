@@ -15,9 +15,9 @@ from nkdna_kg.exchange.files import read_text
 from nkdna_kg.learn.mazes import MOVES, parse_maze
 from nkdna_kg.learn.recipes import state_count
 from nkdna_kg.learn.settings import Acting
-from nkdna_kg.learn.spaces import names_in, new_agent
+from nkdna_kg.learn.spaces import gymnasium_space, names_in, new_agent
 from nkdna_kg.learn.states import Masks, states_after, with_masks
-from nkdna_kg.learn.worlds import World, maze_world, named_world
+from nkdna_kg.learn.worlds import World, made_by, maze_world, named_world
 from nkdna_kg.model import limits
 from nkdna_kg.model.environment import Environment
 from nkdna_kg.model.errors import InputError, listed, located
@@ -45,7 +45,7 @@ def world_of(env: Any) -> World:
         text = read_text(path)
         with located(str(path)):
             return maze_world(text)
-    return World(env(), env) if callable(env) else World(env)
+    return World(made_by(env), env) if callable(env) else World(env)
 
 
 def stored_draft(base: Snapshot, name: str) -> Draft | None:
@@ -66,21 +66,47 @@ def joined(draft: Draft | None, name: str, environment: Environment, acting: Act
     ):
         if names_in(given) not in (None, own):
             raise InputError(f"{name} keeps its names, {listed(own)}; new ones need a new domain")
-    if known.environment:
-        fits = known.environment.has_spaces_of(environment)
-        fits &= not environment.maze or labels_of(known.inputs[0]) == labels_of(new.inputs[0])
-    else:
-        # Only their labels can tell which of a table's categories is which of the environment's.
-        labels = [[labels_of(v) for v in (*k.inputs, k.outcome)] for k in (known, new)]
-        fits = known.sequential and labels[0] == labels[1]
-    if not fits:
-        raise InputError(
-            f"{name} has other observations or actions than this environment; "
-            "give the environment a domain of its own"
-        )
+    if why := _misfit(known, new, environment):
+        raise InputError(f"{name} has other observations or actions than this environment: {why}")
     if known.environment and known.environment.maze not in (None, environment.maze):
         known = replace(known, states=())
     return replace(draft, knowledge=replace(known, environment=environment))
+
+
+def _misfit(known: Knowledge, new: Knowledge, environment: Environment) -> str | None:
+    """What keeps a domain from the environment that `new` was made for, and the way out."""
+    apart = "give the environment a domain of its own"
+    if own := known.environment:
+        if not own.has_spaces_of(environment):
+            observed, acted = (
+                (own.observed, environment.observed),
+                ([own.acted], [environment.acted]),
+            )
+            acts_alike = replace(own, observation_space=environment.observation_space)
+            what, pair = (
+                ("observes", observed)
+                if acts_alike.has_spaces_of(environment)
+                else ("acts in", acted)
+            )
+            mine, other = map(gymnasium_space, pair)
+            return f"it {what} {mine!s:.200}, and the environment {other!s:.200}; {apart}"
+        blocks_differ = environment.maze and labels_of(known.inputs[0]) != labels_of(new.inputs[0])
+        return f"the maze has other blocks; {apart}" if blocks_differ else None
+    if not known.sequential:
+        return f"it decides a table's rows, and is no agent; {apart}"
+    if len(known.inputs) != len(new.inputs):
+        values = counted(len(new.inputs), "value")
+        return f"it observes {listed(known.variables)}, and the environment {values}; {apart}"
+    # Only their labels can tell which of a table's categories is which of the environment's.
+    pairs = zip((*known.inputs, known.outcome), (*new.inputs, new.outcome), strict=True)
+    for variable, wanted in pairs:
+        labels, theirs = labels_of(variable), labels_of(wanted)
+        if labels != theirs and (labels, theirs) != (("false", "true"), ("0", "1")):
+            if known.skills and theirs and variable is known.outcome:
+                apart = "teach with --replace and --actions, in the order of their numbers"
+            kinds = (f"one of {listed(x)}" if x else "a number" for x in (labels, theirs))
+            return f"its {variable.name} is {', and the environment has '.join(kinds)}; {apart}"
+    return None
 
 
 def agent_for(name: str, environment: Environment, acting: Acting) -> Knowledge:

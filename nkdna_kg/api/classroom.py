@@ -6,9 +6,9 @@ from functools import cached_property
 
 import numpy as np
 
-from nkdna_kg.api.curriculum import Curriculum
+from nkdna_kg.api.curriculum import Curriculum, reading_in
 from nkdna_kg.api.skill_layout import Layout, layout_of, of_numbers, spanning, with_actions
-from nkdna_kg.api.skill_pupils import Pupil, reading_in, takes_a_task, world_for
+from nkdna_kg.api.skill_pupils import Pupil, takes_a_task, world_for
 from nkdna_kg.api.skill_sources import StoredPolicy, met_by
 from nkdna_kg.api.skill_tables import read_states
 from nkdna_kg.learn.progress import progress
@@ -112,8 +112,9 @@ class Classroom:
             worlds = dict.fromkeys(self._played(), world)
         if worlds:
             status("Letting the teachers act...")
-            playing = [(world, self._blaming(at)) for at, world in worlds.items()]
-            return probes.visited(playing, self._random)
+            bounds = self._bounds()
+            playing = [(world, self._acting_within(bounds, at)) for at, world in worlds.items()]
+            return probes.visited(playing, bounds, self._random)
         stored = [teacher for teacher in teachers if isinstance(teacher, StoredPolicy)]
         met = [cases for x in stored if len(cases := met_by(x, self._base, self._random))]
         if met:
@@ -179,12 +180,13 @@ class Classroom:
         with pupil.blamed():
             return StoredPolicy(teacher, self.layout.knowledge)
 
-    def _blaming(self, place: int) -> probes.Answering:
+    def _acting_within(self, bounds: Array | None, place: int) -> probes.Answering:
         def answer(cases: Floats) -> Array:
             try:
-                return self._teachers[place](cases)
+                answers = self._teachers[place](cases)
             except InputError:
                 with self._pupils[place].blamed():
                     raise
+            return answers if bounds is None else answers.clip(*bounds)
 
         return answer

@@ -1,9 +1,9 @@
 """What a user can say about the skills to teach."""
 
-from collections.abc import Callable, Sequence
-from typing import Any
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import Any, cast
 
-from nkdna_kg.model.reading import Reading
+from nkdna_kg.model.reading import ColumnType, Reading
 
 
 class Curriculum(Reading, total=False):
@@ -20,3 +20,10 @@ class Curriculum(Reading, total=False):
     layers: int | Sequence[int] | None
     dimensions: int | None
     seed: int
+    ignore: Iterable[str]
+    keep: Iterable[str]
+    types: Mapping[str, ColumnType] | None
+
+
+def reading_in(asked: Curriculum) -> Reading:
+    return cast(Reading, {key: x for key, x in asked.items() if key in Reading.__annotations__})

@@ -268,7 +268,9 @@ def _memory(decider: Decider, count: int) -> Memory:
         raise InputError(f"recall takes a count of at least 1, not {count}")
     if not decider.memory.count:
         name = decider.knowledge.name
-        raise InputError(f"{name} came without its experience, so it recalls nothing")
+        raise InputError(
+            f"{name} has no rows to recall: none were recorded, or it came without its experience"
+        )
     return decider.memory
 
 

@@ -77,7 +77,9 @@ def export(
         write_experience(decider.knowledge, decider.memory.parts, path)
         _note_withheld(snapshot, domain)
     else:
-        raise InputError(f"{domain} came without its experience, so it has no rows to export")
+        raise InputError(
+            f"{domain} has no rows to export: none were recorded, or it came without its experience"
+        )
 
 
 def export_ontology(path: Path) -> None:

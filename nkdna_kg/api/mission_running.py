@@ -1,7 +1,6 @@
 """Running a mission in a Gymnasium environment, and recording its steps."""
 
 from collections.abc import Callable, Iterable
-from dataclasses import replace
 from functools import cache
 from itertools import islice
 from typing import Any
@@ -11,17 +10,17 @@ import numpy as np
 from nkdna_kg.api.agent_steps import joined, world_of
 from nkdna_kg.api.recorder import Recorder
 from nkdna_kg.api.recording import Draft
-from nkdna_kg.api.skill_domains import as_domain
+from nkdna_kg.api.skill_domains import decider_for
 from nkdna_kg.learn.settings import Acting
 from nkdna_kg.learn.spaces import MASK, checked_mask
-from nkdna_kg.learn.worlds import Env, masks_of, stored_world
+from nkdna_kg.learn.worlds import Env, env_blamed, masks_of, stored_world
 from nkdna_kg.model import limits
 from nkdna_kg.model.errors import InputError, located
 from nkdna_kg.model.experience import Floats
 from nkdna_kg.model.knowledge import Knowledge
 from nkdna_kg.model.mission_runs import Ending, Leg, MissionRun
 from nkdna_kg.model.missions import FAIL, GOAL, Mission
-from nkdna_kg.runtime.acting import act, decider_of
+from nkdna_kg.runtime.acting import act
 from nkdna_kg.runtime.decider import Decider
 from nkdna_kg.runtime.recalling import Recaller
 from nkdna_kg.runtime.traversal import Traversal
@@ -84,25 +83,24 @@ class _Pilot:
             with located(f"subtask {subtask.name}"):
                 policy = recaller.recall(subtask.cue, extrapolate=subtask.extrapolate)
             policies[subtask.name] = policy
-        self._loaded: Callable[[str], Decider] = cache(
-            lambda name: decider_of(
-                replace(knowledge, network=as_domain(policies[name], knowledge.name).network)
-            )
-        )
+        self._loaded: Callable[[str], Decider] = cache(lambda name: decider_for(policies[name]))
 
     def run(self, seed: int) -> MissionRun:
         traversal, limit = self._traversal, self._mission.limit or limits.EPISODE_STEPS
         traversal.restart()
-        observation, info = self._env.reset(seed=seed)
+        with env_blamed(f"at the reset with seed {seed}"):
+            observation, info = self._env.reset(seed=seed)
         legs: list[Leg] = []
         step, first, earned = 0, 1, 0.0
         while True:
             step, subtask = step + 1, traversal.subtask
             with located(f"seed {seed}, step {step:,}, subtask {subtask}"):
-                action = act(self._loaded(subtask), observation, self._mask(info), "all")
-                observation, reward, terminated, truncated, info = self._env.step(action)
-                case = self._case(observation)
-            earned += float(reward)
+                with env_blamed("to give its action mask"):
+                    mask = self._mask(info)
+                action = act(self._loaded(subtask), observation, mask, "all")
+                with env_blamed("in its step"):
+                    observation, reward, terminated, truncated, info = self._env.step(action)
+                    case, earned = self._case(observation), earned + float(reward)
             link = traversal.advance(case)
             endings: dict[Ending, bool] = {
                 "goal": traversal.subtask == GOAL,

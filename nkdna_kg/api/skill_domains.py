@@ -2,6 +2,7 @@
 
 import secrets
 from dataclasses import replace
+from operator import attrgetter
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -10,7 +11,7 @@ from nkdna_kg.learn.graph_builder import GraphBuilder
 from nkdna_kg.learn.policy_inputs import PolicyInputs
 from nkdna_kg.learn.skills.probes import invented
 from nkdna_kg.model.derivation import Derivation, Setting
-from nkdna_kg.model.errors import InputError
+from nkdna_kg.model.errors import ConflictError, InputError
 from nkdna_kg.model.experience import TEST, TRAINING, VALIDATION, Batch, Experience, Floats
 from nkdna_kg.model.integrity import labels_of
 from nkdna_kg.model.knowledge import Knowledge
@@ -18,8 +19,11 @@ from nkdna_kg.model.layers import Layer
 from nkdna_kg.model.names import check_domain_name
 from nkdna_kg.model.network import Network, OutputKind
 from nkdna_kg.model.notes import note
+from nkdna_kg.model.printing import statement_text
 from nkdna_kg.model.skills import matrices, task_text
 from nkdna_kg.model.variables import ArrayVariable, NumberVariable
+from nkdna_kg.runtime.acting import decider_of
+from nkdna_kg.runtime.decider import Decider
 from nkdna_kg.runtime.recalling import SkillPolicy
 from nkdna_kg.store.changes import SetDomain
 from nkdna_kg.store.log import now
@@ -54,6 +58,12 @@ def as_domain(policy: SkillPolicy, name: str, action: int | None = None) -> Know
     return replace(knowledge, network=_network(policy, knowledge, chosen))
 
 
+def decider_for(policy: SkillPolicy) -> Decider:
+    """The skill under its memory's constraints and expert rules."""
+    memory = policy.knowledge
+    return decider_of(replace(memory, network=as_domain(policy, memory.name).network))
+
+
 def save(
     repository: Repository,
     policy: SkillPolicy,
@@ -80,6 +90,7 @@ def save(
     elif not knowledge.acts_in_arrays:
         knowledge, rows = _with_rows(policy, knowledge, action)
     knowledge = replacing(base, SetDomain(knowledge), overwrite).knowledge
+    knowledge = _with_statements(policy.knowledge, knowledge)
     if knowledge.acts_in_arrays:
         note("No rule concludes several numbers; --action saves one of them, with its rules.")
     elif world:
@@ -115,6 +126,23 @@ def world_for_policy(policy: SkillPolicy, env: Any) -> "World | None":
     world = world_for(env, policy.task)
     joined(Draft(memory, {}), memory.name, world.environment, Acting())
     return world
+
+
+def _with_statements(memory: Knowledge, domain: Knowledge) -> Knowledge:
+    """The memory's come first, so that no rule of a domain that was there overrides a cut-off."""
+    parts: dict[str, Any] = {}
+    for part in ("functions", "concepts", "constraints", "expert_rules"):
+        key = attrgetter("id" if part == "expert_rules" else "name")
+        carried = {key(each): each for each in getattr(memory, part)}
+        for own in getattr(domain, part):
+            mine, other = map(statement_text, (own, carried.setdefault(key(own), own)))
+            if mine != other:
+                raise ConflictError(
+                    f"{domain.name} has `{mine}`, and {memory.name} has `{other}`; "
+                    "make them the same, rename one, or give the policy another name"
+                )
+        parts[part] = tuple(carried.values())
+    return replace(domain, **parts)
 
 
 def _with_rows(

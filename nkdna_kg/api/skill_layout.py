@@ -17,6 +17,7 @@ from nkdna_kg.model.environment import Environment, Part, space_text
 from nkdna_kg.model.errors import InputError
 from nkdna_kg.model.experience import Floats
 from nkdna_kg.model.knowledge import Knowledge
+from nkdna_kg.model.names import is_number
 from nkdna_kg.model.network import Array
 from nkdna_kg.model.variables import CategoryVariable, NumberVariable
 
@@ -89,7 +90,12 @@ def with_actions(layout: Layout, actions: Array, acting: Acting, *, bounded: boo
     choices = None if bounded else choices_in(actions, names_in(acting.actions))
     if choices is None:
         return of_numbers(layout.knowledge.name, layout.state_shape, actions.shape[2:], acting)
-    knowledge = replace(layout.knowledge, outcome=choices, environment=None)
+    environment, names = None, names_in(acting.actions) or []
+    # Names come in the order of the actions' numbers, which is all that an environment needs.
+    if layout.knowledge.environment and names[1:] and not all(map(is_number, names)):
+        numbers = space_text([Part((), "Discrete", (), "int64", (0,), (len(names) - 1,))])
+        environment = replace(layout.knowledge.environment, action_space=numbers)
+    knowledge = replace(layout.knowledge, outcome=choices, environment=environment)
     return Layout(knowledge, layout.state_shape, actions.shape[2:])
 
 

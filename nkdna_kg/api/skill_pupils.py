@@ -7,7 +7,7 @@ from contextlib import AbstractContextManager, suppress
 from copy import deepcopy
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import TYPE_CHECKING, Any, cast
+from typing import TYPE_CHECKING, Any
 
 from nkdna_kg.api.curriculum import Curriculum
 from nkdna_kg.api.domain import Domain
@@ -17,9 +17,9 @@ from nkdna_kg.model import limits
 from nkdna_kg.model.errors import InputError, located
 from nkdna_kg.model.knowledge import Knowledge
 from nkdna_kg.model.notes import counted, note
-from nkdna_kg.model.reading import Reading
-from nkdna_kg.model.skills import Skill, SkillVector, task_text
+from nkdna_kg.model.skills import Skill, SkillVector, staying, task_text
 from nkdna_kg.runtime.recalling import Recaller
+from nkdna_kg.runtime.task_space import Description
 from nkdna_kg.store.snapshot import Snapshot
 
 if TYPE_CHECKING:
@@ -57,7 +57,7 @@ def pupils_of(
         raise InputError("give tasks and their --teacher, or else a --policy for each skill")
     recaller = Recaller(known) if known else None
     space = recaller.tasks if recaller and recaller.described else None
-    tasks = None if given is None else read_tasks(given, space, reading_in(asked))
+    tasks = None if given is None else read_tasks(given, space, asked)
     batched = asked.get("batched")
     if teacher is None:
         pupils = _of_policies(base, policies, tasks, batched)
@@ -69,11 +69,6 @@ def pupils_of(
             for task in tasks or ()
         ]
     return _named(pupils, recaller.memory.skills if recaller else ())
-
-
-def reading_in(asked: Curriculum) -> Reading:
-    reading = {key: x for key, x in asked.items() if key in Reading.__annotations__}
-    return cast(Reading, reading)
 
 
 def takes_a_task(env: Any) -> bool:
@@ -92,11 +87,8 @@ def world_for(env: Any, task: Mapping[str, Any]) -> "World":
 
     if not takes_a_task(env):
         return world_of(env)
-    try:
+    with located(f"--env for the task {dict(task)}"):
         world = world_of(partial(env, dict(task)))
-    except (LookupError, TypeError) as error:
-        cause = f"{type(error).__name__}: {error}"
-        raise InputError(f"--env raised {cause} for the task {dict(task)}") from error
     # No id names the environments of all tasks.
     world.environment = replace(world.environment, id=None, maze=None)
     return world
@@ -131,21 +123,34 @@ def _of_policies(
 
 def _named(pupils: list[Pupil], old: Sequence[Skill]) -> list[Pupil]:
     """A task without a name keeps that of the stored skill for it, or else gets a number."""
-    taken = {*(skill.name for skill in old), *(pupil.task.name for pupil in pupils)}
+    given: set[str] = set()
+    by_task: dict[Description, str] = {}
+    for task in (pupil.task for pupil in pupils):
+        if not task.name:
+            continue
+        if task.name in given:
+            raise InputError(f"two skills are named {task.name!r}")
+        given.add(task.name)
+        if task.description and by_task.setdefault(task.description, task.name) != task.name:
+            raise InputError(
+                f"{by_task[task.description]!r} and {task.name!r} have the same task, "
+                f"{task_text(task.description)}; leave one out, or add a parameter that differs"
+            )
+    by_task = {
+        x.description: x.name for x in old if x.description and x.name not in given
+    } | by_task
+    taken = given.union(skill.name for skill in old)
     fresh = (name for n in itertools.count(1) if (name := f"skill{n}") not in taken)
-    by_task = {skill.description: skill.name for skill in old if skill.description}
     named: dict[str, Pupil] = {}
     for pupil in pupils:
         task = pupil.task
         name = task.name or by_task.get(task.description) or next(fresh)
-        if task.name and name in named:
-            raise InputError(f"two skills are named {name!r}")
         if task.description:
             by_task.setdefault(task.description, name)
         named.setdefault(name, replace(pupil, task=replace(task, name=name)))
     if repeats := len(pupils) - len(named):
         note(f"Left out {counted(repeats, 'task')} that came twice.")
-    if len({*named, *(skill.name for skill in old)}) > limits.SKILLS:
+    if len(named) + len(staying(old, [pupil.skill for pupil in named.values()])) > limits.SKILLS:
         raise InputError(f"a memory holds at most {limits.SKILLS:,} skills")
     return list(named.values())
 

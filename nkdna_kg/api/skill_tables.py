@@ -3,23 +3,23 @@
 import io
 import os
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from nkdna_kg.api.curriculum import Curriculum, reading_in
 from nkdna_kg.api.skill_sources import are_numbered
 from nkdna_kg.exchange.files import read_bytes
 from nkdna_kg.exchange.tables import read_table
-from nkdna_kg.learn.columns import typed
+from nkdna_kg.learn.recording import inputs_of
 from nkdna_kg.learn.roles import Roles
-from nkdna_kg.learn.screening import UnusableError
 from nkdna_kg.model import limits
 from nkdna_kg.model.errors import InputError, listed, located
 from nkdna_kg.model.experience import Floats
 from nkdna_kg.model.names import is_number
-from nkdna_kg.model.reading import Reading
+from nkdna_kg.model.reading import ColumnType, Reading
 from nkdna_kg.model.skills import TaskValue
 from nkdna_kg.model.variables import (
     CategoryVariable,
@@ -31,6 +31,8 @@ from nkdna_kg.runtime.cases import cell_text
 from nkdna_kg.runtime.table import Table
 from nkdna_kg.runtime.task_space import NAME, Description, TaskSpace, flattened
 
+_NO_PARAMETER = "; --ignore leaves out a column that is no parameter"
+
 
 @dataclass(frozen=True)
 class Task:
@@ -41,7 +43,7 @@ class Task:
     description: Description
 
 
-def read_tasks(tasks: Any, known: TaskSpace | None, reading: Reading) -> list[Task]:
+def read_tasks(tasks: Any, known: TaskSpace | None, asked: Curriculum) -> list[Task]:
     """From dicts, a dict of them by name, or a table. `known` has the memory's parameters."""
     if isinstance(tasks, Mapping) and all(isinstance(x, Mapping) for x in tasks.values()):
         tasks = [{**task, NAME: name} for name, task in tasks.items()]
@@ -53,15 +55,20 @@ def read_tasks(tasks: Any, known: TaskSpace | None, reading: Reading) -> list[Ta
     if dicts is not None and not all(isinstance(task, Mapping) for task in dicts):
         raise InputError("each task is a dict from its parameters' names to their values")
     source = tasks if dicts is None else list(map(flattened, dicts))
-    table = read_table(source, list(known.parameters) if known else (), **reading)
+    table = read_table(source, list(known.parameters) if known else (), **reading_in(asked))
     table.source = "the tasks" if table.lines is None else table.source
     if not 0 < max(len(table), len(dicts or ())) <= limits.SKILLS:
         raise InputError(f"give 1 to {limits.SKILLS:,} tasks, not {len(table):,}")
     naming = table.find(NAME)
-    parameters = _parameters(table, [name for name in table.names if name != naming], known)
+    roles = _roles(table, asked)
+    columns = [name for name in table.names if name != naming and name not in roles.ignore]
+    # Every key of a dict was written on purpose, where a table may have an index or an id.
+    parameters = _parameters(
+        table, columns, known, replace(roles, keep=columns) if dicts else roles
+    )
     names = [cell_text(x).strip() or None for x in table.column(naming)] if naming else []
     found = []
-    for row, codes in enumerate(complete(table, parameters)):
+    for row, codes in enumerate(complete(table, parameters, _NO_PARAMETER)):
         name = names[row] if names else None
         values = {v.name: _given(v, x) for v, x in zip(parameters, codes, strict=True)}
         description = tuple(
@@ -111,43 +118,44 @@ def read_states(states: Any, known: Sequence[str], reading: Reading) -> tuple[Fl
     return values, names
 
 
-def complete(table: Table, variables: Sequence[Variable]) -> Floats:
+def complete(table: Table, variables: Sequence[Variable], advice: str = "") -> Floats:
     values = table.read_strictly(variables)
     if np.isnan(values).any():
         row, place = np.argwhere(np.isnan(values))[0]
-        raise InputError(f"{table.place(row)}: it needs a value of {variables[place].name}")
+        raise InputError(f"{table.place(row)}: it needs a value of {variables[place].name}{advice}")
     return values
 
 
-def _parameters(table: Table, names: list[str], known: TaskSpace | None) -> list[Variable]:
-    kinds: dict[str, Any] = {}
+def _roles(table: Table, asked: Curriculum) -> Roles:
+    ignore, keep = (
+        [x] if isinstance(x, str) else list(x or ())
+        for x in (asked.get("ignore"), asked.get("keep"))
+    )
+    roles = Roles(ignore=ignore, keep=keep, types=asked.get("types") or {}, short=True)
+    return roles.spelled(table.name_of)
+
+
+def _parameters(
+    table: Table, names: list[str], known: TaskSpace | None, roles: Roles
+) -> Sequence[Variable]:
+    wanted = {table.find(name): name for name in known.parameters} if known else {}
     if known:
-        wanted = {name: table.find(name) for name in known.parameters}
-        if {*wanted.values()} != {*names}:
+        kinds: dict[str, ColumnType] = {
+            name: "category" if isinstance(parameter, CategoryVariable) else "number"
+            for name, parameter in known.parameters.items()
+        }
+        others = inputs_of(table, [name for name in names if name not in wanted], roles, True)[0]
+        if others or not {*wanted} <= {*names}:
             raise InputError(
-                f"{table.source}: the memory's tasks have {listed(wanted)}, not {listed(names)}"
+                f"{table.source}: the memory's tasks have {listed(kinds)}, not {listed(names)}"
+                + _NO_PARAMETER * bool(others)
             )
-        names = list(wanted)
-        for name, parameter in known.parameters.items():
-            kinds[name] = "category" if isinstance(parameter, CategoryVariable) else "number"
-    variables = []
-    for name in names:
-        try:
-            kind = kinds.get(name) or ("number" if _has_slips(table, name) else None)
-            variables.append(typed(table, name, Roles(types={name: kind} if kind else {})))
-        except UnusableError as error:
-            raise InputError(f"{table.source}: the parameter {name!r} {error}") from None
+        names, roles = list(kinds), replace(roles, types=kinds)
+    variables = inputs_of(table, names, roles, keep_constants=True)[0]
     with located(table.source):
         if sum(map(score_count, variables)) > limits.TASK_COORDINATES:
             raise InputError(f"it has more than {limits.TASK_COORDINATES} numbers and labels")
     return variables
-
-
-def _has_slips(table: Table, name: str) -> bool:
-    """Whether a column of text is mostly fractions, so that its other cells are slips."""
-    cells = table.column(name).to_list() if table.holds_values(name) else []
-    numbers = [cell for cell in cells if isinstance(cell, str) and is_number(cell.strip())]
-    return len(numbers) > len(cells) / 2 and any("." in cell for cell in numbers)
 
 
 def _given(variable: Variable, code: float) -> Any:

@@ -20,11 +20,13 @@ from nkdna_kg.model.derivation import Derivation, Setting
 from nkdna_kg.model.errors import InputError, listed, unknown_name
 from nkdna_kg.model.integrity import labels_of
 from nkdna_kg.model.knowledge import Knowledge
+from nkdna_kg.model.missions import Subtask
 from nkdna_kg.model.names import check_domain_name
 from nkdna_kg.model.notes import counted, note
-from nkdna_kg.model.skills import SkillMemory, SkillVector, weight_count
+from nkdna_kg.model.skills import Skill, SkillMemory, SkillVector, staying, weight_count
 from nkdna_kg.model.variables import score_count
 from nkdna_kg.runtime.recalling import POOR_ERROR, skills_of
+from nkdna_kg.runtime.task_space import TaskSpace
 from nkdna_kg.store.changes import SetDomain
 from nkdna_kg.store.log import now
 from nkdna_kg.store.repository import Repository
@@ -53,9 +55,12 @@ def teach(repository: Repository, name: str, tasks: Any, asked: Curriculum, *, a
     shown = room.shown()
     taught = [skill.name for skill in shown.skills]
     knowledge, state_shape, action_shape = vars(room.layout).values()
+    kept = [old.skills[at] for at in staying(old.skills, shown.skills)] if old else []
+    if here and (not anew or _acts_alike(here, knowledge)):
+        _check_missions(here, [*kept, *shown.skills])
     # On matrices this small, further threads only spin, and they change the order of sums.
     with threadpool_limits(1):
-        if old and {skill.name for skill in old.skills} - {*taught}:
+        if old and kept:
             result = extended(knowledge, old, shown, dimensions, seed)
         else:
             layers = _layers(knowledge, old.layers[1:-1] if old else hidden, dimensions)
@@ -76,7 +81,7 @@ def teach(repository: Repository, name: str, tasks: Any, asked: Curriculum, *, a
         knowledge = _in_place_of(here, knowledge, shown)
     message = f"teach {counted(len(pupils), 'skill')} to {name}"
     repository.commit(base, message, [SetDomain(replace(knowledge, skills=memory))])
-    _report(name, old, result, taught)
+    _report(name, old, result, taught, kept)
 
 
 def vector_for(base: Snapshot, knowledge: Knowledge, policy: Any, asked: Curriculum) -> SkillVector:
@@ -121,13 +126,56 @@ def _layers(
     return layers
 
 
-def _in_place_of(old: Knowledge, new: Knowledge, shown: Shown) -> Knowledge:
-    """The domain keeps all but its skills, if it observes and acts as before."""
+def _check_missions(knowledge: Knowledge, skills: list[Skill]) -> None:
+    """Each subtask must still find its policy among the `skills` that the memory will have."""
+    names, tasks = {x.name for x in skills}, [x.description for x in skills if x.description]
+    space = TaskSpace(tasks) if tasks and knowledge.missions else None
+
+    def lack(subtask: Subtask) -> str | None:
+        if subtask.task is None:
+            return None if subtask.skill in names else "no skill would have that name"
+        if space is None:
+            return "no skill would have a task"
+        try:
+            task = space.read(dict(subtask.task))
+            return None if subtask.extrapolate else space.beyond(task)
+        except InputError as error:
+            return str(error)
+
+    faults = {
+        mission.name: f"{mission.name} has `{subtask}`, but {why}"
+        for mission in knowledge.missions
+        for subtask in mission.subtasks[::-1]
+        if (why := lack(subtask))
+    }
+    if faults:
+        raise InputError(
+            f"this would break the missions {listed(faults)}: {next(iter(faults.values()))}; "
+            "teach what they need too, or first edit them, or remove them with "
+            f"`nkdna mission remove {knowledge.name} NAME`"
+        )
+
+
+def _acts_alike(old: Knowledge, new: Knowledge) -> bool:
     kinds = [
         [(v.name, score_count(v), labels_of(v)) for v in (*k.inputs, k.outcome)] for k in (old, new)
     ]
-    if kinds[0] != kinds[1]:
-        note(f"{old.name} has other variables now, so all that it had is in its history only.")
+    return kinds[0] == kinds[1]
+
+
+def _in_place_of(old: Knowledge, new: Knowledge, shown: Shown) -> Knowledge:
+    """The domain keeps all but its skills, if it observes and acts as before."""
+    if not _acts_alike(old, new):
+        parts = {
+            "missions": [mission.name for mission in old.missions],
+            "expert rules": [rule.id for rule in old.expert_rules],
+            "constraints": [constraint.name for constraint in old.constraints],
+        }
+        lost = "".join(f", its {what} {listed(names)}" for what, names in parts.items() if names)
+        note(
+            f"{old.name} has other variables now, so its skills{lost} and all else are in its "
+            f"history only; `nkdna revert {old.name}` brings them back."
+        )
         return new
     kept = replace(old, environment=new.environment, skill_graph=None)
     return spanning(kept, shown.cases, shown.answers)
@@ -141,9 +189,11 @@ def _kept_bounds(derivation: Derivation) -> Any:
     return text
 
 
-def _report(name: str, old: SkillMemory | None, result: Stored, taught: list[str]) -> None:
+def _report(
+    name: str, old: SkillMemory | None, result: Stored, taught: list[str], kept: list[Skill]
+) -> None:
     memory = result.memory
-    if again := [skill.name for skill in (old.skills if old else ()) if skill.name in taught]:
+    if again := [skill.name for skill in (old.skills if old else ()) if skill not in kept]:
         note(f"Taught again, in place of what {name} had: {listed(again)}.")
     if old and old.decoder != memory.decoder:
         note(f"{name} has a new decoder, {memory.decoder}, which refuses earlier vectors.")

@@ -2,24 +2,49 @@
 
 import os
 from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cached_property
 from pathlib import Path
 from typing import Any, Unpack
 
+import numpy as np
+
 from nkdna_kg.api.curriculum import Curriculum
 from nkdna_kg.api.domain import Domain
-from nkdna_kg.model.errors import InputError
+from nkdna_kg.model.errors import InputError, listed
+from nkdna_kg.model.experience import Floats, Mask
 from nkdna_kg.model.knowledge import Knowledge
+from nkdna_kg.model.network import Array
+from nkdna_kg.model.notes import note
 from nkdna_kg.model.skills import Skill, SkillMemory, SkillVector
+from nkdna_kg.runtime.decider import Decider
 from nkdna_kg.runtime.recalling import Neighbour, Recaller, SkillCue, SkillPolicy
 from nkdna_kg.store.repository import Repository
 
 
 class Policy(SkillPolicy):
-    """Called with one state it gives an action, and with rows of states a row for each."""
+    """Called with one state it gives an action, and with rows of states a row for each.
+
+    It obeys the memory's constraints and expert rules.
+    """
 
     def __init__(self, repository: Repository, knowledge: Knowledge, *found: Any) -> None:
         super().__init__(knowledge, *found)
         self._repository = repository
+
+    def decided(self, cases: Floats, masks: Mask | None = None) -> Array:
+        """As `answers`, under the memory's statements and an environment's masks."""
+        if not len(cases) or not (self._statements or (masks is not None and masks.size)):
+            return self.answers(cases)
+        decisions, environment = (
+            self._decider.decide(cases, "all", masks),
+            self.knowledge.environment,
+        )
+        for row, cause in decisions.errors.items():
+            raise InputError(f"in the state {cases[row].tolist()}: {cause}")
+        if environment and self.knowledge.acts_continuously:
+            return np.asarray(decisions.outcomes[:, None].clip(*environment.acted.ends))
+        return decisions.outcomes.astype(np.intp)
 
     def evaluate(self, env: Any = None, episodes: int = 10, *, seed: int = 0) -> float:
         """The mean return in an environment, or in the one that a function makes for the task."""
@@ -29,7 +54,7 @@ class Policy(SkillPolicy):
             raise InputError(f"{self.knowledge.name} names no environment; give --env")
         if episodes < 1:
             raise InputError(f"play at least 1 episode, not {episodes}")
-        played = world.play(lambda cases, _: self.answers(cases), range(seed, seed + episodes))
+        played = world.play(self.decided, range(seed, seed + episodes))
         return float(played.returns.mean())
 
     def save(
@@ -52,13 +77,40 @@ class Policy(SkillPolicy):
         return Domain(self._repository, name)
 
     def export(self, path: str | os.PathLike[str]) -> None:
-        """Write it as an ONNX file, as `KnowledgeBase.export` writes a domain's network."""
+        """Write its network as an ONNX file, as `KnowledgeBase.export` writes a domain's."""
+        with self.exporting(path):
+            pass
+
+    @contextmanager
+    def exporting(self, path: str | os.PathLike[str]) -> Iterator[None]:
+        """As `export`, but the file appears only once the block has ended without an error."""
         from nkdna_kg.api.skill_domains import as_domain
+        from nkdna_kg.exchange.files import replacing
         from nkdna_kg.exchange.onnx_file import write_onnx
 
-        if Path(path).suffix.lower() != ".onnx":
-            raise InputError(f"{path}: a policy is written as .onnx")
-        write_onnx(as_domain(self, self.knowledge.name), Path(path))
+        if Path(path).suffix.lower() != ".onnx" or Path(path).is_dir():
+            raise InputError(f"{path}: a policy is written as an .onnx file")
+        with replacing(Path(path)) as unfinished:
+            write_onnx(as_domain(self, self.knowledge.name), unfinished)
+            yield
+        if self._statements:
+            note(
+                f"{path} holds the network alone, which does not obey the rules and constraints "
+                f"of {self.knowledge.name}: {listed(self._statements)}."
+            )
+
+    @cached_property
+    def _statements(self) -> list[str]:
+        """The names of those that can overrule the network."""
+        memory = self.knowledge
+        names = [rule.id for rule in memory.expert_rules]
+        return names + [x.name for x in memory.constraints] + [x.name for x in memory.objectives]
+
+    @cached_property
+    def _decider(self) -> Decider:
+        from nkdna_kg.api.skill_domains import decider_for
+
+        return decider_for(self)
 
 
 class Skills(Domain):

@@ -1,5 +1,6 @@
 """learn, record and extract."""
 
+from collections.abc import Collection
 from typing import Any
 
 import click
@@ -28,7 +29,7 @@ budget_option = click.option("--max-conditions", type=int, help="The rules' budg
 _SCORES_HELP = "Let the rules use named sparse scores and M-of-N concepts."
 
 
-def column_options(command: Command) -> Command:
+def column_options(command: Command, only: Collection[str] = ()) -> Command:
     command = reading_options(command)
     for name, metavar, many, text in [
         ("--reward", "", False, "The rows are an agent's steps, and this column has the rewards."),
@@ -41,6 +42,8 @@ def column_options(command: Command) -> Command:
         ("--ignore", "", True, "A column to leave out."),
         ("--target", "", False, "The column to decide. A new domain needs it."),
     ]:
+        if only and name not in only:
+            continue
         described = text + " Repeatable." * many
         option = click.option(name, metavar=f"COLUMN{metavar}", multiple=many, help=described)
         command = option(command)
@@ -151,12 +154,18 @@ def assert_decisions(kb: KnowledgeBase, domain: str, link: str | None, stop: boo
     click.echo(f"The decisions of {domain} are {state}.")
 
 
-def _for_python(options: dict[str, Any]) -> dict[str, Any]:
+def stated_types(options: dict[str, Any]) -> dict[str, Any]:
+    """Takes --number, --category and --date out of the options."""
     types: dict[str, str] = {}
     for kind in ("number", "category", "date"):
-        for column in options.pop(kind):
+        for column in options.pop(kind, ()):
             if types.setdefault(column, kind) != kind:
                 raise InputError(f"{column!r} cannot be both --{types[column]} and --{kind}")
+    return types
+
+
+def _for_python(options: dict[str, Any]) -> dict[str, Any]:
+    types = stated_types(options)
     units = pairs_of(options.pop("unit"))
     ranges = {name: _ends(name, text) for name, text in pairs_of(options.pop("range")).items()}
     return options | {"types": types, "units": units, "ranges": ranges}

@@ -2,6 +2,8 @@
 
 import re
 import sys
+from contextlib import nullcontext
+from functools import partial
 from importlib import import_module
 from operator import attrgetter
 from pathlib import Path
@@ -19,9 +21,9 @@ from nkdna_kg.cli.common import (
     pairs_of,
     print_json,
     print_table,
-    reading_options,
     with_kb,
 )
+from nkdna_kg.cli.learning import column_options, stated_types
 from nkdna_kg.learn.settings import parse_layers
 from nkdna_kg.model.errors import InputError, unknown_name
 from nkdna_kg.model.skills import task_text
@@ -55,7 +57,7 @@ _ENV_HELP = "A Gymnasium id, or MODULE:FUNCTION that makes the environment for a
 @click.option("--dimensions", type=int, help="Numbers in a skill vector. Default: 8, or more.")
 @click.option("--seed", type=int, default=0, help="Default: 0.")
 @click.option("--replace", is_flag=True, help="Start again, without the skills that are there.")
-@reading_options
+@partial(column_options, only=("--ignore", "--keep", "--number", "--category"))
 @with_kb
 def teach(
     kb: KnowledgeBase,
@@ -72,6 +74,7 @@ def teach(
     ends = [[end.strip() or None for end in pair.split("..")] for pair in bounds]
     if any(len(pair) != 2 for pair in ends):
         raise InputError(f"give --bounds as LOW..HIGH, as in -1..1 or 0.., not {' '.join(bounds)}")
+    options["types"] = stated_types(options)
     memory = kb.learn_skills(
         domain,
         tasks,
@@ -141,10 +144,9 @@ def recall_skill(
     facts |= {"vector": str(policy.vector)}
     if world is not None:
         facts["return"] = policy.evaluate(world)
-    if onnx is not None:
-        policy.export(onnx)
-    if name is not None:
-        facts["domain"] = headline(policy.save(name, env=world, **saving))
+    with nullcontext() if onnx is None else policy.exporting(onnx):
+        if name is not None:
+            facts["domain"] = headline(policy.save(name, env=world, **saving))
     if form == "json":
         print_json(facts)
         return

@@ -22,14 +22,17 @@ _NEAR = 0.1
 
 _THRUST = PID(8.0, kd=12.0, setpoint=lambda t: t["goal_y"], offset=0.05, limit=1, value=1, rate=3)
 _TILT = PID(-0.8, kd=-1.0, setpoint=lambda task: task["goal_x"], limit=0.4, value=0, rate=2)
+# Its state is the angle less the tilt that is wanted, and the spin.
+_TURN = PID(-15.0, kd=-15.0, limit=1, value=0, rate=1)
 
 tasks = partial(spread, RANGES)
 
 
 def teacher(task: Mapping[str, Any], states: Array) -> Array:
     """The main engine holds the height. The side engines tilt the lander towards the goal."""
-    turning = PID(-15.0, kd=-15.0, setpoint=_TILT(task, states), limit=1, value=4, rate=5)
-    return np.stack([_THRUST(task, states), turning(task, states)], axis=-1)
+    seen = np.asarray(states, float)
+    turning = np.stack([seen[..., 4] - _TILT(task, seen), seen[..., 5]], axis=-1)
+    return np.stack([_THRUST(task, seen), _TURN(task, turning)], axis=-1)
 
 
 class Hover(gymnasium.Wrapper[Array, Array, Array, Array]):

@@ -44,6 +44,9 @@ def find_header(rows: Sequence[Row], expected: Collection[str]) -> tuple[int, in
         return named.index(max(named)), max(named)
     # A title is narrower than the table. The header may lack one name, such as an index's.
     wide = next(at for at, count in enumerate(counts) if count >= max(usual - 1, min(usual, 2)))
+    # With one column beside an index, such a header is as narrow as a title, but numbers follow.
+    if wide and usual == 2 and not rows[wide - 1][1][0].strip() and is_number(rows[wide][1][0]):
+        wide -= 1
     for at in sorted(range(len(rows)), key=lambda at: -min(counts[at], counts[wide])):
         # Further down, the name could be a value, unless a gap or a wider row sets it apart.
         apart = at > wide and (rows[at][0] > rows[at - 1][0] + 1 or counts[at] > max(counts[:at]))

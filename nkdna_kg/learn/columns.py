@@ -45,7 +45,7 @@ def input_variable(table: Table, name: str, roles: Roles, keep_constant: bool = 
     if name in roles.described:
         return typed(table, name, roles)
     table = table.about(name)
-    refuse_id(name, table.column(name), table.stride)
+    refuse_id(name, table.column(name), table.stride, short=roles.short)
     variable = typed(table, name, roles, screen=True)
     values = table.read_column(variable, name)[0]
     if not keep_constant and len(values) > 1 and (values == values[0]).all():
@@ -97,7 +97,7 @@ def typed(table: Table, name: str, roles: Roles, *, screen: bool = False) -> Var
         return extended(blank, table, name)
     # A few stray words among many different numbers are slips, not categories.
     varied = len(np.unique(known)) > MOST_NUMERIC_CLASSES or not _are_whole(known)
-    slips = varied and len(faults) <= len(known) / 4
+    slips = roles.short or (varied and len(faults) <= len(known) / 4)
     if insisted or slips or isinstance(blank, DateVariable) or table.column(name).dtype.is_float():
         raise table.error(
             [faults],

@@ -13,7 +13,10 @@ from nkdna_kg.runtime.cases import read_value
 
 @dataclass(frozen=True)
 class Roles:
-    """The fields of `model.reading.Recording` that are about columns."""
+    """The fields of `model.reading.Recording` that are about columns.
+
+    A `short` table has settings, not samples, so a few rows show an id, and one word a slip.
+    """
 
     target: str | None = None
     ignore: Collection[str] = ()
@@ -22,6 +25,7 @@ class Roles:
     units: Mapping[str, str] = field(default_factory=dict)
     ranges: Mapping[str, tuple[Bound, Bound]] = field(default_factory=dict)
     reward: str | None = None
+    short: bool = False
 
     def __post_init__(self) -> None:
         for stated in self.types.values():

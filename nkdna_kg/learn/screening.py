@@ -37,21 +37,25 @@ class UnusableError(InputError):
     """A column that a network could not learn from; the message completes "it ..."."""
 
 
-def refuse_id(name: str, column: pl.Series, stride: float = 1) -> None:
+def refuse_id(name: str, column: pl.Series, stride: float = 1, *, short: bool = False) -> None:
     """By its name and its values together, since years or prices can all differ too.
 
-    `column` has one in every `stride` of the cells.
+    `column` has one in every `stride` of the cells. For `short`, see `Roles`.
     """
     words = fold_name(re.sub(r"(?<=[a-z])(?=I[Dd]$)", " ", name))
     if not _ID_NAME.fullmatch(words) or column.dtype.is_temporal():
         return
     cells = column.drop_nulls()
     numbers = cells.cast(pl.Float64, strict=False).drop_nulls().drop_nans()
-    if (numbers != numbers.round()).any() or cells.n_unique() <= max(0.9 * len(cells), 5):
+    if (numbers != numbers.round()).any() or cells.n_unique() <= max(
+        0.9 * len(cells), 0 if short else 5
+    ):
         return
     # Without a name, only a count of the rows is surely an id.
-    if words != "column 1" or (
-        len(numbers) and np.ptp(numbers.to_numpy()) < 2 * len(cells) * stride
+    if (
+        short
+        or words != "column 1"
+        or (len(numbers) and np.ptp(numbers.to_numpy()) < 2 * len(cells) * stride)
     ):
         raise UnusableError("is an id")
 

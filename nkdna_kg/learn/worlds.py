@@ -16,7 +16,7 @@ from nkdna_kg.learn.mazes import MazeEnv, parse_maze
 from nkdna_kg.learn.spaces import MASK, checked_mask, environment_of
 from nkdna_kg.model import limits
 from nkdna_kg.model.environment import Environment
-from nkdna_kg.model.errors import InputError, unknown_name
+from nkdna_kg.model.errors import InputError, NkdnaError, unknown_name
 from nkdna_kg.model.experience import Floats, Indices, Mask
 from nkdna_kg.model.integrity import labels_of
 from nkdna_kg.model.knowledge import Knowledge
@@ -45,16 +45,23 @@ class Walker:
 
     def reset(self, seed: int | None = None) -> None:
         self._left = self._limit
-        self._see(*self.env.reset(seed=seed))
+        with env_blamed("at a reset"):
+            self._see(*self.env.reset(seed=seed))
 
     def step(self, code: Any) -> tuple[float, bool, bool]:
         """The reward, and whether the episode was terminated, or truncated."""
         actions = self._actions
         action = actions[int(code)] if actions else self._environment.continuous_action(code)
-        observation, reward, terminated, truncated, info = self.env.step(action)
-        self._see(observation, info)
         self._left -= 1
-        return float(reward), terminated, truncated or not self._left
+        # Not `env_blamed`, which would take a good part of a quick environment's time.
+        try:
+            observation, reward, terminated, truncated, info = self.env.step(action)
+            self._see(observation, info)
+            return float(reward), terminated, truncated or not self._left
+        except NkdnaError:
+            raise
+        except Exception as error:
+            raise _failure(f"on the action {action!r:.60}", error) from error
 
     def _see(self, observation: Any, info: dict[str, Any]) -> None:
         case = self.case = self._environment.flattened(observation)
@@ -113,7 +120,7 @@ class World:
     @contextmanager
     def fresh_walker(self) -> Iterator[Walker]:
         """In a new environment, if one can be made."""
-        env = self._make() if self._make else self.walker.env
+        env = made_by(self._make) if self._make else self.walker.env
         try:
             yield Walker(env, self.environment)
         finally:
@@ -124,7 +131,7 @@ class World:
         waiting = list(enumerate(seeds))[::-1]
         returns, discounted, weights = (np.full(len(waiting), x) for x in (0.0, 0.0, 1.0))
         while self._make and len(self._walkers) < min(len(waiting), _SIDE_BY_SIDE):
-            self._walkers.append(Walker(self._make(), self.environment))
+            self._walkers.append(Walker(made_by(self._make), self.environment))
         idle, playing = list(self._walkers), dict[int, Walker]()
         met, masks, episodes = [], [], list[int]()
         while waiting or playing:
@@ -164,7 +171,27 @@ class World:
 
 
 def _remade(make: Callable[[], Env]) -> World:
-    return World(make(), make)
+    return World(made_by(make), make)
+
+
+def made_by(make: Callable[[], Env]) -> Env:
+    with env_blamed("as it was made"):
+        return make()
+
+
+@contextmanager
+def env_blamed(when: str) -> Iterator[None]:
+    """Turns what the user's environment raises into one input error."""
+    try:
+        yield
+    except NkdnaError:
+        raise
+    except Exception as error:
+        raise _failure(when, error) from error
+
+
+def _failure(when: str, error: Exception) -> InputError:
+    return InputError(f"the environment failed {when}, with {type(error).__name__}: {error}")
 
 
 class StrandedError(InputError):
@@ -221,7 +248,7 @@ def named_world(name: str) -> World:
         raise type(error)(f"{error}{hint}") from None
     except InputError:
         raise
-    except (gymnasium.error.Error, ImportError, ValueError, TypeError) as error:
+    except Exception as error:
         raise InputError(f"cannot make the environment {name}: {error}") from None
 
 

@@ -44,6 +44,13 @@ class Part:
             return (None,) * len(self.lows)
         return tuple(each if len(each) <= limits.CATEGORIES else None for each in self.choices)
 
+    @cached_property
+    def ends(self) -> tuple[Any, Any]:
+        """`lows` and `highs` as arrays, which are infinite where there is no bound."""
+        lows = [-np.inf if end is None else end for end in self.lows]
+        highs = [np.inf if end is None else end for end in self.highs]
+        return np.array(lows, float), np.array(highs, float)
+
     def within(self, value: Any) -> Any:
         for step in self.path:
             value = value[step]
@@ -102,7 +109,9 @@ class Environment:
         return np.array(values, part.dtype).reshape(part.shape)
 
     def continuous_action(self, values: Any) -> Any:
-        return np.array(values, self.acted.dtype).reshape(self.acted.shape)
+        """Within the space, though a teacher or an expert's rule may ask for more."""
+        kept = np.array(values, float).ravel().clip(*self.acted.ends)
+        return kept.astype(self.acted.dtype).reshape(self.acted.shape)
 
     def check_fit(self, inputs: Sequence[Variable], outcome: Variable) -> None:
         """A domain has one input for each observed value, and an outcome for the action."""

@@ -1,6 +1,7 @@
 """What a mission must meet to be stored."""
 
 from collections.abc import Callable
+from typing import Any
 
 from nkdna_kg.model import limits
 from nkdna_kg.model.errors import ValidationError, listed, located, unknown_name
@@ -8,6 +9,8 @@ from nkdna_kg.model.knowledge import Knowledge
 from nkdna_kg.model.mission_language import quoting, scope_of
 from nkdna_kg.model.missions import ANY, FAIL, GOAL, MARKS, Link, Mission
 from nkdna_kg.model.parsing import Parser
+
+_REASONS_SHOWN = 3
 
 
 def check_missions(knowledge: Knowledge, check_scope: Callable[[Knowledge], None]) -> None:
@@ -52,9 +55,38 @@ def _check_parts(mission: Mission, parser: Parser) -> None:
 
 
 def _check_ways(mission: Mission) -> None:
+    """First as they are written, and then without the links that are always too late."""
+    graph = mission.graph()
+    _check_graph(mission, graph)
+    if late := _too_late(graph):
+        graph.remove_edges_from(late)
+        try:
+            _check_graph(mission, graph)
+        except ValidationError as error:
+            reasons = "; ".join(list(dict.fromkeys(late.values()))[:_REASONS_SHOWN])
+            raise ValidationError(f"{error}, since {reasons}") from None
+
+
+def _too_late(graph: Any) -> dict[tuple[str, str, int], str]:
+    """The edges that cannot open before a link without a condition ends the stay, and why."""
+    late = {}
+    for subtask in graph:
+        edges = graph.out_edges(subtask, keys=True, data="link")
+        deadline = None
+        for _, target, place, link in sorted(
+            edges, key=lambda edge: (_wait(edge[3]), -(edge[3].priority or 0), edge[2])
+        ):
+            if deadline:
+                late[subtask, target, place] = f"`{deadline}` is always taken before `{link}`"
+            elif link.condition is None and (not link.times or target in MARKS):
+                deadline = link
+    return late
+
+
+def _check_graph(mission: Mission, graph: Any) -> None:
     import networkx
 
-    graph, limit = mission.graph(), mission.limit or limits.EPISODE_STEPS
+    limit = mission.limit or limits.EPISODE_STEPS
     reached = {mission.start, *networkx.descendants(graph, mission.start)}
     if GOAL not in reached:
         raise ValidationError(

@@ -188,6 +188,12 @@ class SkillMemory:
                 raise ValidationError(f"tensor {name} must hold finite numbers")
 
 
+def staying(old: Sequence[Skill], new: Sequence[Skill]) -> list[int]:
+    """The places of the old skills that no new one replaces, by its name or by its task."""
+    names, tasks = {x.name for x in new}, {x.description for x in new if x.description}
+    return [at for at, x in enumerate(old) if x.name not in names and x.description not in tasks]
+
+
 def weight_count(layers: Sequence[int]) -> int:
     return sum((inputs + 1) * outputs for inputs, outputs in pairwise(layers))
 

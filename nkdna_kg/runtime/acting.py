@@ -48,12 +48,7 @@ def decisions_to_act(
 
 
 def continuous_action(environment: Environment, decisions: Decisions) -> Any:
-    part = environment.acted
-    # An expert's rule may conclude more than the environment takes.
-    lows = [-np.inf if end is None else end for end in part.lows]
-    highs = [np.inf if end is None else end for end in part.highs]
-    values = np.array(decisions[0].value, float).ravel()
-    return environment.continuous_action(values.clip(lows, highs))
+    return environment.continuous_action(decisions[0].value)
 
 
 def decider_of(knowledge: Knowledge) -> Decider:

@@ -63,7 +63,7 @@ class SkillPolicy:
         A state is an observation as the environment gives it, or its values by name.
         """
         cases, single = read_states(self.knowledge, states)
-        answers, outcome = self.answers(cases), self.knowledge.outcome
+        answers, outcome = self.decided(cases), self.knowledge.outcome
         environment = self.knowledge.environment
         if isinstance(outcome, CategoryVariable):
             spelt = environment.action if environment else outcome.python_value
@@ -73,6 +73,10 @@ class SkillPolicy:
         actions = answers.astype(environment.acted.dtype if environment else float)
         actions = actions.reshape(len(cases), *self.memory.action_shape)
         return actions[0] if single else actions
+
+    def decided(self, cases: Floats) -> Array:
+        """As `answers`, which a subclass may overrule."""
+        return self.answers(cases)
 
     def answers(self, cases: Floats) -> Array:
         """From (cases, inputs) to action codes, or to numbers of shape (cases, outputs)."""

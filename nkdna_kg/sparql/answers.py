@@ -94,7 +94,9 @@ def recall(cases: CaseSet, rank: str = "1") -> Answers:
     if not rank.isdecimal() or len(rank) > 18 or int(rank) < 1:
         raise InputError(f"the rank is a whole number from 1, not {rank[:40]!r}")
     if not memory.count:
-        raise InputError(f"{name} came without its experience, so it recalls nothing")
+        raise InputError(
+            f"{name} has no rows to recall: none were recorded, or it came without its experience"
+        )
     answers: list[Term | None] = []
     for key, case in zip(cases.keys, cases.cases, strict=True):
         found = [experience_prefix(name) + like.id for like in memory.recall(case, int(rank) + 1)]

@@ -96,6 +96,12 @@ def test_a_trained_dqn_needs_no_statistics_and_trains_on(empty, tmp_path):
     agent = empty.learn("model", steps=20)
     assert QNetwork.resumed(agent.knowledge).hidden == (12, 7)
 
+    states = np.random.default_rng(0).normal(size=(100, 4))
+    skill = empty.learn_skills("poles", policies="model", states=states, layers=8).recall("model")
+    wanted = [agent.act(state, using="network") for state in states]
+    assert np.mean(skill(states) == wanted) > 0.9 > np.mean(wanted) > 0.1
+    assert skill.evaluate("CartPole-v1", 1) > 0
+
 
 def test_max_conditions_bounds_an_imported_policys_rules(empty, tmp_path):
     _, path = saved(tmp_path, PPO, Quiz(BOX))

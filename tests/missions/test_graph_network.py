@@ -37,7 +37,8 @@ def taught(tmp_path_factory):
     kb = KnowledgeBase(tmp_path_factory.mktemp("graph") / "knowledge")
     missions = store(kb, DIALS)
     lines = [f"n{n}: SKILL s{n}" for n in sorted({n for route in ROUTES for n in route})]
-    lines += [f"n{start} -> n{end} AFTER 1\nANY -> n{start} AFTER 9" for start, end in ROUTES]
+    lines += [f"n{start} -> n{end} WHEN temperature > 1" for start, end in ROUTES]
+    lines += [f"ANY -> n{start} WHEN temperature = {start}" for start, _ in ROUTES]
     missions.add("routes", "\n".join([*lines, "ANY -> GOAL AFTER 5"]))
     missions.learn()
     return kb

@@ -8,7 +8,7 @@ import pytest
 from nkdna_kg import InputError, KnowledgeBase
 from nkdna_kg.model import limits
 from nkdna_kg.model.missions import Link, Subtask
-from tests.missions.sample import CYCLE
+from tests.missions.sample import CYCLE, Room
 from tests.support import files_of, nkdna
 
 HEAT = "heat: SKILL warm\n"
@@ -72,6 +72,9 @@ def test_keywords_can_name_subtasks(missions):
         (HEAT + "b: SKILL cool\nheat -> GOAL AFTER 2\nheat -> b AFTER 1", "'b' to GOAL or FAIL"),
         ("LIMIT 9\na: SKILL cool FOR 5\nb: SKILL warm FOR 5", "LIMIT of 9 steps.* takes 10"),
         ("a: SKILL warm UNTIL temperature > 1 AND temperature < 0", "contradicts itself"),
+        ("a: SKILL warm UNTIL temperature > 1 FOR 50 WITHIN 20", "AFTER 20 STEPS` is always taken"),
+        ("a: SKILL warm UNTIL temperature > 1\na -> FAIL AFTER 1", "from a to GOAL.* always taken"),
+        ("a: SKILL warm FOR 9\nANY -> FAIL AFTER 8", "always taken before `a -> GOAL AFTER 9"),
         (HEAT + "heat -> GOAL", "say when it opens"),
         (HEAT + "heat -> GOLE AFTER 1", "line 2: unknown subtask 'GOLE'.*mean 'GOAL'"),
         (HEAT + "GOAL -> heat AFTER 1", "line 2: unknown subtask 'GOAL'"),
@@ -103,6 +106,19 @@ def test_a_faulty_mission_is_refused_and_nothing_is_stored(house, missions, text
     with pytest.raises(InputError, match=message):
         missions.add("faulty", text)
     assert files_of(house) == before
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "a: SKILL warm UNTIL temperature > 1 FOR 20 STEPS WITHIN 20 STEPS",
+        "a: SKILL warm FOR 5 STEPS\na -> a AFTER 1 STEP AT MOST 2 TIMES",
+        "a: SKILL warm FOR 5 STEPS\na -> FAIL AFTER 5 STEPS PRIORITY -1",
+    ],
+)
+def test_a_way_that_is_just_open_is_accepted(missions, text):
+    missions.add("tight", text)
+    assert missions.run("tight", Room(script=[2] * 30), record=False).succeeded
 
 
 def test_the_command_line_checks_and_refuses_a_file(house, tmp_path):

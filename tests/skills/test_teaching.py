@@ -64,6 +64,7 @@ def _nan_for_the_last(task, states):
         ({"tasks": [{"goal": 1}, {"goal": 2, "stiffness": 1}]}, "row 1: it needs a value of stiff"),
         ({"tasks": [{"name": "a", "goal": x} for x in (1, 2)]}, "two skills are named 'a'"),
         ({"tasks": {"goal": ["0.5", "#DIV/0!", "1.5"]}}, "row 2: goal takes a finite number"),
+        ({"tasks": [{"name": x, "goal": 1} for x in "ab"]}, "'a' and 'b' have the same task"),
         ({"states": None}, "give --states"),
         ({"states": [[0, 1], [np.inf, 2]]}, "state 2 has no valid value"),
         ({"env": "CartPole-v1"}, "observes 4 values, but --states has 2"),

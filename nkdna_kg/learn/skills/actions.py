@@ -68,18 +68,19 @@ def _code(knowledge: Knowledge, outcome: CategoryVariable, action: list[Any]) ->
     )
 
 
-def stated_bounds(bounds: Any, outputs: int) -> Array:
+def stated_bounds(bounds: Any, outputs: int, called: str = "--bounds") -> Array:
     """Of shape (2, outputs), from a pair (low, high) of numbers or lists. None is no bound."""
     try:
         ends = [np.broadcast_to(np.array(end, float).ravel(), outputs) for end in bounds]
         lows, highs = ends
     except (TypeError, ValueError):
+        several = f" or {outputs}" * (outputs > 1)
         raise InputError(
-            f"--bounds is a low and a high end, each one number or {outputs}, not {bounds!r:.60}"
+            f"{called} is a low and a high end, each one number{several}, not {bounds!r:.60}"
         ) from None
     found = np.array([np.nan_to_num(lows, nan=-np.inf), np.nan_to_num(highs, nan=np.inf)])
     if (found[0] > found[1]).any():
-        raise InputError(f"--bounds has its low end above its high end: {bounds!r:.60}")
+        raise InputError(f"{called} has its low end above its high end: {bounds!r:.60}")
     return np.asarray(found.clip(-UNBOUNDED, UNBOUNDED))
 
 

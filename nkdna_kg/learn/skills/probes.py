@@ -57,10 +57,13 @@ def invented(
     return np.column_stack(columns)
 
 
-def visited(pupils: Sequence[tuple["World", Answering]], random: np.random.Generator) -> Floats:
+def visited(
+    pupils: Sequence[tuple["World", Answering]], bounds: Array | None, random: np.random.Generator
+) -> Floats:
     """The states that teachers reach in their worlds: alone, and then disturbed.
 
     Disturbances are noise, and taking over from another teacher, as a skill does in a mission.
+    Noise keeps to the `bounds` of continuous actions.
     """
     plain: list[Floats] = []
     for episode in itertools.count():
@@ -74,7 +77,7 @@ def visited(pupils: Sequence[tuple["World", Answering]], random: np.random.Gener
     lows, highs = seen.min(axis=0) - margins, seen.max(axis=0) + margins
     for episode, states in enumerate(list(plain)):
         (world, own), (_, other) = (pupils[(episode + n) % len(pupils)] for n in (0, 1))
-        policy = _disturbed(world, other if episode % 2 else own, own, states, random)
+        policy = _disturbed(world, other if episode % 2 else own, own, states, bounds, random)
         reached = _episode(world, policy, random)
         plain.append(reached[((reached >= lows) & (reached <= highs)).all(axis=1)])
     return np.concatenate(plain)
@@ -96,19 +99,20 @@ def _plainly(teacher: Answering) -> Callable[[Floats, Mask | None], Array]:
 
 
 def _disturbed(
-    world: "World", first: Answering, own: Answering, plain: Floats, random: np.random.Generator
+    world: "World",
+    first: Answering,
+    own: Answering,
+    plain: Floats,
+    bounds: Array | None,
+    random: np.random.Generator,
 ) -> Callable[[Floats, Mask | None], Array]:
-    count, steps = world.environment.action_count, itertools.count()
-    acted = world.environment.acted
+    count, steps = world.environment.action_count or 0, itertools.count()
     spread = 0 if count else _NOISE * own(plain).std(axis=0)
-    lows, highs = (np.array(ends, float) for ends in (acted.lows, acted.highs))
 
     def policy(cases: Floats, masks: Mask | None) -> Array:
         answers = (first if next(steps) < len(plain) / 2 else own)(cases)
-        if not count:
-            # Unlike clip, these pass over the NaN of an end that is not there.
-            noisy = answers + random.normal(size=answers.shape) * spread
-            return np.asarray(np.fmin(np.fmax(noisy, lows), highs))
+        if bounds is not None:
+            return np.asarray((answers + random.normal(size=answers.shape) * spread).clip(*bounds))
         if random.random() > _RANDOM_CHOICES and (masks is None or masks[0, answers[0]]):
             return answers
         return np.asarray((random.random((1, count)) + (0 if masks is None else masks)).argmax(1))

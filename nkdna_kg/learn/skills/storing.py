@@ -16,7 +16,7 @@ from nkdna_kg.model.derivation import Score
 from nkdna_kg.model.experience import Floats
 from nkdna_kg.model.knowledge import Knowledge
 from nkdna_kg.model.network import Array, Tensor
-from nkdna_kg.model.skills import Skill, SkillMemory, weight_count
+from nkdna_kg.model.skills import Skill, SkillMemory, staying, weight_count
 from nkdna_kg.model.variables import CategoryVariable, score_count
 from nkdna_kg.runtime.recalling import UNSEEN_ERROR
 from nkdna_kg.runtime.skill_networks import actions_of, decoded, features_of, run
@@ -70,7 +70,7 @@ def stored(
 def extended(
     knowledge: Knowledge, memory: SkillMemory, shown: Shown, dimensions: int | None, seed: int
 ) -> Stored:
-    """With the new skills, which take the place of old ones of the same names, but not all.
+    """With the new skills, which take the place of old ones of the same name or task, but not all.
 
     The decoder stays if it can express them. Otherwise the old skills teach a new one too.
     """
@@ -79,8 +79,7 @@ def extended(
     if not discrete:
         scalings["bounds"] = _widened(arrays["bounds"], shown)
     new = lessons_of(knowledge, scalings, shown.cases, shown.answers)
-    names = {skill.name for skill in shown.skills}
-    kept = [at for at, skill in enumerate(memory.skills) if skill.name not in names]
+    kept = staying(memory.skills, shown.skills)
     skills = [*(memory.skills[at] for at in kept), *shown.skills]
     errors = np.array([skill.error for skill in memory.skills])
     random = np.random.default_rng([seed, len(skills)])

@@ -77,6 +77,8 @@ class Controller:
             # A controller may write to what it is given.
             answer = self._function(states.copy() if np.ndim(states) else states.item())
             answer = answer.detach().cpu() if hasattr(answer, "detach") else answer
+        except InputError:
+            raise
         except Exception as error:
             cause = f"{type(error).__name__}: {error}"
             raise InputError(f"on states of shape {states.shape} it raised {cause}") from error
