@@ -14,7 +14,7 @@ from scipy.stats import spearmanr
 from threadpoolctl import threadpool_limits
 
 from nkdna_kg import KnowledgeBase, SkillVector
-from nkdna_kg.api.skill_pupils import world_for
+from nkdna_kg.api.skill_memory.skill_pupils import world_for
 from nkdna_kg.examples import balance, lander
 from nkdna_kg.examples.task_families import spread
 from nkdna_kg.learn.skills import cloning, probes

@@ -6,7 +6,7 @@ from nkdna_kg.api.importing import Imported
 from nkdna_kg.api.knowledge_base import KnowledgeBase
 from nkdna_kg.api.report import CheckFinding, CheckReport
 from nkdna_kg.api.rules import Rules
-from nkdna_kg.api.skills import Policy, Skills
+from nkdna_kg.api.skill_memory.skills import Policy, Skills
 from nkdna_kg.learn.skills.controllers import LQR, PID
 from nkdna_kg.model.cards import Listing
 from nkdna_kg.model.conflicts import Conflict, MergeConflictError

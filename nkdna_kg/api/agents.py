@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from nkdna_kg.api.agent_steps import ACTED, with_steps
-from nkdna_kg.api.cluster import mapped
+from nkdna_kg.api.engines.cluster import mapped
 from nkdna_kg.api.recording import Draft
 from nkdna_kg.api.teaching import check_teachable
 from nkdna_kg.learn import q_learning

@@ -72,7 +72,7 @@ def _check_rows_stay(whole: Snapshot, name: str, change: Change) -> None:
         raise ForbiddenError(f"only a token with the rows of {name} may lower its --keep-latest")
     if {batch.id for batch in new.batches}.issuperset(batch.id for batch in old.batches):
         return
-    from nkdna_kg.api.losses import lost_batches
+    from nkdna_kg.api.hub.losses import lost_batches
     from nkdna_kg.exchange.package import read_rows
 
     made = change if isinstance(change, SetDomain) else SetDomain(new)

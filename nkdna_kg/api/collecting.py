@@ -4,7 +4,7 @@ from functools import partial
 from typing import Any
 
 from nkdna_kg.api.agent_steps import commit_steps, joined, stored_draft, world_of
-from nkdna_kg.api.cluster import mapped
+from nkdna_kg.api.engines.cluster import mapped
 from nkdna_kg.api.recording import Draft
 from nkdna_kg.api.retention import keeping
 from nkdna_kg.learn.collecting import Collector, collected

@@ -24,7 +24,7 @@ def decisions_of(
         return (decisions for _, decisions in _decided(decider, source, using, reading))
     if decider.cases.takes_arrays:
         raise InputError(f"--ray is for tables, and {decider.knowledge.name} takes arrays")
-    from nkdna_kg.api.deciding_afar import decided
+    from nkdna_kg.api.engines.deciding_afar import decided
 
     return decided(decider, _chunks(decider, source, reading), using, ray)
 

@@ -133,7 +133,7 @@ class Domain:
 
     def decide_at(self, endpoint: str, *, using: Using = "all") -> dict[str, Decision]:
         """The decision for each entity that the domain's query finds on a SPARQL server, by IRI."""
-        from nkdna_kg.api.remote_entities import decide_at
+        from nkdna_kg.api.engines.remote_entities import decide_at
 
         return decide_at(self._decider(), endpoint, using)
 

@@ -90,15 +90,15 @@ def planned(
 def review_of(path: Path) -> Review | None:
     """How to take in a mission, or a file that was exported for an OWL editor; else None."""
     if path.suffix.lower() == ".mission":
-        from nkdna_kg.api.mission_files import text_review
+        from nkdna_kg.api.skill_memory.mission_files import text_review
 
         return text_review(path)
     datasets = (".trig", ".nq", ".jsonld")
     marks = b"/nkdna/review/", b"reviewOf", b"/nkdna/missions/", b"startsWith"
     if path.suffix.lower() in datasets or not _may_hold(path, *marks):
         return None
-    from nkdna_kg.api.mission_files import owl_review
     from nkdna_kg.api.reviewing import review_changes
+    from nkdna_kg.api.skill_memory.mission_files import owl_review
     from nkdna_kg.exchange.ontologies import read_triples
     from nkdna_kg.exchange.owl.axioms import Document
     from nkdna_kg.exchange.owl.missions import holds_a_mission
@@ -249,7 +249,7 @@ def _without_loss(
 
 def _merged(base: Snapshot, entry: SetDomain | SetGraph, referee: Referee) -> SetDomain | SetGraph:
     """The file's content is kept too, since the next merge with its author starts from that."""
-    from nkdna_kg.api.merging import merged_entry
+    from nkdna_kg.api.hub.merging import merged_entry
 
     if isinstance(entry, SetGraph):
         theirs: SetDomain | SetGraph = replace(entry, merged=Merged(entry.packed()[1]))
@@ -259,7 +259,7 @@ def _merged(base: Snapshot, entry: SetDomain | SetGraph, referee: Referee) -> Se
     merged = merged_entry(base, theirs, partial(_rows_of, base, entry), referee)
     if not isinstance(merged, SetDomain):
         return entry
-    from nkdna_kg.api.uniting import note_repeats
+    from nkdna_kg.api.hub.uniting import note_repeats
 
     held = base.holdings(entry.knowledge.name).keys()
     only_here = held - {batch.id for batch in entry.knowledge.batches}
@@ -272,7 +272,7 @@ def _rows_of(
     base: Snapshot, entry: SetDomain, knowledge: Knowledge, batch: Batch
 ) -> Experience | None:
     """Those that are here, or else the file's, in the variables of `knowledge`."""
-    from nkdna_kg.api.uniting import held_as
+    from nkdna_kg.api.hub.uniting import held_as
     from nkdna_kg.runtime.table import Table
     from nkdna_kg.store.rows import from_table, to_frame
 
@@ -296,7 +296,7 @@ def _counted_once(base: Snapshot, change: SetDomain, entry: SetDomain) -> SetDom
     knowledge, held = change.knowledge, base.holdings(change.knowledge.name)
     if not (only_here := held.keys() - entry.rows.keys()):
         return change
-    from nkdna_kg.api.uniting import note_repeats, without_doubles
+    from nkdna_kg.api.hub.uniting import note_repeats, without_doubles
 
     came = entry.rows.keys() - held.keys()
     single = without_doubles(knowledge, only_here, came, partial(_rows_of, base, entry))

@@ -10,13 +10,13 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar, Unpack
 
 from nkdna_kg.api import importing
-from nkdna_kg.api.curriculum import Curriculum
 from nkdna_kg.api.domain import Domain
 from nkdna_kg.api.importing import Imported
 from nkdna_kg.api.lesson import Extracting, Learning, Lesson, separated
 from nkdna_kg.api.report import CheckReport
 from nkdna_kg.api.session import Session
-from nkdna_kg.api.skills import Skills
+from nkdna_kg.api.skill_memory.curriculum import Curriculum
+from nkdna_kg.api.skill_memory.skills import Skills
 from nkdna_kg.learn.settings import Acting, Training
 from nkdna_kg.model.adoption import Adoption
 from nkdna_kg.model.cards import Listing
@@ -38,9 +38,9 @@ from nkdna_kg.store.snapshot import Snapshot
 if TYPE_CHECKING:
     import rdflib
 
-    from nkdna_kg.api.evolving import Evolution
-    from nkdna_kg.api.missions import Missions
+    from nkdna_kg.api.hub.evolving import Evolution
     from nkdna_kg.api.recorder import Recorder
+    from nkdna_kg.api.skill_memory.missions import Missions
     from nkdna_kg.exchange.endpoints.publishing import Published
     from nkdna_kg.sparql.lone_worker import LoneWorker
     from nkdna_kg.store.tokens import Tokens
@@ -163,7 +163,7 @@ class KnowledgeBase:
         `states` or in those that it reaches in `env`. In its place, `policies` are domains or
         functions of states. A memory that is there keeps its skills, unless `replace` is given.
         """
-        from nkdna_kg.api.skill_teaching import teach
+        from nkdna_kg.api.skill_memory.skill_teaching import teach
 
         teach(self._repository, name, tasks, how, anew=replace)
         return self.skills(name)
@@ -236,7 +236,7 @@ class KnowledgeBase:
 
     def missions(self, name: str) -> "Missions":
         """A skill memory's graphs of subtasks, to add and to run: see docs/missions.md."""
-        from nkdna_kg.api.missions import Missions
+        from nkdna_kg.api.skill_memory.missions import Missions
 
         return Missions(self._repository, name)
 
@@ -347,7 +347,7 @@ class KnowledgeBase:
         Only what changed is sent, and the next call completes one that failed. Raises
         ConflictError, unless `replace` is given, if the server has a version from elsewhere.
         """
-        from nkdna_kg.api.publishing import Publishing, publish
+        from nkdna_kg.api.engines.publishing import Publishing, publish
 
         asked = Publishing(with_experience, with_decisions, remove, replace, dry_run, update_url)
         return publish(self._repository.current(), url, names, asked)
@@ -402,7 +402,7 @@ class KnowledgeBase:
         It does so too if the remote would lose rows, unless `drop_rows` asks for that.
         A hub's token comes from `token_file`, or else from $NKDNA_HUB_TOKEN.
         """
-        from nkdna_kg.api.transfers import Scope, push
+        from nkdna_kg.api.hub.transfers import Scope, push
 
         scope = Scope(domain, with_experience, with_graphs)
         return push(self._repository, remote, scope, token_file, drop_rows)
@@ -429,8 +429,8 @@ class KnowledgeBase:
         `name` is what the domain is to be called here. With `repair`, it only restores the files
         that `check` finds damaged or missing.
         """
-        from nkdna_kg.api.pulling import Pull, pull
-        from nkdna_kg.api.transfers import Scope
+        from nkdna_kg.api.hub.pulling import Pull, pull
+        from nkdna_kg.api.hub.transfers import Scope
 
         scope = Scope(domain, with_experience, with_graphs)
         asked = Pull(scope, None if at is None else str(at), name, prefer, replace, repair)
@@ -514,7 +514,7 @@ class KnowledgeBase:
         `scores` are bounds such as "accuracy >= 0.8". `accepts` is the names of columns, or a
         table. `env` is as for `learn`. The best match comes first.
         """
-        from nkdna_kg.api import searching
+        from nkdna_kg.api.hub import searching
         from nkdna_kg.exchange.remotes import open_remote
 
         where = self._repository if remote is None else open_remote(remote, token_file)
@@ -528,7 +528,7 @@ class KnowledgeBase:
         Both versions decide rows that neither trained on, or play the same episodes, in `env` or
         the domain's own environment. An agent takes `steps` further steps there while it learns.
         """
-        from nkdna_kg.api.evolving import evolve
+        from nkdna_kg.api.hub.evolving import evolve
 
         return evolve(self._repository, name, Acting(env, steps=steps), seed, dry_run=dry_run)
 
@@ -581,8 +581,8 @@ class KnowledgeBase:
         `confirm` is shown what will go, and decides. Without a name, this only completes a forget
         that was interrupted, and returns None. See docs/forgetting.md.
         """
-        from nkdna_kg.api.chosen_rows import Choice
-        from nkdna_kg.api.forgetting import forget
+        from nkdna_kg.api.erasing.chosen_rows import Choice
+        from nkdna_kg.api.erasing.forgetting import forget
 
         named = ([x] if isinstance(x, str) else x for x in (experiences, entities, batches))
         choice = Choice(where, rows, *(None if x is None else list(x) for x in named))

@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from nkdna_kg.api.catalogue import scores_of
+from nkdna_kg.api.hub.catalogue import scores_of
 from nkdna_kg.api.knowledge_base import KnowledgeBase
 from nkdna_kg.api.summary import card_text, scores_text
 from nkdna_kg.cli.common import format_option, pairs_of, print_json, print_table, with_kb

@@ -12,7 +12,7 @@ from typing import Any
 import click
 
 from nkdna_kg.api.knowledge_base import KnowledgeBase
-from nkdna_kg.api.skills import Skills
+from nkdna_kg.api.skill_memory.skills import Skills
 from nkdna_kg.api.summary import headline, scores_text
 from nkdna_kg.cli.common import (
     Command,

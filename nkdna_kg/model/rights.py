@@ -75,3 +75,9 @@ def patterns(given: str | Iterable[str]) -> frozenset[str]:
         if not _PATTERN.fullmatch(name):
             raise InputError(f"{name!r} can name no domain; * stands for any characters")
     return names
+
+
+def guarded_name(key: str) -> str:
+    """What rights go by, and what one push commits together: a domain, or all the graphs."""
+    kind, _, name = key.partition("/")
+    return name if kind == "domain" else GRAPHS

@@ -3,7 +3,7 @@
 from dataclasses import asdict
 from typing import Any
 
-from nkdna_kg.api.catalogue import Wanted, found_in
+from nkdna_kg.api.hub.catalogue import Wanted, found_in
 from nkdna_kg.api.knowledge_base import KnowledgeBase
 
 PARAMETERS = {

@@ -7,12 +7,12 @@ from starlette.exceptions import HTTPException
 from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
 
+from nkdna_kg.api.hub.sites import Site
 from nkdna_kg.api.knowledge_base import KnowledgeBase
-from nkdna_kg.api.sites import Site, guarded_name
 from nkdna_kg.exchange.offers import Offer, WithheldError, packed, texts_in, unpacked
 from nkdna_kg.model import limits
 from nkdna_kg.model.errors import InputError
-from nkdna_kg.model.rights import Action
+from nkdna_kg.model.rights import Action, guarded_name
 from nkdna_kg.server.access import Right, rights_of
 from nkdna_kg.server.routing import Guarded, body_of, fields_of, in_worker, write_domain_in_worker
 from nkdna_kg.store.objects import FORMAT

@@ -9,7 +9,7 @@ from dataclasses import replace
 from weakref import WeakKeyDictionary
 
 from nkdna_kg.model.errors import StoreError
-from nkdna_kg.model.rights import EVERYTHING, GRAPHS, ForbiddenError, Rights
+from nkdna_kg.model.rights import EVERYTHING, ForbiddenError, Rights, guarded_name
 from nkdna_kg.rdf.vocabulary import term
 from nkdna_kg.store import privacy
 from nkdna_kg.store.changes import Change, SetDomain
@@ -73,7 +73,7 @@ class Restricted(Repository):
         whole = self.whole.current()
         whole = whole if whole.number == base.number else self.whole.at(base.number)
         for change in changes:
-            self.rights.demand("write", name := _guarded_name(change.key))
+            self.rights.demand("write", name := guarded_name(change.key))
             if change.key in whole.heads and change.key not in base.heads:
                 raise ForbiddenError(f"{name} replays its rows, which this token may not read")
             self._review(self, change)
@@ -82,7 +82,7 @@ class Restricted(Repository):
         return made and self.told(made)
 
     def visible(self, key: str, head: Head) -> Head | None:
-        name = _guarded_name(key)
+        name = guarded_name(key)
         if self.rights.allows("rows", name):
             return head
         if not self.rights.allows("read", name):
@@ -99,7 +99,7 @@ class Restricted(Repository):
         moves = {
             key: head and self.visible(key, head)
             for key, head in commit.moves.items()
-            if self.rights.allows("read", _guarded_name(key))
+            if self.rights.allows("read", guarded_name(key))
         }
         message = commit.message if len(moves) == len(commit.moves) else "a wider change"
         return Commit(commit.number, commit.time, message, moves)
@@ -142,8 +142,3 @@ class _Log(Log):
 
     def heads(self, number: int) -> dict[str, Head]:
         return dict(self.restricted.at(number).heads)
-
-
-def _guarded_name(key: str) -> str:
-    kind, _, name = key.partition("/")
-    return name if kind == "domain" else GRAPHS

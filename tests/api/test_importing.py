@@ -77,7 +77,8 @@ def test_diverged_work_is_merged(a, b, sent):
     for mine, theirs in ("PQ", "RS"):
         add(a, mine)
         add(b, theirs)
-        assert a.import_file(path := sent(b), dry_run=True).rules_changed == 1
+        path = sent(b)
+        assert a.import_file(path, dry_run=True).rules_changed == 1
         a.import_file(path)
     assert (sorted(experts(a)), a["shop"].experience_count) == (list("PQRS"), 300)
     b.import_file(sent(a))

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from nkdna_kg import ConflictError, InputError, KnowledgeBase
-from nkdna_kg.api import evolving
+from nkdna_kg.api.hub import evolving
 from nkdna_kg.examples import hub as demo
 from nkdna_kg.model.experience import TEST
 from nkdna_kg.model.graph_source import GraphSource

@@ -14,7 +14,7 @@ import pytest
 from benchmarks.ray_nodes import VARIABLES, two_nodes
 from benchmarks.s3_server import Relay, free_ports
 from nkdna_kg import InputError, KnowledgeBase, NkdnaError
-from nkdna_kg.api import deciding_afar, ray_connection
+from nkdna_kg.api.engines import deciding_afar, ray_connection
 from nkdna_kg.model import limits
 from tests.cluster.support import assert_same_steps
 from tests.support import loan_rows, nkdna, write_csv

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from nkdna_kg.api.contest import held_out_verdict
+from nkdna_kg.api.hub.contest import held_out_verdict
 from nkdna_kg.learn.widening import fitted
 from nkdna_kg.model.derivation import Derivation, Score, Setting
 from nkdna_kg.model.experience import TEST, TRAINING, VALIDATION, Batch

@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from nkdna_kg import KnowledgeBase, MergeConflictError
-from nkdna_kg.api.merged_domain import merged_domain
+from nkdna_kg.api.hub.merged_domain import merged_domain
 from nkdna_kg.exchange.rules_file import parse_rules
 from nkdna_kg.extract.editing import with_edits
 from nkdna_kg.model.cards import Card

@@ -6,8 +6,8 @@ from dataclasses import replace
 import pytest
 
 from nkdna_kg import ConflictError, InputError, KnowledgeBase, NkdnaError, StoreError
-from nkdna_kg.api import transfers
-from nkdna_kg.api.sites import Site
+from nkdna_kg.api.hub import transfers
+from nkdna_kg.api.hub.sites import Site
 from nkdna_kg.exchange.hub_remote import HubRemote
 from nkdna_kg.store.log import Head
 from nkdna_kg.store.repository import Repository

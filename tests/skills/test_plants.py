@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 
 from nkdna_kg import PID, ConflictError, InputError
-from nkdna_kg.api.classroom import Classroom
-from nkdna_kg.api.skill_pupils import pupils_of
+from nkdna_kg.api.skill_memory.classroom import Classroom
+from nkdna_kg.api.skill_memory.skill_pupils import pupils_of
 from nkdna_kg.cli.skills import recall_skill
 from nkdna_kg.learn.skills import memories
 from tests.handmade import store

@@ -3,7 +3,7 @@
 import pytest
 
 from nkdna_kg import LQR, PID, InputError
-from nkdna_kg.api.skill_tables import read_tasks
+from nkdna_kg.api.skill_memory.skill_tables import read_tasks
 from nkdna_kg.runtime.task_space import TaskSpace
 
 PLANT = [[0, 1], [0, 0]], [0, 1]

@@ -3,7 +3,7 @@ import pytest
 import torch
 
 from nkdna_kg import LQR, PID, InputError
-from nkdna_kg.api.skill_tables import read_states, read_tasks
+from nkdna_kg.api.skill_memory.skill_tables import read_states, read_tasks
 from nkdna_kg.learn.skills.actions import choices_in
 from nkdna_kg.learn.skills.teachers import Controller
 from tests.skills.springs import FRESH, SMALL, STATES, TASKS, controller, gap

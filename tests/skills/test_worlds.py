@@ -8,7 +8,7 @@ import pytest
 import torch
 
 from nkdna_kg import InputError
-from nkdna_kg.api.skill_pupils import world_for
+from nkdna_kg.api.skill_memory.skill_pupils import world_for
 from nkdna_kg.examples import balance, lander
 from tests.skills.springs import FRESH, gap
 from tests.support import files_of

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from xml.etree.ElementTree import Element
 
-from nkdna_kg.api.catalogue import Wanted, found_in
+from nkdna_kg.api.hub.catalogue import Wanted, found_in
 from nkdna_kg.api.knowledge_base import KnowledgeBase
 from nkdna_kg.model.cards import Listing
 from nkdna_kg.server.workbench.links import Fields, link

@@ -2,11 +2,10 @@
 
 from collections.abc import Mapping, Sequence
 
-from nkdna_kg.api.arrivals import Arrival, Entry, Verb, landed, result_of
-from nkdna_kg.api.sending import offer_of, parcel_of
+from nkdna_kg.api.hub.arrivals import Arrival, Entry, Verb, landed, result_of
+from nkdna_kg.api.hub.sending import offer_of, parcel_of
 from nkdna_kg.exchange.offers import Landed, Offer
 from nkdna_kg.model.errors import ConflictError
-from nkdna_kg.model.rights import GRAPHS
 from nkdna_kg.store.ancestry import Standing, standing_of
 from nkdna_kg.store.incoming import Incoming, Parcel, hash_in
 from nkdna_kg.store.log import Head
@@ -16,12 +15,6 @@ from nkdna_kg.store.snapshot import Snapshot
 
 # So much of what has just been received is validated without being read again.
 _REMEMBERED_BYTES = 256 * 2**20
-
-
-def guarded_name(key: str) -> str:
-    """What rights go by, and what one push commits together: a domain, or all the graphs."""
-    kind, _, name = key.partition("/")
-    return name if kind == "domain" else GRAPHS
 
 
 class Site:

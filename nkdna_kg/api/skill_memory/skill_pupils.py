@@ -9,9 +9,9 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
-from nkdna_kg.api.curriculum import Curriculum
 from nkdna_kg.api.domain import Domain
-from nkdna_kg.api.skill_tables import Task, read_tasks
+from nkdna_kg.api.skill_memory.curriculum import Curriculum
+from nkdna_kg.api.skill_memory.skill_tables import Task, read_tasks
 from nkdna_kg.learn.skills.teachers import Controller
 from nkdna_kg.model import limits
 from nkdna_kg.model.errors import InputError, located

@@ -9,8 +9,8 @@ from typing import Any, Unpack
 
 import numpy as np
 
-from nkdna_kg.api.curriculum import Curriculum
 from nkdna_kg.api.domain import Domain
+from nkdna_kg.api.skill_memory.curriculum import Curriculum
 from nkdna_kg.model.errors import InputError, listed
 from nkdna_kg.model.experience import Floats, Mask
 from nkdna_kg.model.knowledge import Knowledge
@@ -48,7 +48,7 @@ class Policy(SkillPolicy):
 
     def evaluate(self, env: Any = None, episodes: int = 10, *, seed: int = 0) -> float:
         """The mean return in an environment, or in the one that a function makes for the task."""
-        from nkdna_kg.api.skill_domains import world_for_policy
+        from nkdna_kg.api.skill_memory.skill_domains import world_for_policy
 
         if not (world := world_for_policy(self, env)):
             raise InputError(f"{self.knowledge.name} names no environment; give --env")
@@ -71,7 +71,7 @@ class Policy(SkillPolicy):
 
         No rule concludes several numbers; `action` picks one of them for the domain.
         """
-        from nkdna_kg.api.skill_domains import save
+        from nkdna_kg.api.skill_memory.skill_domains import save
 
         save(self._repository, self, name, env, action, (max_rules, max_conditions), replace)
         return Domain(self._repository, name)
@@ -84,7 +84,7 @@ class Policy(SkillPolicy):
     @contextmanager
     def exporting(self, path: str | os.PathLike[str]) -> Iterator[None]:
         """As `export`, but the file appears only once the block has ended without an error."""
-        from nkdna_kg.api.skill_domains import as_domain
+        from nkdna_kg.api.skill_memory.skill_domains import as_domain
         from nkdna_kg.exchange.files import replacing
         from nkdna_kg.exchange.onnx_file import write_onnx
 
@@ -108,7 +108,7 @@ class Policy(SkillPolicy):
 
     @cached_property
     def _decider(self) -> Decider:
-        from nkdna_kg.api.skill_domains import decider_for
+        from nkdna_kg.api.skill_memory.skill_domains import decider_for
 
         return decider_for(self)
 
@@ -152,14 +152,14 @@ class Skills(Domain):
 
     def encode(self, policy: Any, *, states: Any = None, env: Any = None) -> SkillVector:
         """The vector for a domain's policy or a function of states, which is not stored."""
-        from nkdna_kg.api.skill_teaching import vector_for
+        from nkdna_kg.api.skill_memory.skill_teaching import vector_for
 
         asked = Curriculum(states=states, env=env)
         return vector_for(self._repository.current(), self.knowledge, policy, asked)
 
     def add(self, tasks: Any = None, **curriculum: Unpack[Curriculum]) -> None:
         """Teach further skills, as `KnowledgeBase.learn_skills` does. The old ones are kept."""
-        from nkdna_kg.api.skill_teaching import teach
+        from nkdna_kg.api.skill_memory.skill_teaching import teach
 
         teach(self._repository, self.name, tasks, curriculum, anew=False)
 

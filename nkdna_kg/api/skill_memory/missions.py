@@ -6,7 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from nkdna_kg.api import skill_graphs
+from nkdna_kg.api.skill_memory import skill_graphs
 from nkdna_kg.model.derivation import Score
 from nkdna_kg.model.errors import unknown_name
 from nkdna_kg.model.knowledge import Knowledge
@@ -43,7 +43,7 @@ class Missions(Mapping[str, Mission]):
 
         Raises InputError for an unknown skill, or a graph without a way to its goal.
         """
-        from nkdna_kg.api.mission_files import mission_change
+        from nkdna_kg.api.skill_memory.mission_files import mission_change
         from nkdna_kg.exchange.mission_file import parse_mission
 
         def read(knowledge: Knowledge) -> Mission:
@@ -62,7 +62,7 @@ class Missions(Mapping[str, Mission]):
 
     def export(self, name: str, path: str | os.PathLike[str]) -> None:
         """As .mission text, or as .owl for Protégé. `KnowledgeBase.import_file` reads both."""
-        from nkdna_kg.api.mission_files import export_mission
+        from nkdna_kg.api.skill_memory.mission_files import export_mission
 
         export_mission(self._knowledge, self[name], Path(path))
 
@@ -78,7 +78,7 @@ class Missions(Mapping[str, Mission]):
         self, name: str, env: Any = None, *, seeds: Iterable[int], record: bool = True
     ) -> list[MissionRun]:
         """An episode for each seed."""
-        from nkdna_kg.api.mission_running import run_mission
+        from nkdna_kg.api.skill_memory.mission_running import run_mission
 
         knowledge, recording = self._knowledge, self._repository if record else None
         return run_mission(recording, knowledge, _named(knowledge, name), env, seeds)

@@ -5,10 +5,10 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, fields, replace
 from typing import Any
 
-from nkdna_kg.api.merged_forgetting import following
-from nkdna_kg.api.merged_models import MODELS, chosen_models
-from nkdna_kg.api.merged_variables import merged_variables
-from nkdna_kg.api.uniting import (
+from nkdna_kg.api.hub.merged_forgetting import following
+from nkdna_kg.api.hub.merged_models import MODELS, chosen_models
+from nkdna_kg.api.hub.merged_variables import merged_variables
+from nkdna_kg.api.hub.uniting import (
     Reader,
     doubles,
     in_place_of,

@@ -112,7 +112,7 @@ def world_for_policy(policy: SkillPolicy, env: Any) -> "World | None":
     """The environment that is given, or else the memory's own if it can be had here."""
     from nkdna_kg.api.agent_steps import joined
     from nkdna_kg.api.recording import Draft
-    from nkdna_kg.api.skill_pupils import takes_a_task, world_for
+    from nkdna_kg.api.skill_memory.skill_pupils import takes_a_task, world_for
     from nkdna_kg.learn.settings import Acting
     from nkdna_kg.learn.worlds import stored_world
 

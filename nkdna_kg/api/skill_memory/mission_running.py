@@ -10,7 +10,7 @@ import numpy as np
 from nkdna_kg.api.agent_steps import joined, world_of
 from nkdna_kg.api.recorder import Recorder
 from nkdna_kg.api.recording import Draft
-from nkdna_kg.api.skill_domains import decider_for
+from nkdna_kg.api.skill_memory.skill_domains import decider_for
 from nkdna_kg.learn.settings import Acting
 from nkdna_kg.learn.spaces import MASK, checked_mask
 from nkdna_kg.learn.worlds import Env, env_blamed, masks_of, stored_world

@@ -18,9 +18,9 @@ def mapped(
     """
     if ray is None:
         return map(partial(job, shared), items)
-    from nkdna_kg.api.ray_connection import connect
+    from nkdna_kg.api.engines.ray_connection import connect
 
     connect(ray)
-    from nkdna_kg.api.ray_tasks import results
+    from nkdna_kg.api.engines.ray_tasks import results
 
     return results(job, shared, items, ray)

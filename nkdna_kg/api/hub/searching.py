@@ -7,7 +7,7 @@ from contextlib import closing
 from typing import Any
 from urllib.parse import urlencode
 
-from nkdna_kg.api.catalogue import Wanted, column_names, found_in
+from nkdna_kg.api.hub.catalogue import Wanted, column_names, found_in
 from nkdna_kg.exchange.hub_client import HubClient
 from nkdna_kg.model.cards import Listing
 from nkdna_kg.model.errors import InputError

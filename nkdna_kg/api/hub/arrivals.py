@@ -6,8 +6,8 @@ from functools import partial
 from typing import Literal, TypeAlias
 
 from nkdna_kg.api.asserting import review_sources
-from nkdna_kg.api.losses import lost_batches, removed_lines
-from nkdna_kg.api.uniting import holdings_for, note_repeats, without_doubles
+from nkdna_kg.api.hub.losses import lost_batches, removed_lines
+from nkdna_kg.api.hub.uniting import holdings_for, note_repeats, without_doubles
 from nkdna_kg.exchange.offers import Landed, Offer
 from nkdna_kg.exchange.package import read_content, read_rows
 from nkdna_kg.model.errors import ConflictError, InputError, ValidationError, located

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from itertools import groupby, islice
 from pathlib import Path
 
-from nkdna_kg.api.sites import Site, guarded_name
+from nkdna_kg.api.hub.sites import Site
 from nkdna_kg.exchange.hub_remote import HubRemote
 from nkdna_kg.exchange.offers import Landed, Offer, Remote, WithheldError
 from nkdna_kg.exchange.remotes import PathLike, open_remote
@@ -19,6 +19,7 @@ from nkdna_kg.model.errors import (
     unknown_name,
 )
 from nkdna_kg.model.notes import counted, note, status
+from nkdna_kg.model.rights import guarded_name
 from nkdna_kg.model.transfers import Transfer
 from nkdna_kg.store.ancestry import outline, walk
 from nkdna_kg.store.forgotten import ForgottenError

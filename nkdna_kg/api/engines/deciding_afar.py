@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from functools import cached_property
 from typing import Any
 
-from nkdna_kg.api.cluster import mapped
+from nkdna_kg.api.engines.cluster import mapped
 from nkdna_kg.model.decision import Using
 from nkdna_kg.model.experience import Experience
 from nkdna_kg.model.knowledge import Knowledge

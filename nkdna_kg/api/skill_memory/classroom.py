@@ -6,11 +6,17 @@ from functools import cached_property
 
 import numpy as np
 
-from nkdna_kg.api.curriculum import Curriculum, reading_in
-from nkdna_kg.api.skill_layout import Layout, layout_of, of_numbers, spanning, with_actions
-from nkdna_kg.api.skill_pupils import Pupil, takes_a_task, world_for
-from nkdna_kg.api.skill_sources import StoredPolicy, met_by
-from nkdna_kg.api.skill_tables import read_states
+from nkdna_kg.api.skill_memory.curriculum import Curriculum, reading_in
+from nkdna_kg.api.skill_memory.skill_layout import (
+    Layout,
+    layout_of,
+    of_numbers,
+    spanning,
+    with_actions,
+)
+from nkdna_kg.api.skill_memory.skill_pupils import Pupil, takes_a_task, world_for
+from nkdna_kg.api.skill_memory.skill_sources import StoredPolicy, met_by
+from nkdna_kg.api.skill_memory.skill_tables import read_states
 from nkdna_kg.learn.progress import progress
 from nkdna_kg.learn.settings import Acting
 from nkdna_kg.learn.skills import probes

@@ -7,11 +7,11 @@ from typing import Any
 
 from threadpoolctl import threadpool_limits
 
-from nkdna_kg.api.classroom import Classroom
-from nkdna_kg.api.curriculum import Curriculum
-from nkdna_kg.api.skill_layout import spanning
-from nkdna_kg.api.skill_pupils import pupil_of, pupils_of
-from nkdna_kg.api.skill_tables import Task
+from nkdna_kg.api.skill_memory.classroom import Classroom
+from nkdna_kg.api.skill_memory.curriculum import Curriculum
+from nkdna_kg.api.skill_memory.skill_layout import spanning
+from nkdna_kg.api.skill_memory.skill_pupils import pupil_of, pupils_of
+from nkdna_kg.api.skill_memory.skill_tables import Task
 from nkdna_kg.learn.settings import Training
 from nkdna_kg.learn.skills.memories import fitted
 from nkdna_kg.learn.skills.storing import Shown, Stored, extended, lessons_of, stored

@@ -7,10 +7,16 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 import polars as pl
 
-from nkdna_kg.api.chosen_rows import Choice, Chooser
-from nkdna_kg.api.lost_values import LostValues, named_by_experts, spelled_out, spells_out, without
+from nkdna_kg.api.erasing.chosen_rows import Choice, Chooser
+from nkdna_kg.api.erasing.lost_values import (
+    LostValues,
+    named_by_experts,
+    spelled_out,
+    spells_out,
+    without,
+)
+from nkdna_kg.api.hub.uniting import stands_in_for
 from nkdna_kg.api.recording import Draft
-from nkdna_kg.api.uniting import stands_in_for
 from nkdna_kg.model.errors import InputError, listed
 from nkdna_kg.model.experience import Batch, Experience, Mask
 from nkdna_kg.model.knowledge import Knowledge

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from nkdna_kg.api.remote_entities import entities_at
+from nkdna_kg.api.engines.remote_entities import entities_at
 from nkdna_kg.exchange.endpoints.client import Endpoint
 from nkdna_kg.exchange.endpoints.fetching import Fetcher
 from nkdna_kg.exchange.endpoints.ledger import Entry, read_ledger

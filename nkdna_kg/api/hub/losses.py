@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from nkdna_kg.api.uniting import PART_OF, Reader, stands_in_for
+from nkdna_kg.api.hub.uniting import PART_OF, Reader, stands_in_for
 from nkdna_kg.extract.extracted import definitions_of, expert_lines
 from nkdna_kg.learn.repeats import SETTLES
 from nkdna_kg.learn.splits import event_hashes

@@ -3,10 +3,10 @@
 from dataclasses import dataclass, replace
 from functools import partial
 
-from nkdna_kg.api.arrivals import Arrival, Entry, landed, result_of, stands_for
-from nkdna_kg.api.repairing import Repair, heads_ever
-from nkdna_kg.api.sites import Site
-from nkdna_kg.api.transfers import Scope, carry, connected, known_from, note_rows_left, reported
+from nkdna_kg.api.hub.arrivals import Arrival, Entry, landed, result_of, stands_for
+from nkdna_kg.api.hub.repairing import Repair, heads_ever
+from nkdna_kg.api.hub.sites import Site
+from nkdna_kg.api.hub.transfers import Scope, carry, connected, known_from, note_rows_left, reported
 from nkdna_kg.exchange.offers import Offer, Remote
 from nkdna_kg.exchange.remotes import PathLike
 from nkdna_kg.model.conflicts import Preference, Referee
@@ -193,7 +193,7 @@ class _Puller:
             parents = [*filter(None, [base.head(name)]), version.hash]
             entry = replace(entry, lineage=succeeding(entry.packed()[0], parents, [version]))
             return arrival.with_rows(base, entry)
-        from nkdna_kg.api.merging import merged_entry
+        from nkdna_kg.api.hub.merging import merged_entry
 
         fetch = partial(self._earlier, base, arrival)
         merged = merged_entry(base, entry, partial(arrival.rows, base), referee, fetch)

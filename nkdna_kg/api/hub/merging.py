@@ -3,8 +3,8 @@
 from collections.abc import Callable
 from dataclasses import replace
 
-from nkdna_kg.api.merged_domain import merged_domain
-from nkdna_kg.api.uniting import Reader
+from nkdna_kg.api.hub.merged_domain import merged_domain
+from nkdna_kg.api.hub.uniting import Reader
 from nkdna_kg.model.conflicts import Referee
 from nkdna_kg.model.errors import ConflictError, InputError
 from nkdna_kg.model.notes import note

@@ -7,7 +7,7 @@ from functools import partial
 
 import numpy as np
 
-from nkdna_kg.api.uniting import Reader
+from nkdna_kg.api.hub.uniting import Reader
 from nkdna_kg.learn.scores import prediction_scores
 from nkdna_kg.learn.splits import row_hashes
 from nkdna_kg.model.derivation import Derivation

@@ -5,7 +5,7 @@ from contextlib import suppress
 from functools import cache, partial
 from typing import TypeVar
 
-from nkdna_kg.api.sites import Site
+from nkdna_kg.api.hub.sites import Site
 from nkdna_kg.exchange.offers import Remote
 from nkdna_kg.model.errors import InputError, StoreError
 from nkdna_kg.model.notes import note

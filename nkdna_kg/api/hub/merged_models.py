@@ -4,8 +4,8 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
-from nkdna_kg.api.contest import held_out_verdict
-from nkdna_kg.api.uniting import Reader
+from nkdna_kg.api.hub.contest import held_out_verdict
+from nkdna_kg.api.hub.uniting import Reader
 from nkdna_kg.learn.widening import fitted
 from nkdna_kg.model.conflicts import Referee, Side
 from nkdna_kg.model.errors import InputError, listed

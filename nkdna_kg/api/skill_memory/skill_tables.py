@@ -9,8 +9,8 @@ from typing import Any
 
 import numpy as np
 
-from nkdna_kg.api.curriculum import Curriculum, reading_in
-from nkdna_kg.api.skill_sources import are_numbered
+from nkdna_kg.api.skill_memory.curriculum import Curriculum, reading_in
+from nkdna_kg.api.skill_memory.skill_sources import are_numbered
 from nkdna_kg.exchange.files import read_bytes
 from nkdna_kg.exchange.tables import read_table
 from nkdna_kg.learn.recording import inputs_of

@@ -1,7 +1,7 @@
 """Keeping a merge from bringing back the values that one side has forgotten."""
 
-from nkdna_kg.api.lost_values import LostValues, named_by_experts, spells_out, without
-from nkdna_kg.api.uniting import Reader
+from nkdna_kg.api.erasing.lost_values import LostValues, named_by_experts, spells_out, without
+from nkdna_kg.api.hub.uniting import Reader
 from nkdna_kg.model.knowledge import Knowledge
 from nkdna_kg.store.rows import to_frame
 

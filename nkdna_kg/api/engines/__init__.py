@@ -1,0 +1,1 @@
+"""Work on other engines: a Ray cluster, and other SPARQL servers."""

@@ -1,0 +1,1 @@
+"""Forgetting domains and rows for good."""

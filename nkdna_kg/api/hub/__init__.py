@@ -1,0 +1,1 @@
+"""Working with others: push, pull, merging, search and evolve."""

@@ -1,0 +1,1 @@
+"""Teaching and recalling skills, and the missions that run them."""
