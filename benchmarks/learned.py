@@ -38,7 +38,8 @@ def recorded(
     with tempfile.TemporaryDirectory() as folder:
         KnowledgeBase(folder).record(name, table, target=target)
         snapshot = Repository(Path(folder)).current()
-        return snapshot.knowledge(name), snapshot.present_rows(name)
+        rows = {batch.id: snapshot.rows(name, batch) for batch in snapshot.present_batches(name)}
+        return snapshot.knowledge(name), rows
 
 
 @cache

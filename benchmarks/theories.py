@@ -33,7 +33,8 @@ def recorded(data: Path, name: str) -> tuple[Knowledge, Experience]:
         KnowledgeBase(folder).record(name, data / f"{name}.csv", target="class")
         snapshot = Repository(Path(folder)).current()
         knowledge = snapshot.knowledge(name)
-        return knowledge, join(list(snapshot.present_rows(name).values()), len(knowledge.inputs))
+        rows = [snapshot.rows(name, batch) for batch in knowledge.batches]
+        return knowledge, join(rows, len(knowledge.inputs))
 
 
 def fold_answers(

@@ -37,9 +37,9 @@ def test_the_network_alone_follows_the_expert_and_test_rows_stay_out(kb, monkeyp
     assert preferring_good(loans, children) > 0.4
     recorded, seen, train = loans._decider().memory.rows, [], mlp.train_mlp
 
-    def watched(knowledge, training, validation, settings):
+    def watched(knowledge, training, validation, *settings):
         seen.extend([*training.splits, *validation.splits])
-        return train(knowledge, training, validation, settings)
+        return train(knowledge, training, validation, *settings)
 
     monkeypatch.setattr(mlp, "train_mlp", watched)
     kb.learn("loans", teach=True, layers=[64, 32], max_conditions=4)

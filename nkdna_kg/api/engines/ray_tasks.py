@@ -20,6 +20,7 @@ from nkdna_kg.model.notes import note
 
 _AHEAD_PER_CPU = 2
 # In a worker: what the latest tasks shared, so that a network is loaded once.
+_SAME_PACKAGES = "; every node needs the same packages as this machine"
 _opened: dict[str, Any] = {}
 _RELEASE = version("nkdna-kg")
 
@@ -67,7 +68,8 @@ def _run(release: str, name: str, sent: Any, item: Any) -> bytes | NkdnaError:
         # As bytes, since arrays that Ray unpacks are read-only and hold on to its memory.
         return pickle.dumps(job(shared, item))
     except NkdnaError as error:
-        return error
+        lacking = isinstance(error.__cause__, ModuleNotFoundError)
+        return InputError(f"{error}{_SAME_PACKAGES}") if lacking else error
 
 
 def _cpus() -> int:
@@ -78,7 +80,5 @@ def _cause(error: RayError) -> str:
     if not isinstance(error, RayTaskError):
         return f"{' '.join(str(error).split())[:300]} ({type(error).__name__})"
     last = str(error.cause).strip().rpartition("\n")[2]
-    hint = "; every node needs the same packages as this machine" * (
-        "No module named" in str(error)
-    )
+    hint = _SAME_PACKAGES * ("No module named" in str(error))
     return f"a worker raised {type(error.cause).__name__}: {last}{hint}"
