@@ -1,6 +1,6 @@
 """How versions stand to each other, and which earlier ones are held with their content."""
 
-from collections.abc import Container, Iterator, Sequence
+from collections.abc import Callable, Container, Iterator, Sequence
 from dataclasses import replace
 from functools import lru_cache
 from typing import Literal, TypeAlias
@@ -70,8 +70,12 @@ def is_copy_of(contents: Contents, ours: Version, theirs: Version) -> bool:
 @lru_cache(maxsize=8)
 def outline(objects: Objects, version: Version) -> Knowledge:
     """A domain whose large tensors are empty, and so need not be fetched."""
+    return outline_from(objects.get, version)
+
+
+def outline_from(get: Callable[[str], bytes], version: Version) -> Knowledge:
     try:
-        triples, _ = stored(version, objects.get)
+        triples, _ = stored(version, get)
     except SyntaxError as error:
         raise StoreError(f"the version {version.hash[:12]} is damaged: {error}") from None
     return decode(Source(triples, lambda _: b""), NamedNode(domain_iri(version.name)))

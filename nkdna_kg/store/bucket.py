@@ -99,6 +99,9 @@ class Bucket(Folder):
     def flush_removals(self, keys: Iterable[str]) -> None:
         """A deletion that the server has confirmed lasts."""
 
+    def flush_names(self, keys: Iterable[str]) -> None:
+        """What the server shows, lasts."""
+
     def _check_conditions(self) -> None:
         if self._honours_conditions:
             return

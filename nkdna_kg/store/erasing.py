@@ -106,6 +106,7 @@ def erase(
             old.ended | new.ended,
             {**old.batches, **new.batches},
             old.telling | new.telling,
+            old.rests | new.rests,
         )
         after = replace(before, keys={**before.keys, key: gone})
         erased = {name for each in after.keys.values() for name in each.versions}
@@ -138,7 +139,9 @@ def finish(repository: Repository) -> bool:
         return False
     side_by_side(folder.remove, files)
     folder.flush_removals(files)
-    folder.remove(Objects(folder, AREA).key(str(forgotten.erasing)))
+    # A list that came back would doom files that later commits have made again.
+    folder.remove(listed := Objects(folder, AREA).key(str(forgotten.erasing)))
+    folder.flush_removals([listed])
     return True
 
 

@@ -24,6 +24,8 @@ class Folder:
     def __init__(self, root: Path) -> None:
         self.root: Location = root
         self._prefix = f"{root.absolute()}{os.sep}"
+        # The files that this object has named and flushed since the last `flush_names`.
+        self._flushed: set[str] = set()
 
     def exists(self, key: str) -> bool:
         # Runs before every decision, where pathlib and obstore take many times as long.
@@ -65,13 +67,17 @@ class Folder:
                 _flush(root / staged, os.O_RDWR)
                 try:
                     obstore.rename(LocalStore(root), staged, key, overwrite=overwrite)
+                    written = True
                 except (AlreadyExistsError, FileExistsError):
-                    return False
+                    written = False
             finally:
                 with suppress(OSError):
                     (root / staged).unlink()
-            self._flush_folders(key, *(new.parent for new in made))
-        return True
+        advice = "; `nkdna log` will show whether the commit arrived" * key.startswith("log/")
+        with self._failures(f"write {key}", advice=advice):
+            self._flush_folders([key], *(new.parent for new in made))
+        self._flushed.add(key)
+        return written
 
     def move(self, key: str, to: str) -> None:
         """Give a file another name, in place of any file that has it."""
@@ -79,7 +85,8 @@ class Folder:
         with self._failures(f"move {key}"):
             target.parent.mkdir(parents=True, exist_ok=True)
             Path(self._prefix + key).replace(target)
-            self._flush_folders(to)
+            self._flush_folders([to])
+        self._flushed.add(to)
 
     def remove(self, key: str) -> None:
         """A file that is absent is no fault."""
@@ -90,24 +97,33 @@ class Folder:
         """So that no loss of power brings these files back."""
         for key in {key.rpartition("/")[0]: key for key in keys}.values():
             with self._failures(f"remove {key}"), suppress(FileNotFoundError):
-                self._flush_folders(key)
+                self._flush_folders([key])
+
+    def flush_names(self, keys: Iterable[str]) -> None:
+        """Of files that are here. A writer that died may have left one named, but not flushed."""
+        flushed, self._flushed = self._flushed, set()
+        with self._failures("flush the files"):
+            self._flush_folders(key for key in keys if key not in flushed and self.exists(key))
 
     def damaged(self, key: str, fault: str) -> StoreError:
         return StoreError(f"the knowledge base {self.root} is damaged: {key} {fault}")
 
-    def _flush_folders(self, key: str, *more: Path) -> None:
+    def _flush_folders(self, keys: Iterable[str], *more: Path) -> None:
         if os.name == "posix":
-            for folder in (*(Path(self._prefix, parent) for parent in Path(key).parents), *more):
+            parents = dict.fromkeys(parent for key in keys for parent in Path(key).parents)
+            for folder in (*(Path(self._prefix, parent) for parent in parents), *more):
                 _flush(folder, os.O_RDONLY)
 
     @contextmanager
-    def _failures(self, action: str, other: type[Exception] = OSError) -> Iterator[None]:
+    def _failures(
+        self, action: str, other: type[Exception] = OSError, advice: str = ""
+    ) -> Iterator[None]:
         try:
             yield
         except (OSError, other) as error:
             cause = getattr(error, "strerror", None) or str(error).partition("\n")[0]
             raise StoreError(
-                f"cannot {action} in the knowledge base {self.root}: {cause}"
+                f"cannot {action} in the knowledge base {self.root}: {cause}{advice}"
             ) from None
 
 

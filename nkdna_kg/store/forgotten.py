@@ -1,12 +1,14 @@
 """What has been forgotten here, by ids and hashes alone, so that nothing brings it back."""
 
 import json
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Set
 from dataclasses import dataclass, field
 from functools import cached_property
 
 from nkdna_kg.model.errors import InputError, StoreError
+from nkdna_kg.model.experience import Batch
 from nkdna_kg.model.knowledge import Knowledge
+from nkdna_kg.model.remainders import Rest, rests_in
 from nkdna_kg.store.folder import Folder
 from nkdna_kg.store.log import Head
 from nkdna_kg.store.objects import Objects, canonical_json
@@ -26,6 +28,8 @@ class Gone:
     `versions` have lost their content, and nothing may follow from those that are `ended`.
     `batches` gives each forgotten one's heir, which has the rows that stayed, if any did.
     A version that names one of the `telling` batches has values of the forgotten rows.
+    `rests` has the places of the rows that went, each as `KIN DETAIL`: see `Rest.detail`. KIN is a
+    batch whose rows they are, and is empty where they went only along with a history.
     """
 
     number: int = 0
@@ -34,6 +38,7 @@ class Gone:
     ended: frozenset[str] = frozenset()
     batches: Mapping[str, str | None] = field(default_factory=dict)
     telling: frozenset[str] = frozenset()
+    rests: frozenset[str] = frozenset()
 
     def heir_of(self, batch: str) -> str | None:
         """The batch itself, unless it is forgotten."""
@@ -58,6 +63,30 @@ class Forgotten:
     def batches(self) -> frozenset[str]:
         return frozenset(batch for gone in self.keys.values() for batch in gone.batches)
 
+    @cached_property
+    def _rests(self) -> Mapping[str, list[tuple[Rest, bool]]]:
+        """By kin or root, each with whether its rows were chosen."""
+        found: dict[str, list[tuple[Rest, bool]]] = {}
+        for text in (text for gone in self.keys.values() for text in gone.rests):
+            kin, _, detail = text.partition(" ")
+            for rest in rests_in([detail]):
+                found.setdefault(kin or rest.root, []).append((rest, bool(kin)))
+        return found
+
+    def rests_of(self, batch: Batch) -> list[Rest]:
+        """What it has to lack. One that went whole with a history is only withheld."""
+        found = self._rests.get(Rest.of(batch).root, ())
+        return [x for x, chosen in found if chosen or x.left or batch.id not in self.batches]
+
+    def chosen_from(self, kin: Set[str]) -> list[Rest]:
+        return [rest for name in kin for rest, chosen in self._rests.get(name, ()) if chosen]
+
+    def unplaced_heirs(self) -> set[str | None]:
+        """Those of forgets that left no record of the rows' places."""
+        placed = {rest.id for found in self._rests.values() for rest, _ in found}
+        every = ((gone, heir) for gone in self.keys.values() for heir in gone.batches.values())
+        return {gone.heir_of(heir) for gone, heir in every if heir and heir not in placed}
+
     def heads(self, number: int, heads: Mapping[str, Head]) -> Mapping[str, Head]:
         """Those of commit `number`, less what has been forgotten whole since."""
         absent = {key for key, gone in self.keys.items() if number < gone.since}
@@ -78,11 +107,28 @@ class Forgotten:
         named = set(versions)
         return {name for gone in self.keys.values() for name in gone.ended & named}
 
-    def tells(self, knowledge: Knowledge, held: Iterable[str]) -> bool:
+    def tells(self, knowledge: Knowledge, held: Set[str]) -> bool:
         """Whether it has values of forgotten rows. The batches that its domain has `held` pass."""
         named = ({batch.id for batch in knowledge.batches} & self.batches).difference(held)
         telling = any(gone.telling & named for gone in self.keys.values())
+        named.update(batch.id for batch in self._outdated(knowledge, held))
         return telling or bool(named and models_holding(knowledge, named))
+
+    def had_values(self, knowledge: Knowledge, held: Iterable[str]) -> bool:
+        """As `tells`, of values that a merge can take out: it has forgotten other rows itself."""
+        roots = {Rest.of(batch).root for batch in self._outdated(knowledge, set(held))}
+        return any(gone.telling & roots for gone in self.keys.values())
+
+    @staticmethod
+    def values_error(name: str) -> ForgottenError:
+        return ForgottenError(
+            f"that version of {name} has values of rows that have been forgotten; run the same "
+            "`nkdna forget` where it comes from, and then this again"
+        )
+
+    def _outdated(self, knowledge: Knowledge, held: Set[str]) -> list[Batch]:
+        others = (b for b in knowledge.batches if self._rests and b.id not in held)
+        return [b for b in others if Rest.of(b).less(self.rests_of(b)) != Rest.of(b)]
 
     def write(self, folder: Folder) -> str:
         def listed(gone: Gone) -> dict[str, object]:

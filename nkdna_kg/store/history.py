@@ -7,6 +7,7 @@ from itertools import chain
 from nkdna_kg.model.errors import InputError
 from nkdna_kg.model.knowledge import Knowledge
 from nkdna_kg.model.notes import note
+from nkdna_kg.model.remainders import Rest, by_root
 from nkdna_kg.store.changes import Change, Drop, SetDomain, SetGraph
 from nkdna_kg.store.log import Commit, Head
 from nkdna_kg.store.marks import versions_aside
@@ -176,6 +177,10 @@ def _with_heirs(
     if not gone.number:
         return knowledge, earlier.holdings(name)
     now = {b.id: b for b in current.knowledge(name).batches} if current.head(name) else {}
-    forgotten = (batch.id for batch in knowledge.batches if batch.id in gone.batches)
-    heirs = {old: now.get(gone.heir_of(old) or "") for old in forgotten}
+    rests = by_root(b for b in now.values() if b.id not in gone.batches)
+    heirs = {
+        old.id: now.get(gone.heir_of(old.id) or "") or rests.get(Rest.of(old).root)
+        for old in knowledge.batches
+        if old.id in gone.batches
+    }
     return knowledge.with_heirs(heirs), {**earlier.holdings(name), **current.holdings(name)}

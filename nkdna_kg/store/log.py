@@ -110,6 +110,9 @@ class Log:
         if checkpoint is not None:
             entry["heads"] = _heads_json(checkpoint)
         entry["hash"] = digest(canonical_json(entry))
+        if not number % _PER_SHELF:
+            # On the same shelf, an entry is flushed along with the next.
+            self._folder.flush_names([_key(number - 1)])
         return commit if self._folder.create(_key(number), canonical_json(entry)) else None
 
     def _read(self, number: int) -> Commit:

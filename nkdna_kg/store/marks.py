@@ -35,4 +35,5 @@ class Pins:
         if version:
             self._folder.create(f"pins/{file_name(key)}", version.encode(), overwrite=True)
         elif file_name(key) in self._files:
-            self._folder.remove(f"pins/{file_name(key)}")
+            self._folder.remove(pin := f"pins/{file_name(key)}")
+            self._folder.flush_removals([pin])

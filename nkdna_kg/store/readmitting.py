@@ -22,16 +22,17 @@ def check_lineage(
 
 def check_content(
     base: Snapshot, forgotten: Forgotten, key: str, version: str | None, knowledge: Knowledge | None
-) -> None:
-    """Raises ForgottenError for a version that is erased, or has values of forgotten rows."""
+) -> bool:
+    """Raises ForgottenError for a version that is erased, or has values of forgotten rows.
+
+    Gives False for one that has such values but can be merged; its content is not to be kept.
+    """
     name, head = key.partition("/")[2], base.heads.get(key)
     if version and not (head and head.version == version):
         forgotten.check_kept(key, version)
     if knowledge is None or not forgotten.batches:
-        return
-    ours = base.knowledge(name).batches if head else ()
-    if forgotten.tells(knowledge, (batch.id for batch in ours)):
-        raise ForgottenError(
-            f"that version of {name} has values of rows that have been forgotten; run the same "
-            "`nkdna forget` where it comes from, and then this again"
-        )
+        return True
+    ours = {batch.id for batch in base.knowledge(name).batches} if head else set()
+    if forgotten.tells(knowledge, ours):
+        raise forgotten.values_error(name)
+    return not forgotten.had_values(knowledge, ours)

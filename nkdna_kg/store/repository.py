@@ -1,11 +1,13 @@
 """The one path of every write: validate, then commit."""
 
 import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from typing import ClassVar, TypeAlias, TypeVar
 
 from nkdna_kg.model.errors import ConflictError, StoreError
+from nkdna_kg.model.notes import not_repeating
 from nkdna_kg.store.changes import Change, Drop, SetDomain, SetGraph
 from nkdna_kg.store.conformance import check_write
 from nkdna_kg.store.forgotten import NOTHING, Forgotten
@@ -88,6 +90,7 @@ class Repository:
         heads = {change.key: self._write(base, change) for change in changes}
         moves = {key: head for key, head in heads.items() if record or head != base.heads.get(key)}
         taken = [c.key for c in changes if _takes_a_version(base, c, heads[c.key])]
+        self.folder.flush_names(self._relied_on(base, changes, heads))
         while moves:
             latest = self._newest()
             self._withdraw_forgotten(base, latest, changes)
@@ -156,6 +159,15 @@ class Repository:
             "run this again"
         )
 
+    def _relied_on(
+        self, base: Snapshot, changes: Sequence[Change], heads: Mapping[str, Head | None]
+    ) -> Iterator[str]:
+        for change in (each for each in changes if not isinstance(each, Drop)):
+            yield from (self.contents.objects.key(each.hash) for each in change.lineage)
+            # What is damaged can still be replaced.
+            with suppress(StoreError):
+                yield from self._new_files(base, change, heads[change.key])
+
     def _new_files(self, base: Snapshot, change: Change, head: Head | None) -> set[str]:
         if head is None or isinstance(change, Drop):
             return set()
@@ -177,12 +189,12 @@ class Repository:
     @staticmethod
     def retrying(write: Callable[[], Result]) -> Result:
         """Run a write that starts from `current()`, and again if another writer overtakes it."""
+        said: set[str] = set()
         for _ in range(_ATTEMPTS - 1):
-            try:
+            with suppress(OvertakenError), not_repeating(said):
                 return write()
-            except OvertakenError:
-                continue
-        return write()
+        with not_repeating(said):
+            return write()
 
     def _newest(self) -> Snapshot:
         # By listing the log, so that a lost entry cannot pass for its end.
