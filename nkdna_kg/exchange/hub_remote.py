@@ -11,7 +11,7 @@ from nkdna_kg.model import limits
 from nkdna_kg.model.errors import InputError
 from nkdna_kg.store.incoming import Parcel
 from nkdna_kg.store.log import Head
-from nkdna_kg.store.objects import check_format
+from nkdna_kg.store.objects import FORMAT, check_format
 from nkdna_kg.store.versions import HASH
 
 
@@ -24,6 +24,8 @@ class HubRemote:
             case {"format": found, "heads": dict() as heads}:
                 check_format(found, f"the hub {self._client.url}")
                 return {key: Head(*self._pair(head)) for key, head in heads.items()}
+            case {"format": int() as found} if found > FORMAT:
+                check_format(found, f"the hub {self._client.url}")
         raise self._client.not_a_hub()
 
     def offer(self, key: str, at: str | None, known: Sequence[str], with_rows: bool) -> Offer:
