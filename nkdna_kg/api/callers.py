@@ -72,7 +72,7 @@ def _check_rows_stay(whole: Snapshot, name: str, change: Change) -> None:
         raise ForbiddenError(f"only a token with the rows of {name} may lower its --keep-latest")
     if {batch.id for batch in new.batches}.issuperset(batch.id for batch in old.batches):
         return
-    from nkdna_kg.api.hub.losses import lost_batches
+    from nkdna_kg.api.hub.losses import lost_batches, net_loss
     from nkdna_kg.exchange.package import read_rows
 
     made = change if isinstance(change, SetDomain) else SetDomain(new)
@@ -84,8 +84,9 @@ def _check_rows_stay(whole: Snapshot, name: str, change: Change) -> None:
         return read_rows(knowledge, batch, whole.contents.batches.objects.get(holdings[batch.id]))
 
     if lost := lost_batches(whole, old, replace(made, holdings=holdings), read):
+        count, _ = net_loss(lost, made.knowledge)
         raise ForbiddenError(
-            f"that would drop or replace {counted(sum(b.size for b in lost), 'row')} of {name}, "
+            f"that would drop or replace {counted(count, 'row')} of {name}, "
             "which only a token with the right to its rows may do"
         )
 

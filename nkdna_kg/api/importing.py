@@ -23,6 +23,7 @@ from nkdna_kg.model.experience import Batch, Experience
 from nkdna_kg.model.knowledge import Knowledge
 from nkdna_kg.model.names import check_domain_name
 from nkdna_kg.model.notes import note
+from nkdna_kg.model.remainders import Rest
 from nkdna_kg.rdf.vocabulary import domain_iri
 from nkdna_kg.store.ancestry import is_copy_of, standing_of
 from nkdna_kg.store.changes import Merged, SetDomain, SetGraph
@@ -175,10 +176,12 @@ def bundle_changes(
         raise InputError("the file holds the same domain or graph twice")
     if forgotten.keys:
         entries = [_screened(base, forgotten, entry, overwrite) for entry in entries]
+    files = entries
     if not overwrite:
         referee = Referee(prefer)
-        entries = [_without_loss(base, entry, referee) for entry in entries]
+        entries = [_without_loss(base, entry, referee, forgotten) for entry in entries]
         referee.finish("--as NAME keeps both, and --replace takes the file's whole")
+    entries = [_with_remainders(base, forgotten, *two) for two in zip(entries, files, strict=True)]
     entries = [_with_our_rows(base, x) if isinstance(x, SetDomain) else x for x in entries]
     return [replace(entry, taken=bool(entry.lineage)) for entry in entries]
 
@@ -201,6 +204,24 @@ def _screened(
     return replace(entry, rows=rows)
 
 
+def _with_remainders(
+    base: Snapshot, forgotten: Forgotten, change: SetDomain | SetGraph, entry: SetDomain | SetGraph
+) -> SetDomain | SetGraph:
+    """With the rows that are left of batches after forgets, and with none that went here."""
+    if not (isinstance(change, SetDomain) and isinstance(entry, SetDomain)):
+        return change
+    knowledge, name = change.knowledge, change.knowledge.name
+    if not (forgotten.keys or any(Rest.of(batch).gone for batch in knowledge.batches)):
+        return change
+    from nkdna_kg.api.hub.merged_remainders import check_kept_out, missing_rows
+
+    read = partial(_rows_of, base, entry)
+    check_kept_out(forgotten, base.knowledge(name) if base.head(name) else None, knowledge, read)
+    return replace(
+        change, rows={**missing_rows(knowledge, base.holdings(name), read), **change.rows}
+    )
+
+
 def _renamed(bundle: Bundle, name: str) -> Bundle:
     """The file's domain under another name, and the user's triples about it likewise."""
     check_domain_name(name)
@@ -221,7 +242,7 @@ def _renamed(bundle: Bundle, name: str) -> Bundle:
 
 
 def _without_loss(
-    base: Snapshot, entry: SetDomain | SetGraph, referee: Referee
+    base: Snapshot, entry: SetDomain | SetGraph, referee: Referee, forgotten: Forgotten
 ) -> SetDomain | SetGraph:
     """The entry if it has seen what is here, what is here if that has seen it, or else both."""
     if entry.key not in base.heads:
@@ -239,7 +260,7 @@ def _without_loss(
             f"{other}--replace makes the file's the current version"
         )
     if entry.lineage[0].hash not in ours:
-        return _merged(base, entry, referee)
+        return _merged(base, entry, referee, forgotten)
     note(f"The {what} is newer here than in the file, and stays; --replace goes back to the file.")
     if isinstance(entry, SetGraph):
         return SetGraph(entry.iri, base.user_graph(entry.iri))
@@ -247,7 +268,9 @@ def _without_loss(
     return _counted_once(base, here, entry)
 
 
-def _merged(base: Snapshot, entry: SetDomain | SetGraph, referee: Referee) -> SetDomain | SetGraph:
+def _merged(
+    base: Snapshot, entry: SetDomain | SetGraph, referee: Referee, forgotten: Forgotten
+) -> SetDomain | SetGraph:
     """The file's content is kept too, since the next merge with its author starts from that."""
     from nkdna_kg.api.hub.merging import merged_entry
 
@@ -255,8 +278,9 @@ def _merged(base: Snapshot, entry: SetDomain | SetGraph, referee: Referee) -> Se
         theirs: SetDomain | SetGraph = replace(entry, merged=Merged(entry.packed()[1]))
         return merged_entry(base, theirs, lambda *_: None, referee) or entry
     as_sent = SetDomain(replace(entry.knowledge, name=entry.lineage[0].name))
-    theirs = replace(entry, merged=Merged(as_sent.packed()[1]))
-    merged = merged_entry(base, theirs, partial(_rows_of, base, entry), referee)
+    is_clean = check_content(base, forgotten, entry.key, None, entry.knowledge)
+    theirs = replace(entry, merged=Merged(as_sent.packed()[1] if is_clean else {}))
+    merged = merged_entry(base, theirs, partial(_rows_of, base, entry), referee, None, forgotten)
     if not isinstance(merged, SetDomain):
         return entry
     from nkdna_kg.api.hub.uniting import note_repeats
@@ -272,6 +296,17 @@ def _rows_of(
     base: Snapshot, entry: SetDomain, knowledge: Knowledge, batch: Batch
 ) -> Experience | None:
     """Those that are here, or else the file's, in the variables of `knowledge`."""
+    if (rows := _own_rows(base, entry, knowledge, batch)) or not Rest.of(batch).gone:
+        return rows
+    from nkdna_kg.api.hub.merged_remainders import cut_rows
+
+    ours = [base.knowledge(knowledge.name)] if base.head(knowledge.name) else []
+    return cut_rows(knowledge, batch, [*ours, entry.knowledge], partial(_own_rows, base, entry))
+
+
+def _own_rows(
+    base: Snapshot, entry: SetDomain, knowledge: Knowledge, batch: Batch
+) -> Experience | None:
     from nkdna_kg.api.hub.uniting import held_as
     from nkdna_kg.runtime.table import Table
     from nkdna_kg.store.rows import from_table, to_frame

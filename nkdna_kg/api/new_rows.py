@@ -83,7 +83,10 @@ class NewRows:
             note(f"The rows of {file} are already recorded in {knowledge.name}; none were added.")
             return
         if verdict.repeats and not knowledge.sequential:
-            note(f"{verdict.repeats:,} rows of {file} repeat earlier ones, and count again.")
+            note(
+                f"{verdict.repeats:,} rows of {file} repeat earlier ones, and count again; if that "
+                f"is a mistake, `nkdna revert {knowledge.name}` takes the whole table back."
+            )
         edges = pairwise(accumulate(map(len, parts), initial=0))
         for rows, (start, end) in zip(parts, edges, strict=True):
             splits = verdict.splits[start:end]

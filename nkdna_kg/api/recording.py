@@ -38,6 +38,7 @@ from nkdna_kg.model.names import check_domain_name
 from nkdna_kg.model.notes import note
 from nkdna_kg.model.printing import statement_text
 from nkdna_kg.model.reading import Reading, Recording
+from nkdna_kg.model.remainders import reissued
 from nkdna_kg.model.rules import Function
 from nkdna_kg.runtime.table import Table
 from nkdna_kg.store.log import now
@@ -232,7 +233,7 @@ def _restated(base: Snapshot, known: Knowledge, request: Request, *, changeable:
         return Draft(knowledge, rows)
     # Stored rows never change, so rows that now read otherwise are stored under new ids.
     ids = {key: secrets.token_hex(8) for key in rows}
-    batches = tuple(replace(b, id=ids.get(b.id, b.id)) for b in knowledge.batches)
+    batches = tuple(reissued(b, ids[b.id], b.size) if b.id in ids else b for b in knowledge.batches)
     if (source := knowledge.source) and source.batch in ids:
         knowledge = replace(knowledge, source=replace(source, batch=ids[source.batch]))
     return Draft(replace(knowledge, batches=batches), {ids[key]: rows[key] for key in rows})

@@ -7,6 +7,7 @@ from nkdna_kg.api.recording import Draft, with_batches
 from nkdna_kg.model.errors import InputError
 from nkdna_kg.model.experience import Batch
 from nkdna_kg.model.notes import status
+from nkdna_kg.model.remainders import reissued
 
 
 def keeping(draft: Draft, latest: int | None = None) -> Draft:
@@ -28,7 +29,7 @@ def keeping(draft: Draft, latest: int | None = None) -> Draft:
             batches.insert(0, batch)
         elif room > 0 and batch.id in rows:
             # Stored rows never change, so what is left of a batch is a new one.
-            batches.insert(0, replace(batch, id=secrets.token_hex(8), size=room))
+            batches.insert(0, reissued(batch, secrets.token_hex(8), room))
             rows[batches[0].id] = rows[batch.id].take(slice(-room, None))
         room -= batch.size
     kept = {batch.id: rows[batch.id] for batch in batches if batch.id in rows}

@@ -1,18 +1,40 @@
 """Notes for the user. They go through logging, so a program can silence or collect them."""
 
 import logging
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 
 LOGGER = logging.getLogger("nkdna_kg")
+# What the earlier attempts at a write have said, and what all of them have.
+_SAID: ContextVar[tuple[frozenset[str], set[str]] | None] = ContextVar("said", default=None)
 
 
 def note(message: str) -> None:
     """Something that was done to the user's data, or left undone, that they should know."""
-    LOGGER.warning(message)
+    _say(logging.WARNING, message)
 
 
 def status(message: str) -> None:
     """What is going on; shown by the command line, and not in Python unless asked for."""
-    LOGGER.info(message)
+    _say(logging.INFO, message)
+
+
+@contextmanager
+def not_repeating(said: set[str]) -> Iterator[None]:
+    """Leaves out the messages that are in `said` already, and adds the others to it."""
+    token = _SAID.set((frozenset(said), said))
+    try:
+        yield
+    finally:
+        _SAID.reset(token)
+
+
+def _say(level: int, message: str) -> None:
+    before, said = _SAID.get() or (frozenset(), set())
+    if message not in before:
+        said.add(message)
+        LOGGER.log(level, message)
 
 
 def counted(count: int, thing: str) -> str:

@@ -79,7 +79,7 @@ def test_a_push_drops_rows_only_if_asked(pair, folder, drop, left, caplog):
     a.push(folder, **WITH)
     assert "this push has started one" in caplog.text
     drop(a)
-    with pytest.raises(ConflictError, match=r"would drop or replace.*--drop-rows"):
+    with pytest.raises(ConflictError, match=r"(would drop or replace|still has).*--drop-rows"):
         a.push(folder, **WITH)
     assert content(KnowledgeBase(folder))[0] == 301
     a.push(folder, drop_rows=True, **WITH)

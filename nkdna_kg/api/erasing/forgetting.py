@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 from nkdna_kg.api.asserting import review_sources
 from nkdna_kg.api.erasing.chosen_rows import Choice
-from nkdna_kg.api.erasing.forgetting_rows import Removal
+from nkdna_kg.api.erasing.forgetting_rows import Removal, rests_after
 from nkdna_kg.api.hub.uniting import stands_in_for
 from nkdna_kg.model.errors import InputError, StoreError, unknown_name
 from nkdna_kg.model.forgetting import Forgetting
@@ -118,7 +118,8 @@ class _Planner:
         head, name = self._head(), self.name
         erased = {version.hash for version in self._past.own(self._key)} - {head}
         erased -= self._repository.forgotten().of(self._key).versions
-        sizes = {b.id: b.size for each in self._versions().values() for b in each.batches}
+        every = {b.id: b for each in self._versions().values() for b in each.batches}
+        sizes = {key: batch.size for key, batch in every.items()}
         change: Change
         if self._is_domain:
             change = SetDomain(self._base.knowledge(name), stored_as=head)
@@ -138,6 +139,9 @@ class _Planner:
             stays=(f"the current version of {name}", _ELSEWHERE),
         )
         gone = Gone(versions=frozenset(erased), batches=dict.fromkeys(dropped))
+        if isinstance(change, SetDomain):
+            rests = rests_after(map(every.__getitem__, dropped & every.keys()), change.knowledge)
+            gone = replace(gone, rests=frozenset(f" {rest.detail}" for rest in rests))
         erasure = Erasure(self._key, gone, rows=frozenset(x for _, x in stored if x not in held))
         return _Plan(told, erasure, f"forget the history of {name}", lambda: change)
 

@@ -1,6 +1,6 @@
 """A domain without some of its rows, and the versions that have to go with them."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 
@@ -21,15 +21,22 @@ from nkdna_kg.model.errors import InputError, listed
 from nkdna_kg.model.experience import Batch, Experience, Mask
 from nkdna_kg.model.knowledge import Knowledge
 from nkdna_kg.model.notes import counted
+from nkdna_kg.model.remainders import FROM, REST_OF, Rest, by_root, kin_of
 from nkdna_kg.runtime.table import Table
 from nkdna_kg.store.forgotten import Gone
-from nkdna_kg.store.objects import digest
 from nkdna_kg.store.privacy import models_holding
 from nkdna_kg.store.rows import from_table, parquet_of, table_of
 from nkdna_kg.store.snapshot import Snapshot
 
 # Details that say where a batch came from, and nothing of its rows.
-_SILENT = ("same=", "settles=", "source=", "part-of=")
+_SILENT = ("same=", "settles=", "source=", "part-of=", FROM, REST_OF)
+
+
+def rests_after(erased: Iterable[Batch], knowledge: Knowledge) -> Iterator[Rest]:
+    """For each batch, what a version still has of the recording that it is from."""
+    now = by_root(knowledge.batches)
+    for rest in map(Rest.of, erased):
+        yield Rest.of(now[rest.root]) if rest.root in now else rest.without(True)
 
 
 @dataclass
@@ -110,8 +117,21 @@ class Removal:
         heirs = {old: heir.id if heir else None for old, heir in self.heirs.items()}
         batches = dict.fromkeys(twins - self._batches.keys()) | heirs
         has_values = any(map(self._has_values, self.versions.values()))
-        telling = frozenset(batches if has_values else ())
-        return Gone(versions=frozenset(erased), batches=batches, telling=telling)
+        went = {b.id: b for k in self.versions.values() for b in k.batches if b.id in self.heirs}
+        roots = by_root(went.values())
+        telling = frozenset([*batches, *roots] if has_values else ())
+        chosen = [batch for batch in self._batches.values() if batch.id in self.heirs]
+        rests = {
+            *(f" {rest.detail}" for rest in rests_after(went.values(), self.knowledge)),
+            *(
+                f"{kin} {rest.detail}"
+                for batch, rest in zip(chosen, rests_after(chosen, self.knowledge), strict=True)
+                for kin in kin_of(batch)
+            ),
+        }
+        return Gone(
+            versions=frozenset(erased), batches=batches, telling=telling, rests=frozenset(rests)
+        )
 
     def write_holdings(self) -> dict[str, str]:
         """Stores the batches that are written again, one at a time."""
@@ -134,11 +154,8 @@ class Removal:
         self.rows += int(chosen.sum())
         self.heirs[batch.id] = None
         if not chosen.all():
-            # Copies that forget the same rows get the same batch, and so can be merged.
-            name = digest(batch.id.encode() + np.packbits(chosen).tobytes())[:16]
-            details = frozenset(x for x in batch.details if not x.startswith(_SILENT[0]))
             self._kept[batch.id] = ~chosen
-            self.heirs[batch.id] = Batch(name, int((~chosen).sum()), batch.recorded_at, details)
+            self.heirs[batch.id] = Rest.of(batch).without(chosen).batch(batch)
 
     def _settle_values(self, keep_values: bool) -> None:
         knowledge, lost = self.knowledge, self._lost

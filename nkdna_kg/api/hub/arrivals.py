@@ -6,22 +6,31 @@ from functools import partial
 from typing import Literal, TypeAlias
 
 from nkdna_kg.api.asserting import review_sources
-from nkdna_kg.api.hub.losses import lost_batches, removed_lines
+from nkdna_kg.api.hub.losses import forgotten_rows_error, lost_batches, net_loss, removed_lines
 from nkdna_kg.api.hub.uniting import holdings_for, note_repeats, without_doubles
 from nkdna_kg.exchange.offers import Landed, Offer
 from nkdna_kg.exchange.package import read_content, read_rows
-from nkdna_kg.model.errors import ConflictError, InputError, ValidationError, located
+from nkdna_kg.model.conflicts import MergeConflictError
+from nkdna_kg.model.errors import (
+    ConflictError,
+    InputError,
+    NkdnaError,
+    StoreError,
+    ValidationError,
+    located,
+)
 from nkdna_kg.model.experience import Batch, Experience
 from nkdna_kg.model.integrity import check_experience
 from nkdna_kg.model.knowledge import Knowledge
 from nkdna_kg.model.notes import counted
+from nkdna_kg.model.remainders import Rest
 from nkdna_kg.store.ancestry import Standing, outline, walk
 from nkdna_kg.store.changes import Merged, SetDomain, SetGraph
 from nkdna_kg.store.forgotten import ForgottenError
 from nkdna_kg.store.incoming import Incoming, hash_in, rows_name, side_by_side
 from nkdna_kg.store.privacy import covers
 from nkdna_kg.store.readmitting import check_content, check_lineage
-from nkdna_kg.store.repository import Repository
+from nkdna_kg.store.repository import OvertakenError, Repository
 from nkdna_kg.store.snapshot import Snapshot
 from nkdna_kg.store.versions import Version, known_hashes, succeeding
 
@@ -30,6 +39,10 @@ Verb: TypeAlias = Literal["push", "pull"]
 # Gives an object that is at hand, by its hash, or None.
 Nearby: TypeAlias = Callable[[str], bytes | None]
 _LINES_SHOWN = 20
+
+
+class UnfinishedError(ConflictError):
+    """A refusal after which what has arrived is still of use."""
 
 
 class Arrival:
@@ -55,6 +68,8 @@ class Arrival:
         self._waiting = self._incoming.labels()
         self._entries: dict[str, Entry] = {}
         self._checked: set[str] = set()
+        # The version on offer has forgotten values, and so serves only for a merge.
+        self._is_passing = False
         self._name = key.partition("/")[2]
         # Rows that the current version does without, such as those recorded after a pinned one.
         self.former: Mapping[str, str] = {}
@@ -92,6 +107,16 @@ class Arrival:
 
     def rows(self, base: Snapshot, knowledge: Knowledge, batch: Batch) -> Experience | None:
         """Those that are here, or else those that came, in the variables of `knowledge`."""
+        if (rows := self._own_rows(base, knowledge, batch)) or not Rest.of(batch).gone:
+            return rows
+        from nkdna_kg.api.hub.merged_remainders import cut_rows
+
+        sources = [self._outline(base)] if self.key in base.heads else []
+        if isinstance(offered := self._entries.get(self.offer.version.hash), SetDomain):
+            sources.append(offered.knowledge)
+        return cut_rows(knowledge, batch, sources, partial(self._own_rows, base))
+
+    def _own_rows(self, base: Snapshot, knowledge: Knowledge, batch: Batch) -> Experience | None:
         if name := holdings_for([batch], self._held(base)).get(batch.id):
             return read_rows(knowledge, batch, self._contents.batches.objects.get(name))
         label = self._rows_label(batch)
@@ -133,7 +158,14 @@ class Arrival:
             before = entry.lineage if entry.stored_as else entry.lineage[1:]
             entry = replace(entry, knowledge=single, stored_as=None)
             entry = replace(entry, lineage=succeeding(entry.packed()[0], parents, before))
-        return replace(entry, holdings=holdings_for(single.batches, {**held, **came}))
+        holdings = holdings_for(single.batches, {**held, **came})
+        if self._forgotten.keys or any(Rest.of(batch).gone for batch in single.batches):
+            from nkdna_kg.api.hub.merged_remainders import check_kept_out, missing_rows
+
+            before = self._outline(base) if self.key in base.heads else None
+            check_kept_out(self._forgotten, before, single, read)
+            entry = replace(entry, rows={**missing_rows(single, holdings, read), **entry.rows})
+        return replace(entry, holdings=holdings)
 
     def losses(self, base: Snapshot, entry: Entry | None) -> tuple[list[Batch], list[str]]:
         """The batches and the experts' lines of the current version that `entry` lacks."""
@@ -147,7 +179,8 @@ class Arrival:
         """Move into the store what has been validated, ahead of the commit that makes it count."""
         rows = set((entry.holdings or {}).values()) if isinstance(entry, SetDomain) else set()
         valid = [version for version in self._with_content if version.hash in self._entries]
-        needed = rows.union(*((version.triples, *version.tensors) for version in valid))
+        kept = valid[1:] if self._is_passing and not entry.stored_as else valid
+        needed = rows.union(*((version.triples, *version.tensors) for version in kept))
         labels = [label for label in self._labels() if hash_in(label) in needed]
         self._incoming.admit(labels)
         self._incoming.discard(set(self._labels()).difference(labels))
@@ -167,7 +200,11 @@ class Arrival:
         for name, entry in list(self._entries.items()):
             knowledge = entry.knowledge if isinstance(entry, SetDomain) else None
             try:
-                check_content(base, self._forgotten, self.key, name, knowledge)
+                is_clean = check_content(base, self._forgotten, self.key, name, knowledge)
+                if name == self.offer.version.hash:
+                    self._is_passing = not is_clean
+                elif not is_clean:
+                    del self._entries[name]
             except ForgottenError:
                 del self._entries[name]
                 if name == self.offer.version.hash:
@@ -205,7 +242,7 @@ class Arrival:
         if name in self._waiting:
             return self._arrived(self._waiting[name])
         if not self._is_stored(base, name):
-            raise ConflictError(f"a part of {self._name} has not arrived; run this again")
+            raise UnfinishedError(f"a part of {self._name} has not arrived; run this again")
         return self._nearby(name) or self._contents.objects.get(name)
 
     def _check_history(self, base: Snapshot) -> None:
@@ -274,9 +311,12 @@ def landed(
 
     try:
         return repository.retrying(write)
-    except InputError:
-        for arrival in arrivals:
-            arrival.discard()
+    except NkdnaError as error:
+        # What waits for a conflict to be settled could hold rows that have been forgotten.
+        waits = isinstance(error, MergeConflictError) and not repository.forgotten().keys
+        if not (waits or isinstance(error, StoreError | OvertakenError | UnfinishedError)):
+            for arrival in arrivals:
+                arrival.discard()
         raise
 
 
@@ -311,8 +351,13 @@ def _told(
     (lost, lines), name = arrival.losses(base, entry), arrival.key.partition("/")[2]
     if verb == "pull":
         lost, lines = [batch for batch in lost if batch.id in base.holdings(name)], []
-    rows = counted(sum(batch.size for batch in lost), "row")
+    count, were_forgotten = (
+        net_loss(lost, entry.knowledge) if isinstance(entry, SetDomain) else (0, False)
+    )
+    rows = counted(count, "row")
     if lost and not drop_rows:
+        if were_forgotten:
+            raise forgotten_rows_error(name, count)
         unsent = "" if arrival.offer.batches else "--with-experience sends any that replace them, "
         raise ConflictError(
             f"this version of {name} would drop or replace {rows} of the remote's, so it was not "

@@ -10,12 +10,15 @@ from nkdna_kg.api.hub.uniting import PART_OF, Reader, stands_in_for
 from nkdna_kg.extract.extracted import definitions_of, expert_lines
 from nkdna_kg.learn.repeats import SETTLES
 from nkdna_kg.learn.splits import event_hashes
-from nkdna_kg.model.errors import InputError
+from nkdna_kg.model.errors import ConflictError, InputError
 from nkdna_kg.model.experience import Batch, Experience
 from nkdna_kg.model.knowledge import Knowledge
+from nkdna_kg.model.notes import counted
 from nkdna_kg.model.printing import Statement, statement_text
+from nkdna_kg.model.remainders import Rest, by_root, kin_of
 from nkdna_kg.model.rules import Rule
 from nkdna_kg.store.changes import SetDomain
+from nkdna_kg.store.forgotten import Forgotten
 from nkdna_kg.store.privacy import covers
 from nkdna_kg.store.snapshot import Snapshot
 
@@ -51,6 +54,42 @@ def lost_batches(base: Snapshot, old: Knowledge, change: SetDomain, read: Reader
         others = [b for b in present if b.id not in held or b.details & heirs]
         unmatched = _not_among(base, new, unmatched, others, read)
     return lost + unmatched
+
+
+def net_loss(lost: Sequence[Batch], new: Knowledge) -> tuple[int, bool]:
+    """How many rows of these batches `new` lacks, and whether it says that all were forgotten."""
+    if not lost:
+        return 0, False
+    rests, count, forgotten = by_root(new.batches), 0, 0
+    kin = {name: batch for batch in new.batches for name in kin_of(batch)}
+    for batch in lost:
+        rest = Rest.of(batch)
+        heir = rests.get(rest.root)
+        if heir and (cut := rest.left - rest.less([Rest.of(heir)]).left):
+            count, forgotten = count + cut, forgotten + cut
+        else:
+            trimmed = (kin[x].size for x in kin_of(batch) & kin.keys() if kin[x].size < batch.size)
+            count += batch.size - max(trimmed, default=0)
+    return count, count == forgotten
+
+
+def forgotten_rows(old: Knowledge, new: Knowledge, forgotten: Forgotten) -> int:
+    """How many rows of `old` were chosen to be forgotten where `new` is, and are not in that."""
+    named, roots, count = {batch.id for batch in new.batches}, by_root(new.batches), 0
+    for batch in (batch for batch in old.batches if batch.id not in named):
+        rest = Rest.of(batch)
+        # These may have gone anyway, by a limit or a query, which needs no leave.
+        if rest.root in roots or not (old.keep_latest or old.source):
+            count += rest.left - rest.less(forgotten.chosen_from({rest.root})).left
+    return count
+
+
+def forgotten_rows_error(name: str, count: int) -> ConflictError:
+    return ConflictError(
+        f"the remote still has {counted(count, 'row')} that this version of {name} has forgotten, "
+        "so it was not pushed; run the same `nkdna forget` on the remote, which erases them, and "
+        "then pull and push, or push with --drop-rows, which leaves them in its history"
+    )
 
 
 def removed_lines(old: Knowledge, new: Knowledge) -> list[str]:

@@ -4,12 +4,14 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from nkdna_kg.api.hub.merged_domain import merged_domain
+from nkdna_kg.api.hub.merged_remainders import aligned
 from nkdna_kg.api.hub.uniting import Reader
 from nkdna_kg.model.conflicts import Referee
 from nkdna_kg.model.errors import ConflictError, InputError
 from nkdna_kg.model.notes import note
 from nkdna_kg.store.ancestry import common_ancestors, has_content, is_copy_of
 from nkdna_kg.store.changes import SetDomain, SetGraph
+from nkdna_kg.store.forgotten import NOTHING, Forgotten
 from nkdna_kg.store.restricting import restriction_of
 from nkdna_kg.store.snapshot import Snapshot
 from nkdna_kg.store.versions import Version, succeeding
@@ -20,7 +22,12 @@ Fetch = Callable[[Version], Entry | None]
 
 
 def merged_entry(
-    base: Snapshot, entry: Entry, read: Reader, referee: Referee, fetch: Fetch | None = None
+    base: Snapshot,
+    entry: Entry,
+    read: Reader,
+    referee: Referee,
+    fetch: Fetch | None = None,
+    forgotten: Forgotten = NOTHING,
 ) -> Entry | None:
     """A child of both; None while `referee` has open conflicts. `read` gives both sides' rows."""
     ours, theirs = base.heads[entry.key].version, entry.lineage[0].hash
@@ -34,15 +41,18 @@ def merged_entry(
         merged = SetGraph(name, merged_graph(was, base.user_graph(name), entry.triples, referee))
     else:
         before = replace(common.knowledge, name=name) if isinstance(common, SetDomain) else None
+        here = base.knowledge(name)
+        sides = aligned(before, here, entry.knowledge, forgotten, read)
         try:
-            result = merged_domain(before, base.knowledge(name), entry.knowledge, read, referee)
+            result = merged_domain(*sides, read, referee)
         except InputError as error:
             raise ConflictError(
                 f"the two versions of {name} cannot be merged: {error.args[0]}; --as NAME keeps "
                 "both, and --replace takes the other in place of the one here"
             ) from None
         merged = SetDomain(result.knowledge, result.rows)
-        for side in result.gave_way:
+        is_kept = not forgotten.had_values(entry.knowledge, (batch.id for batch in here.batches))
+        for side in (each for each in result.gave_way if is_kept or each == "ours"):
             aside.append(version := ours if side == "ours" else theirs)
             referee.remark(f"The model that gave way stays in version {version[:12]} of {name}.")
     if referee.is_undecided:

@@ -196,7 +196,8 @@ class _Puller:
         from nkdna_kg.api.hub.merging import merged_entry
 
         fetch = partial(self._earlier, base, arrival)
-        merged = merged_entry(base, entry, partial(arrival.rows, base), referee, fetch)
+        read, forgotten = partial(arrival.rows, base), self._repository.forgotten()
+        merged = merged_entry(base, entry, read, referee, fetch, forgotten)
         return merged and arrival.with_rows(base, replace(merged, lineage=merged.lineage[:2]))
 
     def _earlier(self, base: Snapshot, arrival: Arrival, version: Version) -> Entry | None:

@@ -2,10 +2,9 @@
 
 from collections.abc import Mapping, Sequence
 
-from nkdna_kg.api.hub.arrivals import Arrival, Entry, Verb, landed, result_of
+from nkdna_kg.api.hub.arrivals import Arrival, Entry, UnfinishedError, Verb, landed, result_of
 from nkdna_kg.api.hub.sending import offer_of, parcel_of
 from nkdna_kg.exchange.offers import Landed, Offer
-from nkdna_kg.model.errors import ConflictError
 from nkdna_kg.store.ancestry import Standing, standing_of
 from nkdna_kg.store.incoming import Incoming, Parcel, hash_in
 from nkdna_kg.store.log import Head
@@ -71,7 +70,7 @@ class Site:
 
 def _undiverged(base: Snapshot, arrival: Arrival) -> Standing:
     if (standing := standing_of(base, arrival.key, arrival.offer.lineage)) == "diverged":
-        raise ConflictError(
+        raise UnfinishedError(
             f"the remote's {arrival.key.replace('/', ' ', 1)} has changes that this one has not "
             "seen; pull to merge them, and then push again"
         )

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from itertools import groupby, islice
 from pathlib import Path
 
+from nkdna_kg.api.hub.losses import forgotten_rows, forgotten_rows_error
 from nkdna_kg.api.hub.sites import Site
 from nkdna_kg.exchange.hub_remote import HubRemote
 from nkdna_kg.exchange.offers import Landed, Offer, Remote, WithheldError
@@ -19,14 +20,15 @@ from nkdna_kg.model.errors import (
     unknown_name,
 )
 from nkdna_kg.model.notes import counted, note, status
-from nkdna_kg.model.rights import guarded_name
+from nkdna_kg.model.rights import ForbiddenError, guarded_name
 from nkdna_kg.model.transfers import Transfer
-from nkdna_kg.store.ancestry import outline, walk
+from nkdna_kg.store.ancestry import outline, outline_from, walk
 from nkdna_kg.store.forgotten import ForgottenError
 from nkdna_kg.store.incoming import name_in
 from nkdna_kg.store.listings import withheld_rows
 from nkdna_kg.store.log import Head
 from nkdna_kg.store.marks import Pins
+from nkdna_kg.store.objects import digest
 from nkdna_kg.store.repository import Repository
 from nkdna_kg.store.snapshot import Snapshot
 from nkdna_kg.store.versions import Version, head_key
@@ -172,6 +174,8 @@ def push(
             with scope.skipping_forgotten():
                 wanted[offer.version.key] = _wanted(repository, there, offer)
         offers = [offer for offer in offers if offer.version.key in wanted]
+        for offer in (each for each in offers if not drop_rows and each.version.key in heads):
+            _check_forgets(repository, there, offer, heads[offer.version.key].version, scope)
         offers.sort(key=lambda offer: _place(repository, offer))
         for _, run in groupby(offers, lambda offer: guarded_name(offer.version.key)):
             together = {offer.version.key: offer for offer in run}
@@ -204,6 +208,26 @@ def _wanted(repository: Repository, there: Remote, offer: Offer) -> list[str]:
             f"{offer.version.name} is pinned here, and the remote has moved on; pull it with "
             "--at latest, which lifts the pin and merges, and then push again"
         ) from None
+
+
+def _check_forgets(
+    repository: Repository, there: Remote, offer: Offer, theirs: str, scope: Scope
+) -> None:
+    """Refuse before anything is sent. The version that the remote has may be erased here."""
+    ours, contents, forgotten = offer.version, repository.contents, repository.forgotten()
+    is_ahead = any(theirs in version.parents for version in offer.lineage)
+    if not (is_ahead and forgotten.of(ours.key).rests and theirs in contents.objects):
+        return
+    version = contents.version(theirs)
+    try:
+        data = there.send(ours.key, theirs, [version.triples], scope.with_experience)
+    except (InputError, ForbiddenError):
+        # The remote will judge for itself.
+        return
+    if digest(data.get(version.triples, b"")) == version.triples:
+        old, new = outline_from(data.__getitem__, version), outline(contents.objects, ours)
+        if count := forgotten_rows(old, new, forgotten):
+            raise forgotten_rows_error(ours.name, count)
 
 
 def _follow(here: Site, there: Remote, ours: Version, theirs: str) -> None:

@@ -1,0 +1,142 @@
+"""Bringing together what two sides have left of the same batches, after forgetting rows of them."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from nkdna_kg.api.erasing.lost_values import spelled_out
+from nkdna_kg.api.hub.merged_forgetting import following
+from nkdna_kg.api.hub.uniting import Reader
+from nkdna_kg.learn.splits import event_hashes
+from nkdna_kg.model.errors import InputError, ValidationError
+from nkdna_kg.model.experience import Batch, Experience
+from nkdna_kg.model.integrity import check_experience
+from nkdna_kg.model.knowledge import Knowledge
+from nkdna_kg.model.remainders import Rest, by_root, kin_of, rests_in
+from nkdna_kg.runtime.table import Table
+from nkdna_kg.store.forgotten import Forgotten, ForgottenError
+from nkdna_kg.store.rows import from_table, to_frame
+
+_WITHHELD = "; --with-experience may show that it has none of them"
+
+
+def cut_rows(
+    knowledge: Knowledge, batch: Batch, sources: Iterable[Knowledge], read: Reader
+) -> Experience | None:
+    """The rows of a remainder, out of a larger one or the whole batch in one of `sources`."""
+    if not (rest := Rest.of(batch)).gone:
+        return None
+    for source in sources:
+        whole = by_root(source.batches).get(rest.root)
+        if whole and rest.is_within(Rest.of(whole)) and (rows := read(source, whole)):
+            frame = spelled_out(to_frame(source, rows.take(rest.kept[Rest.of(whole).kept])))
+            try:
+                check_experience(knowledge, cut := from_table(knowledge, Table(frame, batch.id)))
+            except InputError:
+                # The cause would quote a row.
+                raise ValidationError(
+                    f"the new version of {knowledge.name} does not fit what is left of batch "
+                    f"{whole.id}"
+                ) from None
+            return cut
+    return None
+
+
+def aligned(
+    base: Knowledge | None, ours: Knowledge, theirs: Knowledge, forgotten: Forgotten, read: Reader
+) -> tuple[Knowledge | None, Knowledge, Knowledge]:
+    """Each with only the rows that neither side has forgotten. Needs no `base` to tell."""
+    was, mine, other = (by_root(k.batches if k else ()) for k in (base, ours, theirs))
+    heirs: dict[str, Batch | None] = {}
+    for root, batch in (mine | other).items():
+        members = [side[root] for side in (mine, other) if root in side]
+        if len(members) == 1 and root in was:
+            if batch.id != was[root].id:
+                heirs[batch.id] = None
+            continue
+        known = [] if root in mine else forgotten.rests_of(batch)
+        rest = Rest.of(batch).less([*map(Rest.of, members), *known])
+        heir = rest.batch(next((each for each in members if each.id == rest.id), batch))
+        members += [was[root]] if root in was else []
+        heirs |= {each.id: heir for each in members if each.id != rest.id}
+    one, two = (k.with_heirs(heirs) if heirs else k for k in (ours, theirs))
+    if forgotten.had_values(theirs, (batch.id for batch in ours.batches)):
+        own = set(two.batches).difference(one.batches)
+        if any(read(two, b) is None for b in own if Rest.of(b).root not in mine):
+            raise forgotten.values_error(ours.name)
+    _check_their_forgets(theirs, one, {b.id for b in was.values()}, read)
+    if any(heirs.get(b.id) for b in ours.batches):
+        one = _without_values(two, one, read)
+    if any(b.id in heirs for b in theirs.batches) and forgotten.keys:
+        two = _without_values(one, two, read)
+    return base.with_heirs(heirs) if base and heirs else base, one, two
+
+
+def check_kept_out(
+    forgotten: Forgotten, ours: Knowledge | None, new: Knowledge, read: Reader
+) -> None:
+    """Raises ForgottenError unless `new` surely brings back no row that was forgotten here."""
+    here = ours.batches if ours else ()
+    mine, unplaced = by_root(here), forgotten.unplaced_heirs()
+    for batch in new.batches:
+        rest, kin = Rest.of(batch), kin_of(batch)
+        if rest.root in mine and rest.is_within(Rest.of(mine[rest.root])):
+            continue
+        near = [b for b in here if kin_of(b) & kin]
+        if batch.id in forgotten.batches and not near:
+            # It stays withheld, and takes the place of no rows.
+            continue
+        has_them = rest.less(forgotten.rests_of(batch)) != rest
+        older = [b for b in here if b.id in unplaced and b.recorded_at == batch.recorded_at]
+        is_unsure = older or _may_have(batch, forgotten.chosen_from(kin))
+        if has_them or (is_unsure and not _is_among(new, batch, ours, near + older, read)):
+            raise ForgottenError(
+                f"that version of {new.name} {'has' if has_them else 'may have'} rows that have "
+                f"been forgotten, in batch {batch.id}; run the same `nkdna forget` where it comes "
+                f"from, and then this again{'' if has_them or read(new, batch) else _WITHHELD}"
+            )
+
+
+def _check_their_forgets(theirs: Knowledge, ours: Knowledge, old: set[str], read: Reader) -> None:
+    """Our batches that were trimmed, read again or counted once have lost their rows' places."""
+    roots = by_root(theirs.batches)
+    cut = [(b, kin_of(b)) for b in theirs.batches if b.id not in old and rests_in(b.details)]
+    for batch in (b for b in ours.batches if cut and b.id not in old):
+        near = [b for b, kin in cut if kin & kin_of(batch)]
+        rests = [rest for each in near for rest in rests_in(each.details)]
+        is_unsure = Rest.of(batch).root not in roots and _may_have(batch, rests)
+        if is_unsure and not _is_among(ours, batch, theirs, near, read):
+            raise ForgottenError(
+                f"the other version of {ours.name} has forgotten rows that batch {batch.id} may "
+                "still have here; run the same `nkdna forget` here and then this again, "
+                "--with-experience, or take that version by --replace"
+            )
+
+
+def _may_have(batch: Batch, rests: Sequence[Rest]) -> bool:
+    """Whether it does not say that it lacks all the rows which those lack."""
+    own = rests_in(batch.details)
+    return not all(any(each.is_within(rest) for each in own) for rest in rests)
+
+
+def _is_among(
+    knowledge: Knowledge, batch: Batch, other: Knowledge | None, near: Sequence[Batch], read: Reader
+) -> bool:
+    if other is None or (rows := read(knowledge, batch)) is None:
+        return False
+    parts = [event_hashes(other, found) for each in near if (found := read(other, each))]
+    return bool(parts and np.isin(event_hashes(knowledge, rows), np.concatenate(parts)).all())
+
+
+def _without_values(forgetter: Knowledge, other: Knowledge, read: Reader) -> Knowledge:
+    """The version at which they parted may be erased on both sides, so `other` stands in."""
+    return following(replace(other, batches=forgetter.batches), forgetter, other, read)[1]
+
+
+def missing_rows(
+    knowledge: Knowledge, held: Mapping[str, str], read: Reader
+) -> dict[str, Experience]:
+    """Of the remainders that are not held, those that `read` can give."""
+    absent = (b for b in knowledge.batches if b.id not in held and Rest.of(b).gone)
+    return {batch.id: rows for batch in absent if (rows := read(knowledge, batch))}

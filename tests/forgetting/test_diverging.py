@@ -1,0 +1,171 @@
+"""Copies that forget different rows of the same batches, and then meet."""
+
+import random
+from collections import Counter
+from contextlib import suppress
+
+import polars as pl
+import pytest
+
+from nkdna_kg import ConflictError, ForgottenError, KnowledgeBase
+from nkdna_kg.model.experience import Batch
+from nkdna_kg.model.notes import note
+from nkdna_kg.model.remainders import Rest
+from nkdna_kg.store.repository import OvertakenError, Repository
+from tests.forgetting.test_forgetting import ALL, is_sound, rows_of
+from tests.forgetting.traces import files, table, traces
+
+
+def amounts(kb):
+    return Counter(row[1] for row in rows_of(kb)) if Repository(kb.path).current().heads else {}
+
+
+def less(before, *gone):
+    return Counter({amount: count for amount, count in before.items() if amount not in gone})
+
+
+def forget(kb, *gone):
+    for amount in gone:
+        kb.forget("pay", where=f"amount = {amount}")
+
+
+@pytest.mark.parametrize("way", ["pull", "import"])
+def test_a_merge_keeps_what_neither_forgot(here, there, tmp_path, way):
+    expected = less(amounts(here), 987654.125, 3.5, 0.5, 20.5)
+    forget(here, 987654.125, 3.5)
+    forget(there, 0.5, 20.5)
+    if way == "import":
+        there.export("pay", file := tmp_path / "pay.nkdna", **ALL)
+        here.import_file(file)
+    else:
+        here.pull(there.path, **ALL)
+    assert (amounts(here), traces(here), is_sound(here)) == (expected, [], True)
+    here.push(there.path, drop_rows=True, **ALL)
+    assert (amounts(there), there["pay"].knowledge.inputs[1].low) == (expected, 1.5)
+
+
+def test_a_revert_after_a_merge_keeps_the_rows_that_stayed(here, there):
+    expected = less(amounts(here), 3.5, 5.5)
+    forget(here, 3.5)
+    forget(there, 5.5)
+    here.pull(there.path, **ALL)
+    here.revert("pay", 2)
+    assert amounts(here) == expected
+
+
+def test_a_third_copy_merges_without_the_rows_and_gets_them_later(kb, tmp_path):
+    other, third = KnowledgeBase(tmp_path / "other"), KnowledgeBase(tmp_path / "third")
+    other.pull(kb.path, "loans", **ALL)
+    before = kb["loans"].experience_count
+    gone = kb.forget("loans", where="age = 30").rows + other.forget("loans", where="age = 31").rows
+    for each in (kb, other):
+        third.pull(each.path, "loans")
+    for each in (kb, other):
+        each.pull(third.path, "loans")
+    third.pull(kb.path, "loans", **ALL)
+    found = [rows_of(each, "loans") for each in (kb, other, third)]
+    assert (len(found[0]), found[1], found[2]) == (before - gone, found[0], found[0])
+
+
+def test_a_push_is_refused_before_it_sends_and_names_the_ways(here, there, caplog):
+    forget(here, 3.5, 4.5)
+    here.forget("pay", batches=[here["pay"].knowledge.batches[0].id])
+    here.record("pay", table(5, 200, planted=False))
+    before = files(there)
+    with pytest.raises(ConflictError, match=r"still has 12 rows.*nkdna forget.*--drop-rows"):
+        here.push(there.path, **ALL)
+    assert (files(there), (there.path / "incoming").exists()) == (before, False)
+    with pytest.raises(ForgottenError, match="rows that have been forgotten"):
+        here.pull(there.path, replace=True, **ALL)
+    here.push(there.path, drop_rows=True, **ALL)
+    assert "replaces or drops 12 rows" in caplog.text
+
+
+def test_replacing_cannot_swap_a_remainder_for_the_whole_batch(here, there):
+    forget(here, 3.5)
+    for _ in range(2):
+        with pytest.raises(ForgottenError, match="has rows that have been forgotten"):
+            here.pull(there.path, replace=True, **ALL)
+        forget(there, 5.5)
+    assert (len(rows_of(here)), [*here.path.glob("incoming/*/*")]) == (50, [])
+
+
+def test_any_refused_push_takes_its_uploads_back(here, there):
+    before = files(there)
+    here.record("pay", table(5, 200, planted=False), keep_latest=43)
+    with pytest.raises(ConflictError, match="drop or replace 13 rows"):
+        here.push(there.path, **ALL)
+    assert files(there) == before
+
+
+def test_rows_whose_places_are_lost_are_refused_until_both_have_forgotten(here, there):
+    forget(here, 20.5)
+    there.record("pay", table(5, 200, planted=False), keep_latest=40)
+    for one, other in ((here, there), (there, here)):
+        with pytest.raises(ForgottenError, match="may"):
+            one.pull(other.path, **ALL)
+    forget(there, 20.5)
+    here.pull(there.path, **ALL)
+    assert amounts(here) == amounts(there)
+
+
+def test_a_remainder_that_names_no_places_is_not_merged_blindly(here, there, monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setattr(Rest, "detail", "source=unplaced")
+        forget(here, 3.5)
+        forget(there, 5.5)
+    with pytest.raises(ForgottenError, match="may have rows"):
+        here.pull(there.path, **ALL)
+
+
+@pytest.mark.parametrize("detail", ["rest-of=", "rest-of=a/9/!", "rest-of=a/-1/eJwDAAAAAAE="])
+def test_a_detail_that_does_not_give_the_id_counts_for_nothing(detail):
+    assert Rest.of(Batch("b", 3, "", frozenset([detail]))) == Rest("b", 3)
+
+
+def test_a_retried_write_says_each_thing_once(here, caplog):
+    attempts = iter(range(3))
+
+    def write():
+        note("Said.")
+        if next(attempts) < 2:
+            raise OvertakenError("again")
+
+    Repository.retrying(write)
+    here.record("pay", table(12, 100, planted=False))
+    assert (caplog.text.count("Said."), "`nkdna revert pay`" in caplog.text) == (1, True)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_no_copy_regains_or_doubles_a_row(tmp_path, seed):
+    chance, copies = random.Random(seed), [KnowledgeBase(tmp_path / name) for name in "abc"]
+    recorded, forgot = Counter(), {kb.path: set() for kb in copies}
+
+    def record(kb):
+        # Each table has a row twice, and none that another table has.
+        rows = table(6, len(recorded), planted=False)
+        rows = pl.concat([rows, rows[2:3]])
+        kb.record("pay", rows, target="ok")
+        recorded.update(rows["amount"])
+
+    record(copies[0])
+    for kb in copies[1:]:
+        kb.pull(copies[0].path, **ALL)
+    for _ in range(14):
+        (kb, other), step = chance.sample(copies, 2), chance.choice("rfffpppuu")
+        before = {each.path: amounts(each) for each in copies}
+        with suppress(ForgottenError, ConflictError):
+            if step == "r":
+                record(kb)
+            elif step == "f" and len(before[kb.path]) > 1:
+                forget(kb, amount := chance.choice(sorted(before[kb.path])))
+                forgot[kb.path].add(amount)
+            elif step == "p":
+                kb.pull(other.path, **ALL)
+                assert set(before[other.path]).difference(*forgot.values()) <= set(amounts(kb))
+            elif step == "u":
+                kb.push(other.path, drop_rows=True, **ALL)
+        for each in copies:
+            now = amounts(each)
+            assert now == {x: recorded[x] for x in now if x not in forgot[each.path]}
+            assert set(before[each.path]).difference(*forgot.values()) <= set(now)
