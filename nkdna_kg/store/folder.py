@@ -63,13 +63,18 @@ class Folder:
             (root / "staging").mkdir(parents=True, exist_ok=True)
             try:
                 (root / staged).write_bytes(data)
-                # A name must never outlive its content.
-                _flush(root / staged, os.O_RDWR)
                 try:
+                    # A name must never outlive its content.
+                    _flush(root / staged, os.O_RDWR)
                     obstore.rename(LocalStore(root), staged, key, overwrite=overwrite)
                     written = True
                 except (AlreadyExistsError, FileExistsError):
                     written = False
+                except (OSError, BaseError):
+                    if self.exists(staged) or self.exists(key):
+                        raise
+                    # A forget has taken it for a dead writer's.
+                    return self.create(key, data, overwrite=overwrite)
             finally:
                 with suppress(OSError):
                     (root / staged).unlink()

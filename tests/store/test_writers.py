@@ -106,3 +106,14 @@ def test_a_read_only_folder_is_read_but_not_written():
         assert error.startswith("cannot write ")
         assert error.endswith("Permission denied\n")
         assert files_of(kb) == before
+
+
+def test_a_writer_outlives_a_forget_that_empties_staging(empty, monkeypatch):
+    def swept(descriptor):
+        monkeypatch.undo()
+        (staged,) = (empty.path / "staging").iterdir()
+        staged.unlink()
+
+    monkeypatch.setattr(os, "fsync", swept)
+    add_batch(Repository(empty.path), ["a"], "first")
+    assert batches(empty.path) == {"a": ["first"]}
