@@ -44,7 +44,7 @@ class Rest:
 
     @property
     def kept(self) -> Mask:
-        return np.unpackbits(np.frombuffer(self._bits, np.uint8), count=self.size) == 0
+        return ~np.unpackbits(np.frombuffer(self._bits, np.uint8), count=self.size).astype(bool)
 
     @property
     def detail(self) -> str:

@@ -149,3 +149,17 @@ def test_a_token_follows_no_redirect_and_is_not_repeated(b, monkeypatch):
             b.pull(f"http://127.0.0.1:{server.server_port}")
         thread.join()
     assert asked == ["/hub/heads"]
+
+
+def test_nothing_is_sent_to_a_hub_that_would_lose_forgotten_rows(
+    a, hub, name, with_rights, monkeypatch
+):
+    with_rights(write=name, rows=name)
+    stock(a, name).push(hub.base, with_experience=True)
+    gone = a.forget(name, where="x = 1").rows
+    with monkeypatch.context() as patch:
+        patch.delattr(HubRemote, "receive")
+        with pytest.raises(ConflictError, match=f"still has {gone} rows"):
+            a.push(hub.base, with_experience=True)
+    a.push(hub.base, drop_rows=True)
+    assert hub.kb[name].experience_count == 300 - gone

@@ -162,8 +162,8 @@ class Arrival:
         if self._forgotten.keys or any(Rest.of(batch).gone for batch in single.batches):
             from nkdna_kg.api.hub.merged_remainders import check_kept_out, missing_rows
 
-            before = self._outline(base) if self.key in base.heads else None
-            check_kept_out(self._forgotten, before, single, read)
+            here = self._outline(base) if self.key in base.heads else None
+            check_kept_out(self._forgotten, here, single, read)
             entry = replace(entry, rows={**missing_rows(single, holdings, read), **entry.rows})
         return replace(entry, holdings=holdings)
 
