@@ -158,7 +158,8 @@ class Trial:
         points, teacher = self._points(self.tasks), self.family.teacher
         played = [self.tasks[at] for at in probes.far_apart(points, 8)]
         pupils = [(world_for(self.env, task), partial(teacher, task)) for task in played]
-        self.states = probes.visited(pupils, None, self.random)
+        space = self.env(played[0]).action_space
+        self.states = probes.visited(pupils, np.array([space.low, space.high], float), self.random)
         states = probes.jittered(skills.knowledge.inputs, self.states, self.random)
         central = self.tasks[np.square(points).sum(axis=1).argmin()]
         return PlainLoop(teacher, states, central, self.env(central).action_space.high)
