@@ -44,7 +44,8 @@ class PID:
 
     def __call__(self, task: Task, states: ArrayLike) -> Array:
         seen = np.atleast_1d(np.asarray(states, float))
-        values, loops = self._observed("value", seen), np.shape(self.value)
+        values = self._observed("value", seen)
+        loops = values.shape[seen.ndim - 1 :]
         kp, ki, kd, setpoint, offset = (
             _each(self, name, task, loops, "loop")
             for name in ("kp", "ki", "kd", "setpoint", "offset")
@@ -55,10 +56,12 @@ class PID:
                 actions = actions + factor * self._observed(name, seen).reshape(values.shape)
             elif factor.any():
                 raise InputError(f"a PID with {gain} needs {name}=, its place in the state")
-        return _limited(actions, self.limit, task, np.size(self.value))
+        return _limited(actions, self.limit, task, math.prod(loops))
 
     def _observed(self, name: str, seen: Array) -> Array:
         given, width = getattr(self, name), seen.shape[-1]
+        if type(given) is type(self.value) is int and -width <= given < width:
+            return seen[..., given]
         places = np.array(given, object)
         if places.ndim > 1 or not all(
             isinstance(at, int | np.integer) and -width <= at < width for at in places.flat
@@ -136,6 +139,9 @@ class LQR:
 def _at(controller: PID | LQR, name: str, task: Task) -> Array:
     setting = getattr(controller, name)
     given = setting(task) if callable(setting) else setting
+    # This runs at every step of an episode, where NumPy's checks would take most of the time.
+    if isinstance(given, float | int) and math.isfinite(given):
+        return np.array(given, float)
     with suppress(TypeError, ValueError):
         if np.isfinite(numbers := np.asarray(given, float)).all():
             return numbers
@@ -144,10 +150,11 @@ def _at(controller: PID | LQR, name: str, task: Task) -> Array:
 
 def _each(controller: PID | LQR, name: str, task: Task, shape: tuple[int, ...], what: str) -> Array:
     """A number, or a list with one for each of `what`."""
-    numbers, count = _at(controller, name, task), math.prod(shape)
-    if numbers.shape not in ((), (count,)):
+    if not (numbers := _at(controller, name, task)).ndim:
+        return numbers
+    if numbers.shape != (count := math.prod(shape),):
         raise InputError(f"{name} has the shape {numbers.shape}, for {counted(count, what)}")
-    return numbers.reshape(shape) if numbers.ndim else numbers
+    return numbers.reshape(shape)
 
 
 def _limited(actions: Array, limit: Limit, task: Task, outputs: int) -> Array:
