@@ -7,9 +7,8 @@ BIN := $(VENV)/bin
 demo: $(VENV)/installed
 	$(BIN)/nkdna demo
 
-# The tests already fill the cores, so further threads in each would only spin.
 test: $(VENV)/installed-dev
-	OMP_NUM_THREADS=1 $(BIN)/pytest -n auto --maxprocesses 4
+	$(BIN)/pytest -n auto --maxprocesses 4
 
 lint: $(VENV)/installed-dev
 	$(BIN)/ruff check .
