@@ -55,6 +55,9 @@ class Workers:
             raise QueryStoppedError(_SHUTTING_DOWN)
         message = framed((job, arguments, keywords))
         reply = self._watching.get_loop().create_future()
+        # A dead worker's pipe can close before its exit is reported.
+        while self._idle and self._idle[-1].is_cut_off:
+            self._idle.pop()
         if self._idle:
             self._idle.pop().begin(message, reply)
         elif len(self._waiting) >= limits.WAITING_REQUESTS:
@@ -153,6 +156,10 @@ class _Worker(asyncio.SubprocessProtocol):
     @property
     def is_busy(self) -> bool:
         return self._reply is not None
+
+    @property
+    def is_cut_off(self) -> bool:
+        return self._jobs.is_closing()
 
     def size(self) -> int:
         with suppress(psutil.Error):
