@@ -306,8 +306,11 @@ def test_slow_queries_and_a_dying_worker_cost_no_other_request(empty):
         time.sleep(0.5)
         assert server.column("SELECT (2 AS ?n) {}") == ["2"]
         assert not any(reply.done() for reply in slow)
-        for worker in psutil.Process(server.process.pid).children():
+        workers = psutil.Process(server.process.pid).children()
+        for worker in workers:
             worker.kill()
+        # Until it has exited, an idle worker looks alive to the server.
+        assert psutil.wait_procs(workers, timeout=20)[1] == []
         assert {reply.result()[:2] for reply in slow} == {
             (503, "the query stopped its worker process\n")
         }
