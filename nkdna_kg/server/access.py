@@ -153,10 +153,10 @@ def _check_caller(request: Request, access: Access, right: Right) -> None:
     host = fields.get(b"host", b"").decode("latin-1")
     # A page that points its own name at this machine has no token, so with tokens any name will do.
     if not _LOOPBACK_HOST.fullmatch(host):
-        if request.scope["open"]:
-            raise HTTPException(403, "without NKDNA_READ_TOKEN, this server is for localhost alone")
         if not _HOST.fullmatch(host):
             raise HTTPException(400, "the Host header names no host")
+        if request.scope["open"]:
+            raise HTTPException(403, "without NKDNA_READ_TOKEN, this server is for localhost alone")
     if b"origin" in fields:
         origin = fields[b"origin"].decode("latin-1")
         foreign = origin not in (f"http://{host}", f"https://{host}", *access.origins)

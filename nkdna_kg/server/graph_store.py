@@ -29,8 +29,12 @@ from nkdna_kg.sparql.serialising import FOR_GRAPHS
 
 async def _read(request: Request) -> Response:
     if (iri := _graph(request)) is None:
-        return negotiated(*await in_worker(request, graph_store.read_all, accepted(request)))
-    return negotiated(*await in_worker(request, graph_store.read, iri, accepted(request)))
+        found = await in_worker(request, graph_store.read_all, accepted(request))
+    else:
+        found = await in_worker(request, graph_store.read, iri, accepted(request))
+    if _expected(request) is False:
+        return Response(status_code=304, headers={"Vary": "Accept"})
+    return negotiated(*found)
 
 
 async def _write(request: Request) -> Response:
@@ -38,6 +42,9 @@ async def _write(request: Request) -> Response:
     iri, method = _graph(request), request.method
     if iri is None and method != "POST":
         raise HTTPException(400, "name the graph with ?graph=IRI or ?default")
+    if method == "PUT" and b"content-range" in request.scope["fields"]:
+        # The part would replace the whole graph (RFC 9110, section 14.5).
+        raise HTTPException(400, "an upload cannot be resumed; send it without Content-Range")
     expected = _expected(request) if iri else None
     if iri and method == "DELETE":
         await write_in_worker(request, graph_store.delete, iri, expected)

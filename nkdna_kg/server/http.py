@@ -1,4 +1,4 @@
-"""uvicorn's fast HTTP protocol, with bounds on what comes before a request's body.
+"""uvicorn's fast HTTP protocol, with bounds on what comes before and after a request's body.
 
 No setting bounds the time that a head takes, and only the slower h11 has one for its size. The
 class is not public, so pyproject.toml pins uvicorn.
@@ -7,6 +7,8 @@ class is not public, so pyproject.toml pins uvicorn.
 import asyncio
 from email.utils import formatdate
 from http import HTTPStatus
+from types import SimpleNamespace
+from typing import cast
 
 import httptools
 from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
@@ -19,6 +21,8 @@ _LINGER_SECONDS = 2
 class BoundedHttp(HttpToolsProtocol):
     # The bytes received since a head began; None between heads.
     _head: int | None = None
+    # The bytes received after a head, or after the latest piece of its body.
+    _tail = 0
     _timer: asyncio.TimerHandle | None = None
     _refused = False
     # The head of a request that offers another protocol, without that offer.
@@ -33,14 +37,22 @@ class BoundedHttp(HttpToolsProtocol):
         super().connection_lost(exc)
 
     def data_received(self, data: bytes) -> None:
+        self._unset_keepalive_if_required()
         if self._refused:
             return
         # The parser gets no more than the limit, so a head cannot end just past it.
         room = limits.REQUEST_HEAD_BYTES - (self._head or 0)
+        self._tail += min(len(data), room)
         self._parse(data[:room])
         if self._head is None:
-            if len(data) > room and not self.transport.is_closing():
+            if self._tail > limits.REQUEST_HEAD_BYTES:
+                self.transport.close()
+            elif len(data) > room and not self.transport.is_closing():
                 self.data_received(data[room:])
+            elif self.cycle and self.cycle.response_complete:
+                # uvicorn times an idle connection only up to its next byte, of whatever kind.
+                self._stop_waiting()
+                self._await_head()
             return
         self._head += len(data)
         if self._head > limits.REQUEST_HEAD_BYTES:
@@ -53,8 +65,13 @@ class BoundedHttp(HttpToolsProtocol):
         super().on_message_begin()
         self._head = 0
 
+    def on_header(self, name: bytes, value: bytes) -> None:
+        # httptools reports trailers too, which are no headers (RFC 9110, section 6.5.1).
+        if self._head is not None:
+            super().on_header(name, value)
+
     def on_headers_complete(self) -> None:
-        self._head = None
+        self._head, self._tail = None, 0
         self._stop_waiting()
         if self.parser.should_upgrade() and b"upgrade" in dict(self.headers):
             version = f"HTTP/{self.parser.get_http_version()}".encode()
@@ -66,6 +83,14 @@ class BoundedHttp(HttpToolsProtocol):
         self.url, _, query = self.url.partition(b"?")
         super().on_headers_complete()
         self.scope["query_string"] = query
+        if not self.cycle.keep_alive:
+            write, is_closing = self.transport.write, self.transport.is_closing
+            gentle = SimpleNamespace(write=write, is_closing=is_closing, close=self._close_replied)
+            self.cycle.transport = cast("asyncio.Transport", gentle)
+
+    def on_body(self, body: bytes) -> None:
+        self._tail = 0
+        super().on_body(body)
 
     def on_message_complete(self) -> None:
         if not self._declined:
@@ -73,7 +98,6 @@ class BoundedHttp(HttpToolsProtocol):
 
     def _parse(self, data: bytes) -> None:
         """httptools skips the body after an offer of HTTP/2, such as Java's client makes."""
-        self._unset_keepalive_if_required()
         while data:
             try:
                 self.parser.feed_data(data)
@@ -104,8 +128,18 @@ class BoundedHttp(HttpToolsProtocol):
         fields += f"\r\nconnection: close\r\ndate: {formatdate(usegmt=True)}"
         reply = f"HTTP/1.1 {status.value} {status.phrase}\r\n{fields}"
         self.transport.write(f"{reply}\r\n\r\n{cause}\n".encode())
+        self._linger(_LINGER_SECONDS)
+
+    def _close_replied(self) -> None:
+        """urllib asks for this close, and sends its whole body before it reads a refusal."""
+        if self.cycle.more_body and not self.transport.is_closing():
+            self._linger(limits.REQUEST_PAUSE_SECONDS)
+        else:
+            self.transport.close()
+
+    def _linger(self, seconds: float) -> None:
+        """Closing on unread bytes would reset the connection, reply and all (RFC 9112, 9.6)."""
         self.transport.write_eof()
-        # Closing on unread bytes would reset the connection before the client reads the reply.
         self._refused = True
         self._stop_waiting()
-        self._timer = self.loop.call_later(_LINGER_SECONDS, self.transport.close)
+        self._timer = self.loop.call_later(seconds, self.transport.close)

@@ -17,6 +17,9 @@ async def body_of(request: Request, most: int = limits.REQUEST_BODY_BYTES) -> by
         raise too_large
     if request.headers.get("content-encoding", "identity").lower() != "identity":
         raise HTTPException(415, "send the body uncompressed", {"Accept-Encoding": "identity"})
+    # httptools undoes the chunks, and leaves any coding beneath them.
+    if request.scope["fields"].get(b"transfer-encoding", b"chunked").lower() != b"chunked":
+        raise HTTPException(501, "the only transfer coding is chunked")
     body, pause = bytearray(), limits.REQUEST_PAUSE_SECONDS
     try:
         async with asyncio.timeout(pause) as waiting:

@@ -37,6 +37,8 @@ class _Server(uvicorn.Server):
         config = uvicorn.Config(
             app,
             http=BoundedHttp,
+            # Else $WEB_CONCURRENCY counts, and on Windows picks a loop that starts no processes.
+            workers=1,
             ws="none",
             lifespan="off",
             log_level="warning",
