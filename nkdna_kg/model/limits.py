@@ -83,7 +83,11 @@ NETWORK_OPERATORS = 100_000
 NETWORK_BATCH = 65_536
 """Cases in a batch, where a graph fixes their number."""
 NETWORK_SECONDS = 10.0
-"""A run of a graph with loops or branches."""
+"""The processor's time for a run of a graph."""
+NETWORK_WEIGHTS_SECONDS = 1.0
+"""What a graph without loops or branches gets on top of that, for each MiB of its weights."""
+NETWORK_ROWS = 256
+"""Rows that share this time in an adopted graph's batch; an image or other array has it alone."""
 NETWORK_WORKING_BYTES = 4 * 2**30
 """Working memory of all runs in a process."""
 

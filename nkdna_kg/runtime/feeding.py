@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from nkdna_kg.model import limits
 from nkdna_kg.model.errors import InputError, ValidationError
 from nkdna_kg.model.experience import Floats, Indices
 from nkdna_kg.model.knowledge import Knowledge
@@ -68,6 +69,7 @@ class Feeder:
     def run(self, batch: Batch, outputs: Sequence[Signature]) -> list[Array]:
         count = len(next(iter(batch.values())))
         size = self._network.batch_size or count
+        turns = math.ceil(min(size, count) / (1 if self._arrays else limits.NETWORK_ROWS))
         parts = []
         for start in range(0, count, size):
             # A graph that is frozen at one size gets its last case again, to fill up.
@@ -78,7 +80,7 @@ class Feeder:
                 port.name: np.moveaxis(batch[port.name][rows], 0, port.case_axis)
                 for port in self._graph.inputs
             }
-            results = self._session.run([port.name for port in outputs], feed)
+            results = self._session.run([port.name for port in outputs], feed, turns)
             parts.append([_by_case(*pair, size) for pair in zip(outputs, results, strict=True)])
         return [np.concatenate(results)[:count] for results in zip(*parts, strict=True)]
 

@@ -3,16 +3,20 @@
 import os
 import re
 import threading
-from collections.abc import Mapping, Sequence
+import time
+from collections.abc import Callable, Mapping, Sequence
+from concurrent.futures import Future, wait
 from dataclasses import replace
-from functools import cache, cached_property
+from functools import cache, cached_property, partial
 from typing import Any
 
 from nkdna_kg.model import limits
 from nkdna_kg.model.errors import InputError, ValidationError
 from nkdna_kg.model.network import Array, OperatorGraph, Signature
 from nkdna_kg.runtime.onnx_bytes import model_bytes
+from nkdna_kg.runtime.workload import workload_of
 
+_PROVIDERS = ["CPUExecutionProvider"]
 _LOADED_AT_ONCE_BYTES = 2**16
 _FOLDED_BYTES = "optimization.constant_folding_max_output_size_in_bytes"
 _SOURCE_PLACE = re.compile(r"\[ONNXRuntimeError\] : \d+ : \w+ : |/\S+\.(?:cc|h):\d+ [^(]*\([^)]*\)")
@@ -31,7 +35,10 @@ class Session:
     def __init__(
         self, graph: OperatorGraph, inputs: int = 0, outputs: int = 0, model: bytes | None = None
     ) -> None:
-        self._graph = graph
+        self._graph, self._workload = graph, workload_of(graph)
+        # The shapes of inputs on which a run has ended in time, and so need not be timed again.
+        self._timely: set[tuple[tuple[int, ...], ...]] = set()
+        self._overdue: Future[list[Array]] | None = None
         inner = list(graph.nested())[1:]
         self._may_loop = bool(inner)
         if not all(part.operators for part in inner):
@@ -62,30 +69,78 @@ class Session:
         # A run is stopped between operators, so those of a loop may not be optimised away.
         if self._may_loop or not optimised:
             options.graph_optimization_level = runtime.GraphOptimizationLevel.ORT_DISABLE_ALL
+        # Loading cannot be stopped, so heavy work on the weights alone is left to the run.
+        skipped = [] if self._workload.foldable else ["ConstantFolding"]
         try:
-            return runtime.InferenceSession(model, options, ["CPUExecutionProvider"])
+            # Its fallback would print to standard output, and load again with every optimiser.
+            return runtime.InferenceSession(
+                model, options, _PROVIDERS, disabled_optimizers=skipped, enable_fallback=0
+            )
         # onnxruntime's errors have no base class of their own.
         except Exception as error:
             raise ValidationError(f"the network does not run: {_cause(error)}") from None
 
-    def run(self, names: Sequence[str], feed: Mapping[str, Array]) -> list[Array]:
-        session, options, timer = self._session, None, None
-        if self._may_loop:
-            options = _onnxruntime().RunOptions()
-            timer = threading.Timer(limits.NETWORK_SECONDS, setattr, (options, "terminate", True))
-            timer.start()
+    def run(self, names: Sequence[str], feed: Mapping[str, Array], turns: int = 1) -> list[Array]:
+        """A batch may take several `turns` of the time that a run has, unless the graph loops."""
+        session, shapes = self._session, tuple([values.shape for values in feed.values()])
+        results: list[Array] | None
         try:
-            results: list[Array] = session.run(names, feed, options)
+            if shapes in self._timely:
+                return session.run(names, feed)  # type: ignore[no-any-return]
+            seconds = self._seconds(turns)
+            results = self._within(seconds, partial(session.run, names, feed))
         except Exception as error:
-            if options and options.terminate:
-                raise ValidationError(
-                    f"the network has a loop that did not end in {limits.NETWORK_SECONDS:g} seconds"
-                ) from None
             raise RunError(f"the network does not run: {_cause(error)}") from None
-        finally:
-            if timer:
-                timer.cancel()
+        if results is None:
+            what = "has a loop that did not end" if self._may_loop else "did not answer"
+            why = "" if self._may_loop else "; it asks for far more work than its size suggests"
+            raise ValidationError(f"the network {what} in {round(seconds, 1):g} seconds{why}")
+        if self._workload.steady:
+            self._timely.add(shapes)
         return results
+
+    def _seconds(self, turns: int) -> float:
+        if self._may_loop:
+            return limits.NETWORK_SECONDS
+        more = limits.NETWORK_WEIGHTS_SECONDS * self._workload.weight_bytes / 2**20
+        return turns * (limits.NETWORK_SECONDS + more)
+
+    def _within(self, seconds: float, run: Callable[[Any], list[Array]]) -> list[Array] | None:
+        """None if it takes longer.
+
+        onnxruntime stops only between operators, and one alone can take hours. So the run has a
+        thread of its own, which is left to finish its operator.
+        """
+        options, outcome = _onnxruntime().RunOptions(), Future[list[Array]]()
+        overdue, end = self._overdue, time.process_time() + seconds
+
+        def work() -> None:
+            try:
+                # Or else a graph that is asked again and again would take every core.
+                while overdue and not overdue.done() and not options.terminate:
+                    wait([overdue], seconds)
+                outcome.set_result(run(options))
+            except Exception as error:
+                outcome.set_exception(error)
+
+        try:
+            threading.Thread(target=work, daemon=True).start()
+        # Python 3.12 starts none in an exit handler, which is where a recorder commits.
+        except RuntimeError:
+            work()
+        try:
+            # By the processor's clock, so that a busy or sleeping machine refuses nothing.
+            while not outcome.done() and (left := end - time.process_time()) > 0:
+                wait([outcome], left)
+            if outcome.done():
+                return outcome.result()
+            if not overdue or overdue.done():
+                self._overdue = outcome
+            return None
+        finally:
+            options.terminate = True
+            # A thread that comes back from onnxruntime while Python exits aborts the process.
+            wait([outcome], limits.NETWORK_SECONDS / 5)
 
 
 @cache

@@ -381,6 +381,26 @@ def greedy(*, folded):
     return graph(nodes, one=1.0, **tensors)
 
 
+def laborious(start):
+    """Hundreds of products, of a matrix that `start` makes."""
+    from onnx.helper import make_node as node
+
+    sizes = {
+        "constants": [node("Expand", ["one", "shape"], ["m0"])],
+        "cases": [node("Expand", ["most", "shape"], ["m0"])],
+        "a value above 100": [
+            node("Greater", ["most", "bound"], ["large"]),
+            node("Where", ["large", "shape", "small"], ["chosen"]),
+            node("Expand", ["one", "chosen"], ["m0"]),
+        ],
+    }
+    nodes = [node("ReduceMax", ["cases"], ["most"], keepdims=0), *sizes[start]]
+    nodes += [node("MatMul", [f"m{n}", "m0"], [f"m{n + 1}"]) for n in range(300)]
+    nodes.append(node("ReduceMax", ["m300"], ["top"], keepdims=0))
+    nodes.append(node("Min", ["cases", "top"], ["scores"]))
+    return graph(nodes, one=1.0, bound=100.0, shape=np.array([500, 500]), small=np.array([1, 1]))
+
+
 def stored_form(model):
     from nkdna_kg.exchange.networks.onnx_graph import graph_of
 
@@ -402,6 +422,9 @@ GRAPHS = {
     "endless for some cases": ("has a loop", lambda: stored_form(endless(at_once=False))),
     "greedy run": ("memory|alloc", lambda: stored_form(greedy(folded=False))),
     "greedy load": ("memory|alloc", lambda: stored_form(greedy(folded=True))),
+    "laborious load": ("did not answer", lambda: stored_form(laborious("constants"))),
+    "laborious run": ("did not answer", lambda: stored_form(laborious("cases"))),
+    "laborious at times": ("did not answer", lambda: stored_form(laborious("a value above 100"))),
 }
 
 
