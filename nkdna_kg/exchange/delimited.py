@@ -29,6 +29,7 @@ from nkdna_kg.exchange.grid import (
     table_of_rows,
     ungrouped,
 )
+from nkdna_kg.exchange.group_names import require_groups_named
 from nkdna_kg.exchange.regular_csv import regular_columns, regular_table
 from nkdna_kg.exchange.spreadsheets import FORMULA_START
 from nkdna_kg.model import limits
@@ -101,7 +102,7 @@ class _Blocks:
         csv.writer(title := io.StringIO(), delimiter=self._separator, lineterminator="\n").writerow(
             header
         )
-        lines = list(islice(self._file, self._size))
+        lines, is_first = list(islice(self._file, self._size)), True
         while lines:
             text = "".join([title.getvalue(), *lines]).rstrip("\r\n")
             found = regular_columns(text, self._separator)
@@ -116,7 +117,10 @@ class _Blocks:
             lines = list(islice(self._file, self._size))
             if len(places):
                 table = Table(frame_of(source, header, columns), source, places)
-                table = ungrouped(table, self.skipped)
+                if is_first:
+                    # A group's name is not carried from one chunk to the next.
+                    require_groups_named(table)
+                table, is_first = ungrouped(table, self.skipped), False
                 table = _as_meant(table, self._separator, protects=protects)
                 yield table, not any(map(str.strip, lines))
 
@@ -146,8 +150,11 @@ def _as_meant(table: Table, separator: str, *, protects: bool = True) -> Table:
     if not protects:
         return table
     names = column_names(_unprotected(pl.Series(table.names)), table.source)
-    frame = pl.DataFrame(dict(zip(names, map(_unprotected, nameless(table.frame)), strict=True)))
-    return replace(table, frame=frame)
+    columns = nameless(table.frame)
+    # One look at all cells is quicker than one at each of many columns.
+    if columns and _has_protected(pl.concat(columns)):
+        columns = list(map(_unprotected, columns))
+    return replace(table, frame=pl.DataFrame(dict(zip(names, columns, strict=True))))
 
 
 def _layout(
@@ -189,6 +196,8 @@ def _rows(path: Path, lines: Iterable[str], separator: str, before: int = 0) -> 
 
 
 def _unprotected(column: pl.Series) -> pl.Series:
-    if not (column.str.starts_with("'") | column.str.starts_with("=")).any():
-        return column
-    return column.str.replace(_PROTECTED, "${1}${2}")
+    return column.str.replace(_PROTECTED, "${1}${2}") if _has_protected(column) else column
+
+
+def _has_protected(cells: pl.Series) -> bool:
+    return cells.str.starts_with("'").any() or cells.str.starts_with("=").any()

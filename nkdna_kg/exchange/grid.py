@@ -7,7 +7,9 @@ from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 import numpy as np
 import polars as pl
 
+from nkdna_kg.exchange.appendix import without_appendix
 from nkdna_kg.exchange.group_names import with_groups_named
+from nkdna_kg.exchange.headings import without_headings
 from nkdna_kg.exchange.subtotals import without_subtotals
 from nkdna_kg.exchange.totals import TOTAL, without_totals
 from nkdna_kg.model.errors import InputError
@@ -24,6 +26,7 @@ Skipped = dict[str, list[int]]
 SAMPLE_ROWS = 200
 _CHUNK_CELLS = 200_000
 _PLACES_SHOWN = 5
+_SUBTOTALS = "the totals of other rows"
 
 
 def filled(cells: Sequence[str]) -> int:
@@ -180,6 +183,8 @@ def _fitted(source: str, word: str, row: Row, header: Sequence[str]) -> Row:
         hint = "; does a cell with a separator in it lack its quotes?" * (len(cells) > width)
         if TOTAL.fullmatch(cells[0].strip()):
             hint = "; it looks like a row of totals, so remove it"
+        elif len(cells) == 1:
+            hint = "; if it is a heading or a remark, remove it"
         raise InputError(
             f"{source}, {word} {place}: {len(cells)} cells, but the header has {width}{hint}"
         )
@@ -187,20 +192,23 @@ def _fitted(source: str, word: str, row: Row, header: Sequence[str]) -> Row:
 
 
 def ungrouped(table: Table, skipped: Skipped) -> Table:
-    """The table, or any chunk of it, without the totals above its foot."""
-    body = without_subtotals(table)
-    if len(body) < len(table):
-        assert table.lines is not None and body.lines is not None
-        gone = np.setdiff1d(table.lines, body.lines).tolist()
-        skipped.setdefault("the totals of other rows", []).extend(gone)
-    return body
+    """The table, or any chunk of it, without its headings and the totals above its foot."""
+    table = _noted(table, without_subtotals(table), skipped, _SUBTOTALS)
+    return _noted(table, without_headings(table), skipped, "a heading or a remark")
 
 
 def footless(
     table: Table, skipped: Skipped, earlier: Callable[[], Iterable[Table]] = tuple
 ) -> Table:
-    """The table, or its last chunk, without the totals at its foot."""
-    body = without_totals(table, earlier)
-    assert table.lines is not None
-    skipped["the totals of the rows above"] = table.lines[len(body) :].tolist()
+    """The table, or its last chunk, without the totals and other figures at its foot."""
+    body = without_appendix(table, skipped.get(_SUBTOTALS, ()))
+    body = _noted(table, body, skipped, "figures below the table")
+    return _noted(body, without_totals(body, earlier), skipped, "the totals of the rows above")
+
+
+def _noted(table: Table, body: Table, skipped: Skipped, reason: str) -> Table:
+    """`body`, once the table's other rows are among those skipped."""
+    if len(body) < len(table):
+        assert table.lines is not None and body.lines is not None
+        skipped.setdefault(reason, []).extend(np.setdiff1d(table.lines, body.lines).tolist())
     return body

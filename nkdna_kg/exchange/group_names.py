@@ -13,7 +13,7 @@ from nkdna_kg.runtime.table import Table, nameless
 
 # In fewer, a few values among missing ones could look the same by chance.
 _FEWEST_ROWS = 20
-_NAME = r"\p{L}|^\s*(?:19|20)[0-9]{2}\s*$"
+GROUP_NAME = r"\p{L}|^\s*(?:19|20)[0-9]{2}\s*$"
 
 
 def with_groups_named(table: Table) -> Table:
@@ -28,11 +28,7 @@ def with_groups_named(table: Table) -> Table:
     if not (np.diff(table.lines)[starts[1:] - 1] > 1).all():
         if len(table) < _FEWEST_ROWS:
             return table
-        raise InputError(
-            f"{table.place(int(columns[0].is_null().arg_true()[0]))}: {table.names[0]} seems to be "
-            "given only in the first row of each group; repeat it in every row, or write NA where "
-            "it is missing"
-        )
+        require_groups_named(table)
     for at, column in enumerate(columns[: min(LABEL_COLUMNS, len(columns) - 1)]):
         if at and not (_is_sparse(column) and column.gather(starts).null_count() == 0):
             break
@@ -40,6 +36,16 @@ def with_groups_named(table: Table) -> Table:
         columns[at] = column.forward_fill()
         note(f"In {table.source}, {table.names[at]} is repeated down each group of rows.")
     return replace(table, frame=pl.DataFrame(dict(zip(table.names, columns, strict=True))))
+
+
+def require_groups_named(table: Table) -> None:
+    """Raises InputError if the first column names each group only once."""
+    if table.frame.width > 1 and len(table) and _names_groups(first := nameless(table.frame)[0]):
+        raise InputError(
+            f"{table.place(int(first.is_null().arg_true()[0]))}: {table.names[0]} seems to be "
+            "given only in the first row of each group; repeat it in every row, or write NA where "
+            "it is missing"
+        )
 
 
 def _names_groups(column: pl.Series) -> bool:
@@ -52,4 +58,4 @@ def _is_sparse(column: pl.Series) -> bool:
         return False
     names = column.drop_nulls()
     marks = names.str.strip_chars().str.to_lowercase().is_in(list(MISSING_MARKS))
-    return names.str.contains(_NAME).all() and not marks.any()
+    return names.str.contains(GROUP_NAME).all() and not marks.any()

@@ -25,6 +25,9 @@ from nkdna_kg.runtime.table import Table, nameless
 _LABEL = rf"(?i)^\s*(?:(?:.+\s)?{TOTAL.pattern}|{TOTAL.pattern}\s.+|.+\s{SUMMARY.pattern})\s*$"
 # Totals without labels have to show within so many rows, which spares other tables the adding up.
 _GLANCE_ROWS, _GLANCE_TOTALS = 2000, 10
+# Where no known label vouches for a sum, it has to be closer.
+_CLOSE = ROUNDING / 10
+_WORD = r"^\W*\p{L}"
 
 
 @dataclass(frozen=True)
@@ -51,32 +54,20 @@ def without_subtotals(table: Table) -> Table:
     """Raises InputError for a row that may as well be data."""
     if table.frame.width < 2 or not len(table):
         return table
-    table = _without(table, _labelled(table))
     start = replace(table, frame=table.frame.head(_GLANCE_ROWS))
-    return _without(table, _unlabelled(table)) if len(_unlabelled(start)) else table
-
-
-def _without(table: Table, rows: Indices) -> Table:
-    if not len(rows):
-        return table
-    assert table.lines is not None
-    kept = np.delete(np.arange(len(table)), rows)
-    return replace(table, frame=table.frame[kept], lines=table.lines[kept])
+    if len(_labelled_anyhow(start)):
+        table = table.without(_labelled_anyhow(table))
+    table = table.without(_labelled(table))
+    start = replace(table, frame=table.frame.head(_GLANCE_ROWS))
+    return table.without(_unlabelled(table)) if len(_unlabelled(start)) else table
 
 
 def _labelled(table: Table) -> Indices:
-    columns = nameless(table.frame)
-    indented, labels = columns[0].is_null().arg_true(), dict[int, str]()
-    for at, column in enumerate(columns if len(indented) else columns[:LABEL_COLUMNS]):
-        cells = column if at < LABEL_COLUMNS else column.gather(indented)
-        found = cells.str.contains(_LABEL).arg_true()
-        places = found if at < LABEL_COLUMNS else indented.gather(found)
-        labels.update(zip(places, cells.gather(found), strict=True))
-    if (rows := _fitting(table, labels)) is None:
+    if (rows := _fitting(table, _labels(table.frame))) is None:
         return np.empty(0, np.intp)
-    matches, is_largest = _against_data(table, rows.places)
+    matches, is_largest = _against_data(table, rows.places, ROUNDING)
     has_gaps, forms = rows.gaps.any(axis=1), rows.forms
-    summed = matches >= np.where(has_gaps, 1, 2)
+    summed = matches >= np.where(has_gaps, 1, np.minimum(rows.numbers, 2))
     summed &= 2 * summed.sum() >= len(summed)
     sure = rows.shaped_like(summed)
     # A label of data recurs, where each group has its own.
@@ -84,31 +75,83 @@ def _labelled(table: Table) -> Indices:
     uses = Counter(forms)
     per_group = np.array([1 < kinds[form] == uses[form] for form in forms])
     doubtful = ~sure & has_gaps & (is_largest | per_group)
-    if doubtful.any() and 2 * (sure | doubtful).sum() > len(sure):
+    if 2 * (sure | doubtful).sum() > len(sure):
+        _refuse_any(table, rows.places[doubtful])
+    return np.asarray(rows.places[sure])
+
+
+def _labels(frame: pl.DataFrame) -> dict[int, str]:
+    """By row: in its first columns, or further on if it has no first cell."""
+    columns, labels = nameless(frame), dict[int, str]()
+    for column in columns[:LABEL_COLUMNS]:
+        found = column.str.contains(_LABEL).arg_true()
+        labels.update(zip(found, column.gather(found), strict=True))
+    indented = columns[0].is_null().arg_true()
+    if len(indented) and columns[LABEL_COLUMNS:]:
+        # As one column, since the pattern is compiled for each.
+        cells = pl.concat(nameless(frame[indented])[LABEL_COLUMNS:], rechunk=True)
+        found = cells.str.contains(_LABEL).arg_true()
+        labels.update(zip(indented.gather(found % len(indented)), cells.gather(found), strict=True))
+    return labels
+
+
+def _labelled_anyhow(table: Table) -> Indices:
+    """Rows of sums with one word, if one is no known label: misspelt, or a group's name alone."""
+    frame, sample = table.frame, table.frame.head(_GLANCE_ROWS)
+    if not any(frame.null_count().row(0)):
+        return np.empty(0, np.intp)
+    shares = sample.select(pl.all().str.contains(_WORD).mean()).row(0)
+    worded = [at for at, share in enumerate(shares) if not at or (share or 0) > 0.5]
+    one_word = pl.sum_horizontal(pl.nth(worded).is_not_null()) == 1
+    found = frame.select(one_word & pl.any_horizontal(pl.all().is_null())).to_series().arg_true()
+    labels = frame[found].select(pl.coalesce(pl.nth(worded))).to_series()
+    found, labels = found.filter(named := labels.str.contains(_WORD)), labels.filter(named)
+    if labels.str.contains(_LABEL).all() or not _may_be_sums(frame, found):
+        return np.empty(0, np.intp)
+    rows = _fitting(table, dict(zip(found, labels, strict=True)))
+    if rows is not None:
+        matches, is_largest = _against_data(table, rows.places, _CLOSE)
+        summed = matches == rows.numbers
+        if summed.sum() >= max(2, 0.6 * len(summed)) and (summed & is_largest).any():
+            known = pl.Series(rows.labels).str.contains(_LABEL).to_numpy()
+            doubtful = rows.shaped_like(summed) & ~summed & ~known
+            # Right below a total, it has no group, and is one of the figures that follow a table.
+            has_group = ~np.isin(rows.places - 1, rows.places)
+            _refuse_any(table, rows.places[doubtful & is_largest & has_group])
+            return np.asarray(rows.places[rows.shaped_like(summed) & ~doubtful])
+    return np.empty(0, np.intp)
+
+
+def _refuse_any(table: Table, rows: Indices) -> None:
+    if len(rows):
         raise InputError(
-            f"{table.place(int(rows.places[doubtful][0]))} looks like a row of totals, but it has "
+            f"{table.place(int(rows[0]))} looks like a row of totals, but it has "
             "no sum of the rows next to it; remove such rows, or relabel them if they are data"
         )
-    return np.asarray(rows.places[sure])
 
 
 def _unlabelled(table: Table) -> Indices:
     """Two or more rows of sums alone."""
     places = table.frame.to_series().alias("").is_null().arg_true()
-    if not any(_tops_the_row_above(table.frame, at) for at in places.head(_GLANCE_TOTALS) if at):
+    if not _may_be_sums(table.frame, places):
         return np.empty(0, np.intp)
     rows = _fitting(table, dict.fromkeys(places, ""))
     if rows is not None and len(rows.places) > 1:
-        matches, is_largest = _against_data(table, rows.places)
+        matches, is_largest = _against_data(table, rows.places, _CLOSE)
         summed = matches == rows.numbers
         if summed.sum() >= max(2, 0.9 * len(summed)) and is_largest.any():
             return np.asarray(rows.places[rows.shaped_like(summed)])
     return np.empty(0, np.intp)
 
 
+def _may_be_sums(frame: pl.DataFrame, rows: pl.Series) -> bool:
+    return any(_tops_the_row_above(frame, row) for row in rows.head(_GLANCE_TOTALS) if row)
+
+
 def _tops_the_row_above(frame: pl.DataFrame, row: int) -> bool:
     pairs = zip(frame.row(row), frame.row(row - 1), strict=True)
-    return all((size_of(own) or 0) >= (size_of(x, min) or 0) for own, x in pairs if own and x)
+    sizes = ((size_of(own), size_of(other, min)) for own, other in pairs if own and other)
+    return all(own >= other for own, other in sizes if own is not None and other)
 
 
 def _fitting(table: Table, labels: dict[int, str]) -> _Rows | None:
@@ -131,25 +174,26 @@ def _fitting(table: Table, labels: dict[int, str]) -> _Rows | None:
     return _Rows(places, [labels[at] for at in places], gaps[fits], numbers[fits].sum(axis=1))
 
 
-def _against_data(table: Table, rows: Indices) -> tuple[Indices, Mask]:
+def _against_data(table: Table, rows: Indices, tolerance: float) -> tuple[Indices, Mask]:
     """How many numbers of each row are sums, and whether none is as small as a usual cell."""
     matches, is_largest = np.zeros(len(rows), np.intp), np.ones(len(rows), bool)
     for column in nameless(table.frame.head(rows_above_foot(table))):
         readings = [amounts(column, mark) for mark in MARKS]
-        matches += np.any([_are_sums(values, rows) for values in readings], axis=0)
+        matches += np.any([_are_sums(values, rows, tolerance) for values in readings], axis=0)
         sizes = np.abs(max(readings, key=lambda values: np.isfinite(values).sum()))
         is_largest &= ~(sizes[rows] <= np.nan_to_num(np.delete(sizes, rows)).max())
     return matches, is_largest
 
 
-def _are_sums(values: Floats, rows: Indices) -> Mask:
-    """Of the group above each row, of that below it, or of the whole table."""
+def _are_sums(values: Floats, rows: Indices, tolerance: float) -> Mask:
+    """Of the group above each row, of that below it, of all above it, or of the whole table."""
     terms = np.where(np.isfinite(values), values, 0)
     terms[rows] = 0
     groups = np.searchsorted(rows, np.arange(len(terms)))
     sums, counts = (np.bincount(groups, each, len(rows) + 1) for each in (terms, terms != 0))
     # Equal to a single neighbour, a number shows nothing.
+    so_far = np.where(counts.cumsum() < 2, np.nan, sums.cumsum())
     sums[counts < 2] = np.nan
-    whole = np.full(len(rows), sum(terms.tolist()) if counts.sum() > 1 else np.nan)
-    near = np.isclose(values[rows], [sums[:-1], sums[1:], whole], rtol=ROUNDING, atol=0)
+    wanted = [sums[:-1], sums[1:], so_far[:-1], np.full(len(rows), so_far[-1])]
+    near = np.isclose(values[rows], wanted, rtol=tolerance, atol=0)
     return np.asarray(near.any(axis=0) & (values[rows] != 0))

@@ -35,7 +35,7 @@ _MANY_ROWS = 20
 # Without a label, a sum of fewer different numbers could be chance.
 _FEWEST_TERMS = 5
 # A CSV file has the numbers as rounded for display, and the sum of the exact ones.
-ROUNDING = 1e-3
+ROUNDING = 1e-2
 
 
 @dataclass(frozen=True)

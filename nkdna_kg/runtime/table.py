@@ -77,6 +77,14 @@ class Table:
             return f"{self.source}, row {row + 1}"
         return f"{self.source}, {self.line_word} {self.lines[row]}"
 
+    def without(self, rows: Indices) -> "Table":
+        """The other rows, which keep their places in the file."""
+        if not len(rows):
+            return self
+        assert self.lines is not None
+        kept = np.delete(np.arange(len(self)), rows)
+        return replace(self, frame=self.frame[kept], lines=self.lines[kept])
+
     def about(self, name: str) -> "Table":
         """The table to ask about the cells of one column."""
         return self

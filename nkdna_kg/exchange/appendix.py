@@ -1,0 +1,72 @@
+"""Figures below a table, such as the tax on its total or a count for each class."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import polars as pl
+
+from nkdna_kg.exchange.row_labels import Fit, fits_of
+from nkdna_kg.exchange.totals import SUMMARY, TOTAL, rows_above_foot, size_of
+from nkdna_kg.model.errors import InputError
+from nkdna_kg.runtime.table import Table, nameless
+
+_MOST_ROWS = 50
+# So many rows show which cells the data has: above a total, and above an empty row alone.
+_FEWEST_ROWS, _FEWEST_WITHOUT_TOTAL = 2, 10
+_USUALLY_FILLED = 0.8
+
+
+def without_appendix(table: Table, totals: Sequence[int]) -> Table:
+    """`totals` has the lines of those taken out. Raises InputError if the figures may be data."""
+    if table.frame.width < 2 or not len(table):
+        return table
+    assert table.lines is not None
+    lines, first = table.lines, nameless(table.frame)[0]
+    # How many totals are above a row.
+    above = np.searchsorted(totals, lines[-_MOST_ROWS - 1 :]).tolist()
+    offset = len(table) - len(above)
+    for start in range(max(offset + 1, _FEWEST_ROWS), rows_above_foot(table)):
+        follows_total = above[start - offset] > above[start - offset - 1]
+        ends_totals = (
+            follows_total and above[start - offset] == len(totals) and totals[0] > lines[0]
+        )
+        summed_up = follows_total or _is_summary(first[start])
+        apart = lines[start] > lines[start - 1] + 1 and start >= _FEWEST_WITHOUT_TOTAL
+        if (summed_up or apart) and _starts_figures(table, start, summed_up, ends_totals):
+            return table.without(np.arange(start, len(table)))
+    return table
+
+
+def _starts_figures(table: Table, start: int, summed_up: bool, ends_totals: bool) -> bool:
+    data, rest = table.frame.head(start), table.frame[start:]
+    usual = np.flatnonzero(np.array(data.count().row(0)) >= _USUALLY_FILLED * start).tolist()
+    if not usual:
+        return False
+    lacks = rest.select(pl.sum_horizontal(pl.nth(usual).is_null())).to_series().to_numpy()
+    if not (lacks.all() or ends_totals):
+        return False
+    labels = nameless(rest)[usual[0]]
+    fits = np.array(fits_of(labels.fill_null(""), nameless(data)[usual[0]]))
+    familiar = (fits == Fit.FAMILIAR) | (labels.is_duplicated() & labels.is_not_null()).to_numpy()
+    odd = ~familiar & ((fits != Fit.OPEN) | labels.is_null().to_numpy())
+    sparse = lacks >= max(2, len(usual) / 2)
+    bare = np.array([_has_one_word_at_most(row) for row in rest.rows()])
+    summary = np.array([_is_summary(label) for label in labels])
+    figure = summary | (odd & (sparse | bare)) | (summed_up & sparse & ~familiar)
+    # Among categories, a full row with a new one may well be data.
+    if (figure & ((lacks > 0) | summary | (fits == Fit.FOREIGN))).all():
+        return True
+    if (figure | sparse | (ends_totals & bare & ~familiar)).all():
+        raise InputError(
+            f"{table.place(start)} and what follows look like figures below the table; remove "
+            "them, or move them up among the other rows if they are data"
+        )
+    return False
+
+
+def _has_one_word_at_most(row: Sequence[str | None]) -> bool:
+    return sum(size_of(cell.strip()) is None for cell in row if cell) <= 1
+
+
+def _is_summary(label: str | None) -> bool:
+    return bool(label and (TOTAL.fullmatch(label.strip()) or SUMMARY.fullmatch(label.strip())))
