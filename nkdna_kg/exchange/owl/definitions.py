@@ -19,11 +19,11 @@ from nkdna_kg.exchange.owl.terms import (
     swrl,
 )
 from nkdna_kg.exchange.owl.writing import statement_triples
-from nkdna_kg.model.conditions import AtLeast, ConceptUse, Condition, any_of
+from nkdna_kg.model.conditions import ALWAYS, AtLeast, ConceptUse, Condition, any_of
 from nkdna_kg.model.errors import InputError, located
 from nkdna_kg.model.knowledge import Knowledge
 from nkdna_kg.model.notes import note
-from nkdna_kg.model.rules import Concept, Rule
+from nkdna_kg.model.rules import DEFAULT_ID, Concept, Rule
 from nkdna_kg.model.variables import Variable
 from nkdna_kg.rdf.literals import INTEGER
 from nkdna_kg.rdf.triples import Term
@@ -93,6 +93,9 @@ class Definitions:
         if rules:
             return any_of(proper(swrl_condition(document, self._reader, rule)) for rule in rules)
         if not equivalents:
+            identity = self.identities.get(node)
+            if identity and identity.kind is Rule and identity.key == DEFAULT_ID:
+                return ALWAYS
             raise InputError(
                 "it has no 'Equivalent To', which also goes when something that it uses is deleted"
             )

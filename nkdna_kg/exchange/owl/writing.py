@@ -29,9 +29,11 @@ from nkdna_kg.rdf.vocabulary import LABEL, POSITION, PREFIXES, TYPE, term
 from nkdna_kg.store.rule_versions import rules_version
 
 _ADVICE = (
-    "Each rule is a class. Edit its 'Equivalent To', its conclusion or its position, save, and run "
+    "Each rule is a class: open the tab 'Entities', and expand owl:Thing and 'Extracted rules'. "
+    "Edit a rule's 'Equivalent To', its conclusion or its position, save, and run "
     "`nkdna import FILE --dry-run`. Expert rules are tried first, and the first match decides."
 )
+_DEFAULT_ADVICE = "The default, for cases that match no other rule. Only its conclusion can change."
 _CATEGORIES_SHOWN = 200
 _LAST_NAME = re.compile(r"[^\W\d][\w.-]*$")
 
@@ -121,7 +123,8 @@ def _vocabulary(sink: Sink, names: Names) -> None:
     sink.triples += [t for t in ontology() if t.subject in ANNOTATIONS and t.predicate == LABEL]
     declare_class(sink, CASE, "Case", None)
     for folder, label in terms.FOLDERS.items():
-        declare_class(sink, names.local(folder), label, CASE)
+        # Not under Case: Protégé lists there every class that is defined as `Case and ...`.
+        declare_class(sink, names.local(folder), label, None)
 
 
 def _variables(sink: Sink, names: Names, knowledge: Knowledge) -> None:
@@ -152,10 +155,14 @@ def _statement(
     declare_class(sink, node, name, names.local(folder))
     sink.add(node, terms.IDENTIFIER, Literal(name))
     writer = ReviewWriter(sink, node, name)
-    if as_swrl_of and isinstance(line, Rule) and name != DEFAULT_ID:
+    if isinstance(line, Rule) and name == DEFAULT_ID:
+        # Were it equivalent to Case, Protégé would show, and delete, all rules as its descendants.
+        sink.add(node, NOTE, Literal(_DEFAULT_ADVICE))
+    elif as_swrl_of and isinstance(line, Rule):
         write_swrl(sink, writer, as_swrl_of, line)
         return node
-    writer.define(node, condition)
+    else:
+        writer.define(node, condition)
     if isinstance(line, Rule):
         sink.add(node, terms.CONCLUSION, VALUE.write(line.conclusion))
     return node
