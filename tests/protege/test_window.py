@@ -1,10 +1,40 @@
 """What Protégé's window needs of a file: a tree without circles, and labels that it can parse."""
 
 import pytest
-from rdflib import OWL, RDFS, Graph, Literal, URIRef
+from rdflib import OWL, RDF, RDFS, Graph, Literal, URIRef
 
 from nkdna_kg.exchange.owl.terms import CASE, FOLDERS
 from nkdna_kg.model.errors import InputError
+from nkdna_kg.model.knowledge import Knowledge
+from nkdna_kg.model.printing import statement_text
+from nkdna_kg.model.variables import CategoryVariable, NumberVariable
+from nkdna_kg.rdf.vocabulary import NK
+from nkdna_kg.store.repository import Repository
+from nkdna_kg.store.rule_versions import statements_of
+from tests.handmade import store
+from tests.small_domains import stating
+
+# Each column's name, and the label under which Protégé 5.6 reads back what it has printed.
+COLUMNS = {
+    "smoker?": "smoker? (variable)",
+    "item#": "item# (variable)",
+    "a*b": "a*b (variable 2)",
+    "a*b (variable)": "a*b (variable)",
+    "Not": "Not (variable)",
+    "inverse": "inverse (variable)",
+    "'q'": "'q' (variable)",
+    "loan\namount": "loan amount",
+    "is it?": "is it?",
+    "owner's": "owner's",
+    "value": "value",
+}
+STUDY = """
+    FUNCTION "twice?" = 2 * value
+    CONCEPT risky = AT LEAST 1 OF ("smoker?" > 1, "item#" > 2)
+    risky: IF AT LEAST 1 OF ("a*b" > 1, "twice?" > 2) THEN risky
+    R1: IF risky THEN "Case"
+    ELSE "n/a?"
+"""
 
 
 def exported(kb, path, **options):
@@ -43,3 +73,42 @@ def test_only_the_default_may_lack_a_definition(shop, tmp_path):
     graph.serialize(path, format="xml")
     with pytest.raises(InputError, match="rule R1: it has no 'Equivalent To'"):
         shop.import_file(path)
+
+
+@pytest.fixture
+def study(empty):
+    inputs = tuple(NumberVariable(name, 0.0, 9.0) for name in COLUMNS)
+    outcome = CategoryVariable("group", ("Case", "risky", "n/a?"))
+    store(empty, stating(Knowledge("shop", inputs, outcome), STUDY))
+    return empty
+
+
+@pytest.mark.parametrize("swrl", [False, True])
+def test_every_label_can_be_typed_and_means_one_thing(study, tmp_path, swrl):
+    graph = exported(study, path := tmp_path / "review.owl", swrl=swrl)
+
+    def labels(kind):
+        nodes = graph.subjects(RDF.type, kind)
+        return [str(label) for node in nodes for label in graph.objects(node, RDFS.label)]
+
+    assert set(labels(OWL.DatatypeProperty)) == {*COLUMNS.values(), "twice? (function)", "group"}
+    classes = labels(OWL.Class)
+    assert len(classes) == len(set(classes))
+    assert {"risky", "risky (rule)", "risky (outcome)", "Case (outcome)"} < set(classes)
+    assert study.import_file(path).commit is None
+
+
+def test_such_labels_rename_nothing(study, tmp_path):
+    graph = exported(study, path := tmp_path / "review.owl")
+    rule = labelled(graph, "risky (rule)")
+    graph.set((rule, URIRef(f"{NK}conclusion"), labelled(graph, "Case (outcome)")))
+    graph.set((labelled(graph, "twice? (function)"), URIRef(f"{NK}text"), Literal("3 * value")))
+    graph.serialize(path, format="xml")
+    before = lines(study)
+    assert study.import_file(path).graphs == ()
+    edited = [line.replace("THEN risky", "THEN Case").replace("2 *", "3 *") for line in before]
+    assert lines(study) == edited != before
+
+
+def lines(kb):
+    return list(map(statement_text, statements_of(Repository(kb.path).current().knowledge("shop"))))

@@ -2,7 +2,7 @@
 
 import itertools
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 from pyoxigraph import BlankNode, Literal, NamedNode, Triple
@@ -64,7 +64,7 @@ class Document(Source):
         super().__init__(triples)
         self._inner = {t.object for t in triples if isinstance(t.object, BlankNode)}
         self._shapes: dict[tuple[Term, bool], str] = {}
-        self._names: dict[Term, list[Literal]] = defaultdict(list)
+        self._names: dict[Any, list[Literal]] = defaultdict(list)
         for subject, predicate, value in triples:
             if predicate == LABEL and isinstance(value, Literal):
                 self._names[subject].append(value)
@@ -87,6 +87,13 @@ class Document(Source):
         if labels := self.labels(node):
             return labels[0].value
         return local_name(node) if isinstance(node, NamedNode) else "an unnamed expression"
+
+    def relabel(self, texts: Mapping[str, str]) -> None:
+        for node, labels in self._names.items():
+            for at, label in enumerate(labels):
+                if label.value in texts and self.discard(node, LABEL, label):
+                    labels[at] = Literal(texts[label.value])
+                    self.extend([Triple(node, LABEL, labels[at])])
 
     def drop(self, subject: Term) -> None:
         for predicate in self.predicates(subject):

@@ -13,6 +13,7 @@ from nkdna_kg.exchange.owl import terms
 from nkdna_kg.exchange.owl.axioms import Document
 from nkdna_kg.exchange.owl.conditions_in import value_of
 from nkdna_kg.exchange.owl.definitions import Definitions
+from nkdna_kg.exchange.owl.labels import Labels
 from nkdna_kg.exchange.owl.normal_form import normal, spelled_like
 from nkdna_kg.exchange.owl.ordering import Placed, in_order
 from nkdna_kg.exchange.owl.swrl_in import swrl_text
@@ -83,6 +84,7 @@ def header_of(document: Document) -> Header | None:
 
 def read_review(document: Document, names: Names, base: Knowledge, current: Knowledge) -> Review:
     """`base` is the domain as it was exported, with the variables that it has now."""
+    document.relabel(Labels(base, names).names)
     return _Reader(document, names, base, current).review()
 
 

@@ -10,6 +10,7 @@ from nkdna_kg.exchange.files import replacing
 from nkdna_kg.exchange.owl import terms
 from nkdna_kg.exchange.owl.conditions_out import ReviewWriter, declare_class
 from nkdna_kg.exchange.owl.examples import examples
+from nkdna_kg.exchange.owl.labels import Labels
 from nkdna_kg.exchange.owl.normal_form import normal
 from nkdna_kg.exchange.owl.swrl_out import write_swrl
 from nkdna_kg.exchange.owl.terms import ANNOTATIONS, CASE, NOTE, Classed, Names
@@ -43,33 +44,40 @@ def review_triples(
 ) -> list[Triple]:
     sink, names = Sink(knowledge.name, knowledge.outcome.name), Names(knowledge.name)
     _header(sink, names, knowledge, axioms_version)
-    _statements(sink, names, knowledge, swrl)
+    labels = Labels(knowledge, names)
+    _statements(sink, names, knowledge, labels, swrl)
     _examples(sink, names, knowledge)
-    return sink.triples
+    shown: dict[object, Literal] = {node: Literal(label) for node, label in labels.of.items()}
+    return [
+        Triple(t.subject, LABEL, shown[t.subject])
+        if t.predicate == LABEL and t.subject in shown
+        else t
+        for t in sink.triples
+    ]
 
 
 def statement_triples(knowledge: Knowledge, names: Names) -> list[Triple]:
-    """What a file exported under `names` held, but for its header and examples."""
+    """What a file exported under `names` held, but for its header, examples and `Labels`."""
     sink = Sink(names.domain, knowledge.outcome.name)
-    _statements(sink, names, knowledge, False)
+    _statements(sink, names, knowledge, Labels(knowledge, names), False)
     return sink.triples
 
 
-def _statements(sink: Sink, names: Names, knowledge: Knowledge, swrl: bool) -> None:
+def _statements(sink: Sink, names: Names, knowledge: Knowledge, labels: Labels, swrl: bool) -> None:
     _vocabulary(sink, names)
     _variables(sink, names, knowledge)
     for label, node in names.outcomes(knowledge).items():
         declare_class(sink, node, label, names.local("Outcomes"))
     for concept in knowledge.concepts:
-        node = _statement(sink, names, concept, "Concepts")
+        node = _statement(sink, names, labels, concept, "Concepts")
         if concept.confidence is not None:
             sink.add(node, terms.CONFIDENCE, VALUE.write(concept.confidence))
     for constraint in knowledge.constraints:
-        node = _statement(sink, names, constraint, "Constraints")
+        node = _statement(sink, names, labels, constraint, "Constraints")
         sink.add(node, terms.FORBIDS, Literal(constraint.forbids))
     for place, rule in enumerate(knowledge.rules):
         folder = "ExpertRules" if place < len(knowledge.expert_rules) else "ExtractedRules"
-        node = _statement(sink, names, rule, folder, knowledge if swrl else None)
+        node = _statement(sink, names, labels, rule, folder, knowledge if swrl else None)
         if rule.id != DEFAULT_ID:
             sink.add(node, POSITION, Literal(place + 1))
         if rule.confidence is not None:
@@ -148,13 +156,18 @@ def _variables(sink: Sink, names: Names, knowledge: Knowledge) -> None:
 
 
 def _statement(
-    sink: Sink, names: Names, line: Classed, folder: str, as_swrl_of: Knowledge | None = None
+    sink: Sink,
+    names: Names,
+    labels: Labels,
+    line: Classed,
+    folder: str,
+    as_swrl_of: Knowledge | None = None,
 ) -> NamedNode:
     name, condition = key_of(line), normal(line.condition)
     node = names.of(type(line), name)
     declare_class(sink, node, name, names.local(folder))
     sink.add(node, terms.IDENTIFIER, Literal(name))
-    writer = ReviewWriter(sink, node, name)
+    writer = ReviewWriter(sink, node, labels.of.get(node, name))
     if isinstance(line, Rule) and name == DEFAULT_ID:
         # Were it equivalent to Case, Protégé would show, and delete, all rules as its descendants.
         sink.add(node, NOTE, Literal(_DEFAULT_ADVICE))
