@@ -2,6 +2,8 @@
 
 import os
 import shutil
+import socket
+import struct
 from contextlib import ExitStack
 
 import pytest
@@ -25,6 +27,13 @@ def s3(s3_endpoint, monkeypatch):
     """An unused `s3://bucket/prefix`, with the AWS variables set for it."""
     point_at(monkeypatch, s3_endpoint)
     return f"s3://{BUCKET}/{os.urandom(6).hex()}"
+
+
+def reset(request):
+    """Drop a relay's connection as a failing network does, and not by closing it in order."""
+    request.connection.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", 1, 0))
+    request.rfile.close()
+    request.connection.close()
 
 
 def point_at(patch, endpoint):

@@ -3,9 +3,9 @@
 import os
 import secrets
 import time
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import AbstractContextManager, suppress
-from functools import cached_property
+from functools import cached_property, partial
 
 from obstore.exceptions import AlreadyExistsError, GenericError
 from obstore.store import S3Store
@@ -32,7 +32,7 @@ class Bucket(Folder):
 
     def __init__(self, root: S3Url) -> None:
         self.root = root
-        self._environment = dict(os.environ)
+        self._environment = _settings()
         self._store = s3_client.connect(root, self._environment)
         self._fetched: dict[str, bytes] = {}
         self._is_s3 = self._honours_conditions = False
@@ -78,9 +78,12 @@ class Bucket(Folder):
     def create(self, key: str, data: bytes, *, overwrite: bool = False) -> bool:
         with self._requesting(f"write {key}"):
             if overwrite:
-                self._store_for(data).put(key, data)
+                # The parts of an upload that is killed would stay, where no forget can list them.
+                _insist(partial(self._store_for(data).put, key, data, use_multipart=False))
                 return True
             self._check_conditions()
+        advice = "; `nkdna log` will show whether the commit arrived" * key.startswith("log/")
+        with self._requesting(f"write {key}", advice):
             return self._create(key, data)
 
     def put_all(self, files: Mapping[str, bytes]) -> None:
@@ -89,8 +92,7 @@ class Bucket(Folder):
     def move_all(self, moves: Mapping[str, str]) -> None:
         def move(key: str) -> None:
             try:
-                with self._requesting(f"move {key}"):
-                    self._patient_store.copy(key, moves[key])
+                self._copy(key, moves[key])
             except StoreError:
                 # Servers differ in what they answer for a source that is gone.
                 if self.exists(key) or not self.exists(moves[key]):
@@ -101,13 +103,29 @@ class Bucket(Folder):
 
     def remove(self, key: str) -> None:
         with self._requesting(f"remove {key}"), suppress(FileNotFoundError):
-            self._store.delete(key)
+            _insist(partial(self._store.delete, key))
+
+    def keeps_removed(self, key: str) -> bool:
+        with self._requesting(f"look for {key}"):
+            try:
+                return self._store.head(key)["version"] is not None
+            except FileNotFoundError:
+                return False
 
     def flush_removals(self, keys: Iterable[str]) -> None:
         """A deletion that the server has confirmed lasts."""
 
     def flush_names(self, keys: Iterable[str]) -> None:
         """What the server shows, lasts."""
+
+    def _copy(self, key: str, to: str) -> None:
+        # A copy can fail after its status 200, and the client knows only two such errors.
+        for _ in range(_WRITE_ATTEMPTS):
+            with self._requesting(f"move {key}"):
+                self._patient_store.copy(key, to)
+            if self.exists(to):
+                return
+        raise StoreError(f"cannot move {key} in the knowledge base {self.root}: no copy appears")
 
     def _check_conditions(self) -> None:
         if self._honours_conditions:
@@ -129,15 +147,12 @@ class Bucket(Folder):
                 self._store_for(data).put(key, data, mode="create", attributes=mark)
                 return True
             except (AlreadyExistsError, GenericError) as error:
-                cause = s3_client.cause(error, self._environment)
+                failure = error
             # S3 also refuses a write that races another, which may yet fail.
             with suppress(FileNotFoundError, GenericError):
                 found = self._store.get(key, options={"head": True}).attributes
                 return found.get(_WRITE_ID) == mark[_WRITE_ID]
-        raise StoreError(
-            f"cannot write {key} in the knowledge base {self.root}: {cause}"
-            + "; `nkdna log` will show whether the commit arrived" * key.startswith("log/")
-        )
+        raise failure
 
     def _store_for(self, data: bytes) -> S3Store:
         return self._patient_store if len(data) > _LARGE_BYTES else self._store
@@ -145,8 +160,24 @@ class Bucket(Folder):
     @cached_property
     def _patient_store(self) -> S3Store:
         """The wait for a reply includes the upload, or the copying."""
+        if _settings() != self._environment:
+            # A new client would take those, and so perhaps another server.
+            return self._store
         return s3_client.connect(str(self.root), self._environment, patient=True)
 
-    def _requesting(self, action: str) -> AbstractContextManager[None]:
+    def _requesting(self, action: str, advice: str = "") -> AbstractContextManager[None]:
+        s3_client.check_process(str(self.root))
         failure = f"cannot {action} in the knowledge base {self.root}"
-        return s3_client.failures(failure, self._environment)
+        return s3_client.failures(failure, self._environment, advice)
+
+
+def _settings() -> dict[str, str]:
+    return {name: value for name, value in os.environ.items() if name.startswith("AWS_")}
+
+
+def _insist(request: Callable[[], object]) -> None:
+    """The client repeats neither a DELETE whose connection is reset, nor a 400 RequestTimeout."""
+    try:
+        request()
+    except GenericError:
+        request()

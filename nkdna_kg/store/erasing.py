@@ -5,6 +5,7 @@ import secrets
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 
+from nkdna_kg.model.notes import note
 from nkdna_kg.store.ancestry import has_content, walk
 from nkdna_kg.store.changes import Change
 from nkdna_kg.store.folder import Folder
@@ -141,8 +142,13 @@ def finish(repository: Repository) -> bool:
         return False
     side_by_side(folder.remove, files)
     folder.flush_removals(files)
+    if folder.keeps_removed(listed := Objects(folder, AREA).key(str(forgotten.erasing))):
+        note(
+            f"The bucket of {folder.root} keeps versions, so what was forgotten can be had from "
+            "them until you delete its noncurrent versions, or a lifecycle rule does."
+        )
     # A list that came back would doom files that later commits have made again.
-    folder.remove(listed := Objects(folder, AREA).key(str(forgotten.erasing)))
+    folder.remove(listed)
     folder.flush_removals([listed])
     return True
 

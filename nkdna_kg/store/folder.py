@@ -106,6 +106,10 @@ class Folder:
         with self._failures(f"remove {key}"):
             Path(self._prefix + key).unlink(missing_ok=True)
 
+    def keeps_removed(self, key: str) -> bool:
+        """Whether this file's content would be kept, out of sight, if it were removed."""
+        return False
+
     def flush_removals(self, keys: Iterable[str]) -> None:
         """So that no loss of power brings these files back."""
         for key in {key.rpartition("/")[0]: key for key in keys}.values():

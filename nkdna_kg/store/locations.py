@@ -10,7 +10,10 @@ from nkdna_kg.store.folder import Folder
 
 # One letter before the colon is a drive. pathlib leaves one slash of the two.
 _SCHEME = re.compile(r"[A-Za-z][A-Za-z0-9+]+:[/\\]")
-_S3 = re.compile(r"s3://([A-Za-z0-9][\w.-]*)((?:/[^/?\x00-\x1f]+)*)/*", re.IGNORECASE | re.ASCII)
+# SeaweedFS takes files under a prefix with a backslash, and then lists none of them.
+_S3 = re.compile(
+    r"s3://([A-Za-z0-9][\w.-]*)((?:/[^/\\?\x00-\x1f\x7f]+)*)/*", re.IGNORECASE | re.ASCII
+)
 
 
 class S3Url(str):

@@ -1,6 +1,8 @@
 """A knowledge base on a real S3 server, and on one that misbehaves."""
 
 import socket
+import subprocess
+import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -16,7 +18,7 @@ from nkdna_kg.store.bucket import Bucket
 from nkdna_kg.store.folder import Folder
 from nkdna_kg.store.locations import folder_at, location
 from nkdna_kg.store.repository import Repository
-from tests.s3 import point_at
+from tests.s3 import point_at, reset
 from tests.server.running import serving
 from tests.store.writer import add_batch
 from tests.support import loan_rows, nkdna
@@ -181,6 +183,118 @@ def test_a_commit_that_cannot_be_confirmed_says_so(relay, s3):
         KnowledgeBase(s3).update(ADD_ONE)
 
 
+def test_a_commit_that_lands_as_the_keys_expire_says_where_to_look(relay, s3):
+    def handle(request):
+        reply = request.passed_on()
+        if is_commit(request):
+            relay.handle = lambda _: (403, {}, b"")
+            return None
+        return reply
+
+    relay.handle = handle
+    with pytest.raises(StoreError, match=r"access is denied.*`nkdna log` will show whether"):
+        KnowledgeBase(s3).update(ADD_ONE)
+
+
+@pytest.mark.parametrize("failures", [1, 9])
+def test_a_copy_that_fails_after_status_200_gets_no_commit(relay, s3, empty, failures):
+    replies = [(200, {}, b"<Error><Code>ServiceUnavailable</Code></Error>")] * failures
+    relay.handle = lambda r: (
+        replies.pop() if replies and "x-amz-copy-source" in r.headers else r.passed_on()
+    )
+    add_batch(empty.session.repository, ["one"], "first")
+    if failures > 1:
+        with pytest.raises(StoreError, match="no copy appears"):
+            empty.push(s3, with_experience=True)
+        assert KnowledgeBase(s3).log() == []
+        replies.clear()
+    assert [each.result for each in empty.push(s3, with_experience=True)] == ["added"]
+    assert audit(Repository(location(s3))).conforms
+
+
+def test_a_large_file_is_sent_whole_so_that_a_kill_leaves_no_parts(relay, s3):
+    (folder := folder_at(s3)).put_all({"large": (data := bytes(6 << 20))})
+    assert relay.seen == [f"PUT {s3.removeprefix('s3:/')}/large"]
+    assert folder.read("large") == data
+
+
+def test_what_the_client_does_not_repeat_is_sent_again(relay, s3):
+    timeout = 400, {}, b"<Error><Code>RequestTimeout</Code></Error>"
+    faults = {"PUT": lambda _: timeout, "DELETE": reset}
+    relay.handle = lambda r: faults.pop(r.command, type(r).passed_on)(r)
+    (folder := folder_at(s3)).put_all({"a": b"1", "b": b"2"})
+    folder.remove("a")
+    assert (faults, folder.names("")) == ({}, ["b"])
+
+
+def test_a_refused_deletion_names_its_cause(relay):
+    refusal = b"<Error><Key>a</Key><Code>AccessDenied</Code><Message>no</Message></Error>"
+    # DeleteObjects tells of a refusal inside a reply with status 200.
+    replies = {
+        "DELETE": (403, {}, refusal),
+        "POST": (200, {}, b"<DeleteResult>%b</DeleteResult>" % refusal),
+    }
+    relay.handle = lambda request: replies[request.command]
+    with pytest.raises(StoreError, match="access is denied"):
+        folder_at(f"s3://{BUCKET}").remove("a")
+
+
+@pytest.mark.parametrize("added", [{}, {"x-amz-version-id": "v1"}], ids=["plain", "versioned"])
+def test_a_forget_says_if_the_bucket_keeps_versions(relay, s3, caplog, added):
+    def handle(request):
+        status, headers, body = request.passed_on()
+        return status, headers | added, body
+
+    relay.handle, kb = handle, KnowledgeBase(s3)
+    add_batch(kb.session.repository, ["one"], "first")
+    kb.forget("one")
+    assert ("keeps versions" in caplog.text) == bool(added)
+
+
+def test_a_listing_is_read_to_its_last_page(relay):
+    def page(name, more=""):
+        entry = f"<CommonPrefixes><Prefix>p/d/{name}/</Prefix></CommonPrefixes>"
+        return 200, {}, f"<ListBucketResult>{entry}{more}</ListBucketResult>".encode()
+
+    first = page("a", "<NextContinuationToken>next</NextContinuationToken>")
+    relay.handle = lambda r: page("b") if "continuation-token=next" in r.path else first
+    assert folder_at(f"s3://{BUCKET}/p").names("d") == ["a", "b"]
+
+
+def test_a_prefix_is_stored_as_it_is_spelled(s3, s3_endpoint):
+    folder = folder_at(url := f"{s3}/%20+#&<*>/SlowDown")
+    folder.create("in/a", b"1")
+    folder.move_all({"in/a": "out/a"})
+    key = f"{url.removeprefix(f's3://{BUCKET}/')}/out/a"
+    assert (folder.names("in"), folder.names("out")) == ([], ["a"])
+    assert bytes(client(s3_endpoint).get(key).bytes()) == b"1"
+
+
+def test_a_bucket_keeps_to_the_server_that_it_was_opened_on(relay, s3, s3_endpoint, monkeypatch):
+    point_at(monkeypatch, s3_endpoint)
+    monkeypatch.setenv("AWS_ENDPOINT", relay.endpoint)
+    folder = folder_at(s3)
+    point_at(monkeypatch, relay.endpoint)
+    assert folder.create("large", bytes(1 << 20))
+    assert relay.seen == []
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="forks a process with libraries")
+def test_a_fork_gets_an_error_and_does_not_hang(s3):
+    program = """
+import os, signal, sys
+from nkdna_kg.store.locations import folder_at
+folder_at(sys.argv[1]).exists("a")
+if os.fork():
+    os.wait()
+signal.alarm(20)
+print(folder_at(sys.argv[1]).exists("a"))
+"""
+    done = subprocess.run([sys.executable, "-c", program, s3], capture_output=True, text=True)
+    assert (done.returncode, done.stdout) == (0, "False\n")
+    assert "from a fork of a process that has used S3" in done.stderr
+
+
 def test_a_server_that_ignores_conditions_gets_no_commit(relay, s3, s3_endpoint):
     def handle(request):
         if request.command != "PUT":
@@ -206,6 +320,8 @@ def test_a_missing_bucket_is_no_empty_knowledge_base(s3, tmp_path):
         ("AWS_SECRET_ACCESS_KEY", "wrong-secret", "AWS_SECRET_ACCESS_KEY does not go with"),
         ("AWS_ACCESS_KEY_ID", "wrong-secret", "does not know AWS_ACCESS_KEY_ID"),
         ("AWS_ACCESS_KEY_ID", "wrong-secret\r", "AWS_ACCESS_KEY_ID must be ASCII, with no"),
+        ("AWS_TOKEN", "wrong-secret\n", "AWS_TOKEN must be ASCII"),
+        ("AWS_ENDPOINT_URL", "http://127.0.0.1:65536", "AWS_ENDPOINT_URL must be an address"),
         ("AWS_ENDPOINT_URL", "127.0.0.1:{port}", "AWS_ENDPOINT_URL must be an address"),
         ("AWS_ENDPOINT_URL", "http://me:wrong-secret@127.0.0.1:{port}", "without keys in it"),
         ("AWS_ENDPOINT_URL", "http://127.0.0.1:{port}", r"http://127.0.0.1:\d+ does not answer$"),
@@ -223,6 +339,15 @@ def test_what_a_server_repeats_is_not_shown(relay, s3):
     relay.handle = lambda _: (400, {}, body)
     with pytest.raises(StoreError, match=r"answered InvalidToken$"):
         list(KnowledgeBase(s3))
+
+
+@pytest.mark.parametrize(
+    ("reply", "said"), [(reset, "does not answer$"), (lambda _: (301, {}, b""), "another region")]
+)
+def test_no_word_of_the_prefix_is_taken_for_the_cause(relay, s3, reply, said):
+    relay.handle = reply
+    with pytest.raises(StoreError, match=said):
+        folder_at(f"{s3}/redirects/certificates").names("a")
 
 
 def test_a_web_page_is_no_empty_knowledge_base(relay, s3):
@@ -248,7 +373,30 @@ def test_keys_are_demanded_unless_another_source_is_named():
 
 
 @pytest.mark.parametrize(
-    "given", ["gs://b/p", "s3://", "s3:/b/p", Path("s3://b/p"), "s3://b/../p", "s3://k:secret@b/p"]
+    ("given", "lacking"),
+    [
+        ("AWS_WEB_IDENTITY_TOKEN_FILE", "AWS_ROLE_ARN"),
+        ("AWS_CONTAINER_CREDENTIALS_FULL_URI", "AWS_CONTAINER_AUTHORIZATION_TOKEN_FILE"),
+    ],
+)
+def test_half_a_source_of_keys_is_refused(given, lacking):
+    """The client would turn to an instance's metadata, which nobody has named."""
+    with pytest.raises(InputError, match=f"needs {lacking};"):
+        s3_client.check_settings("s3://b", {given: "set"})
+    s3_client.check_settings("s3://b", {given: "set", lacking: "set"})
+
+
+@pytest.mark.parametrize(
+    "given",
+    [
+        "gs://b/p",
+        "s3://",
+        "s3:/b/p",
+        Path("s3://b/p"),
+        "s3://b/../p",
+        "s3://k:secret@b/p",
+        "s3://b/p\\q",
+    ],
 )
 def test_another_address_is_not_taken_for_a_folder(given):
     with pytest.raises(InputError, match="a folder or s3://BUCKET/PREFIX") as raised:
