@@ -14,8 +14,9 @@ search or a sample only ends it. The names are those in `nkdna_kg/model/limits.p
 
 Whatever their size, these are refused: XML entities that are nested or kept elsewhere, a JSON-LD
 context that is kept elsewhere, a member of an archive that has another size than it claims, a
-tensor whose shape and data disagree, and an ONNX graph with operators outside the two standard
-domains or with weights outside its folder. No archive is ever unpacked to a path. A cell of a text
+tensor whose shape and data disagree, an ONNX graph with operators outside the two standard domains
+or with weights outside its folder, and a Minari data set with links out of its folder or with
+arrays or images that do not fit its spaces. No archive is ever unpacked to a path. A cell of a text
 file has at most 131,072 characters, which is the limit of Python's `csv`."""
 _BYTE_UNITS = {"GiB": 2**30, "MiB": 2**20, "KiB": 2**10}
 

@@ -12,14 +12,11 @@ import gymnasium
 import numpy as np
 from gymnasium.envs.registration import EnvSpec
 
-from nkdna_kg.exchange.minari_folders import data_folder
-from nkdna_kg.learn.agents.spaces import (
-    MASK,
-    checked_mask,
-    environment_of,
-    gymnasium_space,
-    steps_of,
-)
+from nkdna_kg.exchange import minari_arrow
+from nkdna_kg.exchange.minari_files import Files
+from nkdna_kg.exchange.minari_folders import METADATA, data_folder
+from nkdna_kg.exchange.minari_steps import steps_in
+from nkdna_kg.learn.agents.spaces import MASK, environment_of, gymnasium_space
 from nkdna_kg.learn.agents.worlds import registered_id
 from nkdna_kg.model import limits
 from nkdna_kg.model.environment import Environment, Part
@@ -30,9 +27,10 @@ from nkdna_kg.runtime.acting import allowing
 
 try:
     import minari
-    import minari.dataset._storages.hdf5_storage
     from minari.data_collector import EpisodeBuffer
     from minari.dataset.minari_storage import MinariStorage
+
+    from nkdna_kg.exchange import minari_hdf5
 except ImportError:
     raise InputError('Minari data sets need its package: pip install "minari[hdf5]"') from None
 
@@ -48,8 +46,7 @@ def read_minari(source: Any) -> tuple[Environment, Callable[[], Iterator[Experie
 
     def chunks() -> Iterator[Experience]:
         with _reading(place):
-            episodes = (x for x in storage.get_episodes(numbers) if len(x["rewards"]))
-            yield from _chunks((_steps(environment, x) for x in episodes), len(environment.starts))
+            yield from _chunks(_stored(storage, numbers, environment), len(environment.starts))
 
     return environment, chunks
 
@@ -63,7 +60,7 @@ def write_minari(knowledge: Knowledge, batches: Sequence[Experience], path: Path
     if path.exists():
         raise InputError(f"{path} is already there; remove it, or choose the next version")
     spaces = map(gymnasium_space, (environment.observed, [environment.acted]))
-    spec = gymnasium.registry.get(environment.id or "")
+    spec = _writable_spec(environment)
     episodes = (each for steps in batches for each in _episodes(knowledge, environment, steps))
     try:
         with tempfile.TemporaryDirectory(dir=path.parent, prefix=".") as partial:
@@ -78,8 +75,17 @@ def write_minari(knowledge: Knowledge, batches: Sequence[Experience], path: Path
         raise InputError(f"cannot write {path}: {error.strerror or error}") from None
 
 
+def _writable_spec(environment: Environment) -> EnvSpec | None:
+    """Gymnasium has no JSON for one that was registered by its class, or with objects."""
+    with suppress(KeyError, TypeError, ValueError):
+        (spec := gymnasium.registry[environment.id or ""]).to_json()
+        return spec
+    return None
+
+
 def _opened(path: Path) -> Any:
-    folder = (data_folder(path) or path).absolute()
+    files = Files(data_folder(path) or path)
+    files.own((folder := files.folder) / METADATA)
     # Without these Minari would make the environment, and so import whatever the file names.
     if not MinariStorage.read_raw_metadata(folder).keys() >= {"observation_space", "action_space"}:
         raise InputError("its metadata lacks the spaces; save it again with a current Minari")
@@ -106,18 +112,17 @@ def _environment(storage: Any) -> Environment:
     return environment
 
 
-def _steps(environment: Environment, episode: Any) -> Experience:
-    count, ended = len(episode["rewards"]), np.asarray(episode["terminations"], bool)
-    arrays = (part.within(episode["observations"]) for part in environment.observed)
-    seen = np.hstack([np.reshape(each, (count + 1, -1)) for each in arrays]).astype(float)
-    actions, rewards = np.reshape(episode["actions"], (count, -1)), episode["rewards"]
-    masks = None
-    if environment.action_count and MASK in (episode["infos"] or {}):
-        offers = np.ones((count + 1, environment.action_count), bool)
-        for at, mask in enumerate(episode["infos"][MASK][: count + 1 - ended[-1]]):
-            offers[at] = checked_mask(mask, environment)
-        masks = np.stack([offers[:-1], offers[1:]], axis=1)
-    return steps_of(environment, seen[:-1], actions, rewards, seen[1:], ended, masks)
+def _stored(storage: Any, numbers: Iterable[int], environment: Environment) -> Iterator[Experience]:
+    files = Files(Path(storage.data_path))
+    if storage.FORMAT == "hdf5":
+        episodes = minari_hdf5.episodes(files, numbers)
+    else:
+        episodes = minari_arrow.episodes(files, numbers, storage.FORMAT)
+    for number, episode in zip(numbers, episodes, strict=True):
+        with located(f"episode {number}"):
+            steps = steps_in(episode, environment, files)
+        if steps:
+            yield steps
 
 
 def _chunks(episodes: Iterable[Experience], width: int) -> Iterator[Experience]:

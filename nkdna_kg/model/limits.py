@@ -22,7 +22,7 @@ CARD_CHARACTERS = 10_000
 # Archives and abbreviations
 
 INFLATION = 200
-"""Times its own size that any zip may unpack to, or an RDF file grow to once written out."""
+"""Times its own size that a zip, a Minari data set or an RDF file may unpack or grow to."""
 INFLATION_ALLOWANCE_BYTES = 64 * 2**20
 """What it may grow to on top of that."""
 PACKAGE_BYTES = 4 * 2**30

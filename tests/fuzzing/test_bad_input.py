@@ -9,7 +9,7 @@ import pytest
 
 pytest.importorskip("resource", reason="the cap is a POSIX one")
 
-from tests.fuzzing import bombs, targets
+from tests.fuzzing import bombs, data_sets, targets
 from tests.fuzzing.capped import MEMORY, SECONDS, Capped
 
 
@@ -44,3 +44,13 @@ def test_a_bomb_is_refused_quickly_and_reaches_nothing(child, tmp_path):
         with pytest.raises(BlockingIOError):
             listener.accept()
     assert not list(tmp_path.rglob("outside"))
+
+
+def test_a_data_set_that_asks_for_much_is_refused_quickly(child, tmp_path):
+    for name, (message, *_) in data_sets.BOMBS.items():
+        (folder := tmp_path / name).mkdir()
+        outcome = child.call(data_sets.run, name, folder)
+        assert outcome.kind == "refusal", f"{name}:\n{outcome.text}"
+        assert re.search(message, outcome.text.replace(str(folder), "")), name
+        assert outcome.peak < MEMORY / 3, name
+        assert outcome.seconds < SECONDS / 2, name

@@ -1,6 +1,7 @@
 """Gymnasium's spaces as plain data and back, and as a domain's variables."""
 
 import itertools
+import math
 from collections.abc import Iterator, Sequence
 from functools import reduce
 from typing import Any, TypeAlias
@@ -18,6 +19,7 @@ from nkdna_kg.model.rules import Constraint
 from nkdna_kg.model.variables import ArrayVariable, CategoryVariable, NumberVariable, Variable
 
 Names: TypeAlias = str | Sequence[str] | None
+_Path: TypeAlias = tuple[str | int, ...]
 
 MASK = "action_mask"
 # Environments write float32's largest number for "no bound".
@@ -25,16 +27,18 @@ _UNBOUNDED = 1e30
 
 
 def environment_of(observations: Space[Any], actions: Space[Any]) -> Environment:
-    observed, acted = list(_parts(observations, ())), list(_parts(actions, ()))
-    if len(acted) != 1 or acted[0].path:
-        raise InputError(f"an action must be one number or array, not {actions}")
-    if not 0 < sum(len(part.lows) for part in observed) <= limits.OBSERVED_VALUES:
+    # Counted before they are listed, since a space of any size is quickly made.
+    arrays = list(_arrays(observations, ()))
+    if not 0 < sum(math.prod(x.shape or ()) for x, _ in arrays) <= limits.OBSERVED_VALUES:
         raise InputError(f"an observation must have 1 to {limits.OBSERVED_VALUES:,} values")
-    environment = Environment(space_text(observed), space_text(acted))
+    if isinstance(actions, spaces.Dict | spaces.Tuple):
+        raise InputError(f"an action must be one number or array, not {actions}")
+    if math.prod(actions.shape or ()) > limits.OBSERVED_VALUES:
+        raise InputError(f"an action must have at most {limits.OBSERVED_VALUES:,} values")
+    observed = list(itertools.starmap(_part, arrays))
+    environment = Environment(space_text(observed), space_text([_part(actions, ())]))
     if (environment.action_count or 0) > limits.ACTIONS:
         raise InputError(f"{actions} has more than {limits.ACTIONS:,} actions")
-    if len(acted[0].lows) > limits.OBSERVED_VALUES:
-        raise InputError(f"an action must have at most {limits.OBSERVED_VALUES:,} values")
     return environment
 
 
@@ -167,12 +171,16 @@ def _element_names(part: Part) -> list[str]:
     return ["_".join(map(str, (*stem, *place))) for place in np.ndindex(part.shape)]
 
 
-def _parts(space: Space[Any], path: tuple[str | int, ...]) -> Iterator[Part]:
+def _arrays(space: Space[Any], path: _Path) -> Iterator[tuple[Space[Any], _Path]]:
     if isinstance(space, spaces.Dict | spaces.Tuple):
         pairs = space.items() if isinstance(space, spaces.Dict) else enumerate(space.spaces)
         for key, inner in pairs:
-            yield from _parts(inner, (*path, key))
-        return
+            yield from _arrays(inner, (*path, key))
+    else:
+        yield space, path
+
+
+def _part(space: Space[Any], path: _Path) -> Part:
     ends: tuple[Any, Any]
     match space:
         case spaces.Box():
@@ -192,4 +200,4 @@ def _parts(space: Space[Any], path: tuple[str | int, ...]) -> Iterator[Part]:
         tuple(end if abs(end) < _UNBOUNDED else None for end in np.ravel(each).tolist())
         for each in ends
     )
-    yield Part(path, kind, tuple(map(int, space.shape or ())), str(space.dtype), lows, highs)
+    return Part(path, kind, tuple(map(int, space.shape or ())), str(space.dtype), lows, highs)
