@@ -2,14 +2,14 @@
 
 from collections import defaultdict
 from collections.abc import Iterable
-from functools import lru_cache
 from typing import Any
 
-from pyoxigraph import Literal, Quad, Store, Triple
+from pyoxigraph import Literal, Triple
 
 from nkdna_kg.graph.users_graphs import DEFAULT_GRAPH
+from nkdna_kg.rdf.literals import as_indexed
 from nkdna_kg.rdf.ntriples import ntriples
-from nkdna_kg.rdf.vocabulary import TYPE, term
+from nkdna_kg.rdf.vocabulary import term
 from nkdna_kg.store.changes import Drop, SetGraph
 from nkdna_kg.store.snapshot import Snapshot
 from nkdna_kg.store.versions import Kind, head_key
@@ -57,10 +57,10 @@ class Draft(Snapshot):
         for triple in gone:
             if isinstance(value := triple.object, Literal) and value.datatype != _STRING:
                 typed[triple.subject, triple.predicate].append(value)
-        values = {(*key, _as_read(value)) for key, found in typed.items() for value in found}
+        values = {(*key, as_indexed(value)) for key, found in typed.items() for value in found}
         for triple in held if typed else ():
             key = triple.subject, triple.predicate
-            if key in typed and (*key, _as_read(triple.object)) in values:
+            if key in typed and (*key, as_indexed(triple.object)) in values:
                 gone.add(triple)
         if found := not held.isdisjoint(gone):
             held -= gone
@@ -80,11 +80,3 @@ class Draft(Snapshot):
         self.graphs.add(iri)
         self._changed.add(iri)
         self.edits += 1
-
-
-@lru_cache(maxsize=2**14)
-def _as_read(value: Any) -> Any:
-    """pyoxigraph normalises literals as it stores them."""
-    store = Store()
-    store.add(Quad(TYPE, TYPE, value))
-    return next(iter(store)).object

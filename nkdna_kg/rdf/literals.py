@@ -5,9 +5,10 @@ import json
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any
 
-from pyoxigraph import Literal
+from pyoxigraph import Literal, Quad, Store
 
 from nkdna_kg.model.dates import Date, read_date
 from nkdna_kg.model.errors import ValidationError
@@ -15,7 +16,7 @@ from nkdna_kg.model.formula_parsing import parse_formula
 from nkdna_kg.model.network import canonical
 from nkdna_kg.model.printing import formula_text
 from nkdna_kg.model.variables import TextVariable, Value, Variable, type_of
-from nkdna_kg.rdf.vocabulary import term
+from nkdna_kg.rdf.vocabulary import TYPE, term
 
 NUMERIC_TYPES = frozenset(
     term(f"xsd:{name}")
@@ -148,3 +149,11 @@ def literal_type(variable: Variable) -> LiteralType:
     if isinstance(variable, TextVariable):
         return TEXT
     return {"category": VALUE, "number": NUMBER, "date": DATE}[type_of(variable)]
+
+
+@lru_cache(maxsize=2**14)
+def as_indexed(value: Any) -> Any:
+    """pyoxigraph normalises literals as it stores them."""
+    store = Store()
+    store.add(Quad(TYPE, TYPE, value))
+    return next(iter(store)).object

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator, Mapping
 from itertools import pairwise
 
-from pyoxigraph import Literal, NamedNode
+from pyoxigraph import BaseDirection, Literal, NamedNode
 
 from nkdna_kg.model.errors import InputError, located, unknown_name
 from nkdna_kg.model.names import is_number
@@ -60,8 +60,9 @@ def _term(value: object, default: list[Token]) -> Literal | NamedNode:
         if kind == "string":
             if default[1:] and default[1].text == "^^" and default[2:] and default[2].iri:
                 return Literal(text, datatype=NamedNode(default[2].iri))
-            tag = re.search(r"@([A-Za-z0-9-]+)$", default[0].text)
-            return Literal(text, language=tag[1] if tag else None)
+            tag = re.search(r"@([A-Za-z0-9-]+?)(?:--(ltr|rtl))?$", default[0].text)
+            language, way = tag.groups() if tag else (None, None)
+            return Literal(text, language=language, direction=BaseDirection(way) if way else None)
         if kind == "truth" or isinstance(value, bool):
             return Literal({"true": True, "false": False}[text.lower()])
         if kind == "number" or not isinstance(value, str) or _is_typed_number(value):

@@ -40,6 +40,9 @@ class Row:
             raise AttributeError(f"the query selects no ?{name}")
         return python_value(self._terms[self._places[name]])
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Row, (self._places, self.terms())
+
     def __iter__(self) -> Iterator[Any]:
         return map(python_value, self._terms)
 

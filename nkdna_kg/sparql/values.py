@@ -8,9 +8,11 @@ from pyoxigraph import Literal, NamedNode
 from nkdna_kg.model.errors import InputError
 from nkdna_kg.rdf.vocabulary import DOMAINS, name_of, term
 
-# The index turns the other integer types into xsd:integer.
+# The index turns the other integer types into xsd:integer, unless the value is beyond 64 bits.
+_WIDE = "unsignedLong positiveInteger nonNegativeInteger negativeInteger nonPositiveInteger"
 _TO_PYTHON: dict[NamedNode, Callable[[str], Any]] = {
     term("xsd:integer"): int,
+    **{term(f"xsd:{name}"): int for name in _WIDE.split()},
     term("xsd:double"): float,
     term("xsd:float"): float,
     term("xsd:decimal"): float,

@@ -1,7 +1,12 @@
 """Results in Python, and the graph for rdflib."""
 
+import pickle
+from datetime import UTC, datetime
+from functools import partial
+
 import pytest
 import rdflib
+from rdflib.compare import isomorphic
 
 from nkdna_kg import InputError, UnknownNameError
 
@@ -46,3 +51,38 @@ def test_the_rdflib_dataset_without_rows(learned):
     assert len(list(dataset.subjects(rdflib.RDF.type, NK.Domain))) == 1
     assert not list(dataset.subjects(rdflib.RDF.type, NK.Experience))
     assert list(dataset.subjects(rdflib.RDF.type, NK.Neuron))
+
+
+@pytest.mark.filterwarnings("ignore:Parsing weird boolean")
+def test_rdflib_gets_each_value_whole(empty):
+    exact = {
+        "2020-01-01+02:00": "date",
+        "2020-01-01T00:00:00.123456789Z": "dateTime",
+        "yes": "boolean",
+        "INF": "double",
+    }
+    values = ", ".join(f'"{text}"^^xsd:{kind}' for text, kind in exact.items())
+    noon = datetime(2020, 1, 1, 12, tzinfo=UTC)
+    usual = f'1e0, "{noon.isoformat()}"^^xsd:dateTime'
+    empty.update(f"INSERT DATA {{ <urn:a> <urn:exact> {values} ; <urn:usual> {usual} }}")
+    found = partial(empty.graph().objects, None)
+    assert set(map(str, found(rdflib.URIRef("urn:exact")))) == set(exact)
+    assert set(found(rdflib.URIRef("urn:usual"))) == {rdflib.Literal(1.0), rdflib.Literal(noon)}
+
+
+def test_a_wide_integer_is_a_number_and_a_row_is_pickled(empty):
+    [row] = empty.query(f'SELECT ("{2**64 - 1}"^^xsd:unsignedLong AS ?id) {{}}')
+    assert pickle.loads(pickle.dumps(row)).id == 2**64 - 1
+
+
+def test_a_parameter_keeps_the_direction_of_its_default(empty):
+    [row] = empty.query('SELECT ?x { VALUES ?x { "a"@ar--rtl } }', x="b")
+    assert str(row.terms()[0]) == '"b"@ar--rtl'
+
+
+def test_rdf_xml_holds_numbered_classes_and_blank_nodes(empty):
+    stated = "_:1 a <http://snomed.info/id/73211009> ; <urn:x:p> _:_1, ' rdf:nodeID=\"1' ."
+    empty.update(f"INSERT DATA {{ {stated} }}")
+    query = "CONSTRUCT { ?s ?p ?o } { ?s <urn:x:p> [] ; ?p ?o } ORDER BY ?p"
+    found = rdflib.Graph().parse(data=empty.query_as(["application/rdf+xml"], query), format="xml")
+    assert isomorphic(found, rdflib.Graph().parse(data=stated, format="ttl"))

@@ -5,14 +5,14 @@ import re
 from collections.abc import Mapping
 from functools import cache
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
-from pyoxigraph import BlankNode, DefaultGraph, Literal, NamedNode
+from pyoxigraph import DefaultGraph
 
 from nkdna_kg.exchange.files import read_text
 from nkdna_kg.graph.matching import EVERYTHING
 from nkdna_kg.model.errors import QueryError, unknown_name
-from nkdna_kg.rdf.vocabulary import PREFIXES, term
+from nkdna_kg.rdf.vocabulary import PREFIXES
 from nkdna_kg.sparql.engine import Engine
 from nkdna_kg.sparql.parameters import with_parameters
 from nkdna_kg.sparql.query import Query
@@ -58,21 +58,13 @@ def rdflib_dataset(snapshot: Snapshot, with_experience: bool) -> "rdflib.Dataset
     import rdflib
     from rdflib.graph import DATASET_DEFAULT_GRAPH_ID
 
+    from nkdna_kg.rdf.rdflib_terms import as_usual
+
     dataset = rdflib.Dataset()
     for prefix, namespace in PREFIXES.items():
         dataset.bind(prefix, namespace)
 
-    @cache
-    def converted(node: Any) -> Any:
-        if isinstance(node, Literal):
-            plain = node.language or node.datatype == term("xsd:string")
-            return rdflib.Literal(node.value, node.language, None if plain else node.datatype.value)
-        if isinstance(node, NamedNode):
-            return rdflib.URIRef(node.value)
-        # rdflib has no triple terms.
-        is_blank = isinstance(node, BlankNode)
-        return rdflib.BNode(node.value) if is_blank else rdflib.Literal(str(node))
-
+    converted = cache(as_usual)
     index = Engine(snapshot).prepared(EVERYTHING, with_rows=with_experience)
     for name in [DefaultGraph(), *index.store.named_graphs()]:
         is_default = isinstance(name, DefaultGraph)
