@@ -21,6 +21,13 @@ _BLANK = "urn:nkdna:shape:"
 _BELOW = term("rdfs:subClassOf")
 _TARGETS = "sh:targetClass", "sh:targetNode", "sh:targetSubjectsOf", "sh:targetObjectsOf"
 _MEMBERS_SHOWN = 12
+# Any IRI can be a severity, and one of the user's own may well be the gravest.
+_MILD = term("sh:Warning").value, term("sh:Info").value
+_NOT_RUN = {
+    "sh:js": "its sh:js constraint is not run",
+    "sh:rule": "its sh:rule is not run",
+    "sh:entailment": "its sh:entailment is not applied",
+}
 # SHACL reads these of any node in a shapes graph, and looks up prefixes along owl:imports.
 _STRUCTURE = [
     f" {term(name)} " for name in ("rdf:first", "rdf:rest", "rdfs:subClassOf", "owl:imports")
@@ -65,15 +72,16 @@ class UsersShapes:
             data += _our_subclasses()
         found: dict[bool, set[Finding]] = {True: set(), False: set()}
         for result in results_of(data.decode(), self._text, reference=reference):
-            found[result.severity == "Violation"].add(self._finding(result))
+            found[result.severity not in _MILD].add(self._finding(result))
         checked: set[bytes] = set()
         for shape, kind, target, nodes in self._focus_nodes(data):
             checked |= nodes
             if not nodes:
                 message = f"its {kind} {shortened(str(target))} matches no node"
                 found[False].add(Finding(self._named(shape), None, message))
-        for shape in self._graph.subjects_with(term("sh:js")):
-            found[False].add(Finding(self._named(shape), None, "its sh:js constraint is not run"))
+        for name, message in _NOT_RUN.items():
+            for shape in self._graph.subjects_with(term(name)):
+                found[False].add(Finding(self._named(shape), None, message))
         faults, remarks = (tuple(sorted(found[fault], key=str)) for fault in (True, False))
         return Report(faults, len(checked), remarks)
 

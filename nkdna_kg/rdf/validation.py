@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cache, lru_cache
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import shacl
 from pyoxigraph import RdfFormat, Triple, parse
@@ -19,7 +19,7 @@ from nkdna_kg.rdf.vocabulary import TYPE, shortened, term
 _LONG_YEAR = re.compile(
     rf'"(-?[0-9]{{{limits.YEAR_DIGITS + 1},}}+)[^"]*+"\^\^\S*[#:](?:date|gYear)'
 )
-_COMPONENT = "ConstraintComponent"
+COMPONENT = "ConstraintComponent"
 
 
 @dataclass(frozen=True)
@@ -64,12 +64,16 @@ class Result(NamedTuple):
     message: str | None
     shape: str
     component: str
-    severity: str
+    severity: str  # an IRI
 
 
 def results_of(data: str, shapes: str, *, reference: bool) -> list[Result]:
     """Of N-Triples against shapes in Turtle; by pySHACL for `reference`."""
-    return (_by_pyshacl if reference else _by_shacl)(data, shapes)
+    if not reference:
+        return _by_shacl(data, shapes)
+    from nkdna_kg.rdf.reference import by_pyshacl
+
+    return by_pyshacl(data, shapes)
 
 
 def validate(
@@ -110,39 +114,8 @@ def _by_shacl(text: str, shapes: str) -> list[Result]:
             result.value if (result.value or "").startswith("_:") else result.value_plain,
             result.message,
             result.source_shape or "",
-            result.component.removesuffix(_COMPONENT),
-            result.severity,
+            result.component.removesuffix(COMPONENT),
+            result.severity_iri,
         )
         for result in results
     ]
-
-
-def _by_pyshacl(text: str, shapes: str) -> list[Result]:
-    import pyshacl
-    from pyshacl.errors import ReportableRuntimeError
-    from rdflib import SH, BNode, Graph
-
-    data = Graph().parse(data=text, format="nt")
-    report: object
-    try:
-        report = pyshacl.validate(data, shacl_graph=Graph().parse(data=shapes, format="ttl"))[1]
-    except ReportableRuntimeError as error:
-        report = error
-    if not isinstance(report, Graph):
-        raise ValidationError(f"pySHACL could not validate: {report}")
-    results = []
-    for result in report.objects(None, SH.result):
-        said: dict[Any, Any] = dict(report.predicate_objects(result))
-        path, value, message = map(said.get, (SH.resultPath, SH.value, SH.resultMessage))
-        results.append(
-            Result(
-                said[SH.focusNode].n3(),
-                shortened(path.n3()) if path else None,
-                None if value is None else value.n3() if isinstance(value, BNode) else str(value),
-                message and str(message),
-                said[SH.sourceShape].n3(),
-                said[SH.sourceConstraintComponent].fragment.removesuffix(_COMPONENT),
-                said[SH.resultSeverity].fragment,
-            )
-        )
-    return results

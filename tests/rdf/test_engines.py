@@ -1,0 +1,75 @@
+"""The two SHACL engines check the same things of the user's graphs."""
+
+import pytest
+import rdflib
+
+from nkdna_kg.model.errors import ValidationError
+from tests.graphs import write_turtle
+
+both = pytest.mark.parametrize("reference", [False, True])
+CHAIN = "".join(f":S{n} sh:node :S{n + 1} ." for n in range(30)) + ":S30 sh:class :C ."
+NEEDS_Q = "sh:property [ sh:path :q ; sh:minCount 1 ]"
+SELECTED = "sh:target [ a sh:SPARQLTarget ; sh:select 'SELECT ?this { ?this <urn:x:p> ?o }' ]"
+RULE = "sh:rule [ a sh:TripleRule ; sh:subject sh:this ; sh:predicate :q ; sh:object 1 ]"
+
+
+def on_p(constraint):
+    return f":S sh:targetNode :a ; sh:property [ sh:path :p ; {constraint} ] ."
+
+
+@pytest.fixture
+def checked(empty):
+    def check(shapes, data, reference):
+        files = write_turtle(empty, "data", data), write_turtle(empty, "shapes", shapes)
+        return empty.check(files[0], shapes=files[1], reference=reference)
+
+    return check
+
+
+@both
+@pytest.mark.parametrize(
+    ("shapes", "data", "faults"),
+    [
+        (on_p("sh:pattern '^[0-9]{3}$'"), ":a :p 007 .", 0),
+        (on_p("sh:pattern 'Z$'"), ":a :p '2020-01-01T00:00:00Z'^^xsd:dateTime .", 0),
+        (on_p("sh:maxCount 1"), ":a :p 1, 01 .", 1),
+        (on_p("sh:minCount 2"), ":a :p 1 {| :source :x |}, 'x'@ar--rtl .", 0),
+        (on_p("sh:minCount 1 ; sh:severity :Critical"), ":a :q 1 .", 1),
+        (f":S a sh:NodeShape ; {SELECTED} ; {NEEDS_Q} .", ":a :p 1 .", 1),
+        (f":S0 sh:targetNode :a . {CHAIN}", ":a :p 1 .", 1),
+    ],
+)
+def test_the_verdict(checked, shapes, data, faults, reference):
+    assert len(checked(shapes, data, reference).findings) == faults
+
+
+@both
+def test_what_is_not_run_is_named(checked, reference):
+    shapes = f":S a sh:NodeShape ; sh:targetNode :a ; {RULE} ; {NEEDS_Q} . :G sh:entailment :RDFS ."
+    report = checked(shapes, ":a :p 1 .", reference)
+    assert len(report.findings) == 1
+    assert {remark.message for remark in report.remarks} == {
+        "its sh:rule is not run",
+        "its sh:entailment is not applied",
+    }
+
+
+@both
+def test_a_broken_pattern_is_bad_input(checked, reference):
+    with pytest.raises(ValidationError, match=r"validated?: "):
+        checked(on_p("sh:pattern '('"), ":a :p 'x' .", reference)
+
+
+def test_pyshacl_names_a_path_and_leaves_rdflib_alone(checked, monkeypatch, caplog):
+    monkeypatch.setattr(rdflib, "NORMALIZE_LITERALS", False)
+    shapes = ":S sh:targetNode :a ; sh:property [ sh:path (:p :q) ; sh:minCount 1 ] ."
+    [finding] = checked(shapes, ":a :p 'old'^^xsd:integer .", True).findings
+    assert finding.path == "<urn:x:p>/<urn:x:q>"
+    assert rdflib.NORMALIZE_LITERALS is False
+    assert "Traceback" not in caplog.text
+
+
+def test_pyshacl_says_when_it_gives_up_on_recursion(checked, caplog):
+    steps = "".join(f":n{n} :p :n{n + 1} ." for n in range(12))
+    checked(":S sh:targetNode :n0 ; sh:property [ sh:path :p ; sh:node :S ] .", steps, True)
+    assert "may miss faults" in caplog.text
