@@ -12,10 +12,11 @@ from pyoxigraph import BlankNode, NamedNode, RdfFormat, Triple
 
 from nkdna_kg.exchange import horned
 from nkdna_kg.exchange.files import read_bytes, reading
+from nkdna_kg.exchange.horned_repairs import repaired, valid_turtle
 from nkdna_kg.exchange.rdf_syntax import FORMATS, check_triple_nesting, read_quads, written_out
 from nkdna_kg.model import limits
 from nkdna_kg.model.errors import InputError, located
-from nkdna_kg.rdf.vocabulary import SWRL, SWRLB, TYPE, file_graph, term
+from nkdna_kg.rdf.vocabulary import PREFIXES, SWRL, SWRLB, TYPE, file_graph, term
 
 SUFFIXES = (".owl", ".rdf", ".owx", ".ofn", ".omn")
 
@@ -26,6 +27,7 @@ _OPENING = re.compile(
     rb"|(?P<omn>(?:Prefix|Ontology):))"
 )
 _NAMES = {"owx": "OWL/XML", "ofn": "functional syntax", "omn": "Manchester syntax"}
+_DECLARATIONS = {"ofn": "Prefix({}:=<{}>)", "omn": "Prefix: {}: <{}>"}
 
 
 def read_triples(path: Path) -> list[Triple]:
@@ -51,7 +53,8 @@ def read_triples(path: Path) -> list[Triple]:
                 return _parsed(document.text, RdfFormat.RDF_XML, base)
             syntax, text = "owx", document.text
         if syntax:
-            return _as_protege_maps(_parsed(_turtle(text, syntax), RdfFormat.TURTLE, base))
+            triples = _parsed(valid_turtle(_turtle(text, syntax)), RdfFormat.TURTLE, base)
+            return _as_protege_maps(repaired(triples, text, syntax))
         check_triple_nesting(text)
         return _parsed(text, RdfFormat.TURTLE, base)
 
@@ -69,6 +72,10 @@ def _parsed(text: str, syntax: RdfFormat, base: str) -> list[Triple]:
 
 
 def _turtle(text: str, syntax: str) -> str:
+    if form := _DECLARATIONS.get(syntax):
+        # Both syntaxes predefine these, and py-horned-owl does not. `_cause` discounts their line.
+        known = (form.format(name, PREFIXES[name]) for name in ("rdf", "rdfs", "xsd", "owl"))
+        text = f"{' '.join(known)}\n{text}"
     command = [sys.executable, "-P", "-X", "utf8", horned.__file__, syntax]
     seconds = limits.OWL_READING_SECONDS
     try:
@@ -86,7 +93,7 @@ def _cause(error: str) -> str:
     if place := re.search(r"line_col: \w+\(\((\d+), (\d+)\)", error):
         expected = re.search(r"positives: \[([^\]]+)\]", error)
         wanted = f"expected {expected[1][:200]}" if expected else "this cannot be read"
-        return f"line {place[1]}, column {place[2]}: {wanted}"
+        return f"line {int(place[1]) - 1}, column {place[2]}: {wanted}"
     return error.strip().rpartition("\n")[2].removeprefix("Failed to open ontology: ")[:400]
 
 

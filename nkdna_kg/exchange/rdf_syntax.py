@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from pyoxigraph import Quad, RdfFormat, parse, serialize
+from pyoxigraph import Literal, Quad, RdfFormat, parse, serialize
 
 from nkdna_kg.exchange.files import inflation_limit, reading, replacing
 from nkdna_kg.exchange.json_ld_limits import TOO_DEEP, check_json_ld
@@ -19,6 +19,9 @@ FORMATS = {
     ".nq": RdfFormat.N_QUADS,
     ".nt": RdfFormat.N_TRIPLES,
 }
+# pyoxigraph refuses the empty language, which ends an inherited one, so it gets a stand-in.
+_MARK = "x-nkdna-none"
+_NO_LANGUAGE, _MARKED = ' xml:lang=""', f' xml:lang="{_MARK}"'
 # Brackets of triple terms, and all else in Turtle that can hold the same characters.
 _TURTLE_TOKEN = re.compile(
     r"<<|>>|<[^>]*+>?|#[^\r\n]*+|\\."
@@ -51,7 +54,12 @@ def quads_in(text: str, syntax: RdfFormat, base_iri: str) -> Iterator[Quad]:
 
 def written_out(text: str, syntax: RdfFormat, base_iri: str) -> Iterator[Quad]:
     """Each use of a prefix is a copy of it, so a long one can make a small text fill the memory."""
-    quads = parse(text, syntax, base_iri=base_iri)
+    quads: Iterable[Quad]
+    if syntax == RdfFormat.RDF_XML and _NO_LANGUAGE in text:
+        marked = parse(text.replace(_NO_LANGUAGE, _MARKED), syntax, base_iri=base_iri)
+        quads = map(_unmarked, marked)
+    else:
+        quads = parse(text, syntax, base_iri=base_iri)
     room = limit = inflation_limit(len(text))
     if syntax in (RdfFormat.N_TRIPLES, RdfFormat.N_QUADS):
         yield from quads
@@ -60,6 +68,17 @@ def written_out(text: str, syntax: RdfFormat, base_iri: str) -> Iterator[Quad]:
         if (room := room - len(str(quad))) < 0:
             raise InputError(f"written out, it takes more than {limit:,} characters")
         yield quad
+
+
+def _unmarked(quad: Quad) -> Quad:
+    if not isinstance(value := quad.object, Literal):
+        return quad
+    text = value.value.replace(_MARKED, _NO_LANGUAGE)
+    if value.language in (None, _MARK):
+        value = Literal(text, datatype=None if value.language else value.datatype)
+    else:
+        value = Literal(text, language=value.language, direction=value.direction)
+    return Quad(quad.subject, quad.predicate, value)
 
 
 def write_quads(quads: Iterable[Quad], path: Path) -> None:

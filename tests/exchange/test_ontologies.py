@@ -118,3 +118,11 @@ def test_public_ontologies_import_once_and_name_their_imports(empty, shared, cap
         assert empty.import_file(path).commit is None
     assert "imports http://www.purl.org/ontolink/tawny. Imports are not followed" in caplog.text
     assert "inconsistent" not in caplog.text
+
+
+def test_an_empty_language_ends_an_inherited_one(tmp_path):
+    text = RDF_XML.format(encoding="utf-8", entities='<!ENTITY x "urn:x:">', name=' xml:lang=""')
+    text = text.replace("rdf:about", 'xml:lang="en" rdf:about')
+    text = text.replace("<x:name>", '<x:code xml:lang="">A1</x:code><x:name>')
+    found = [(t.object.value, t.object.language) for t in read_triples(saved(tmp_path, text))]
+    assert found == [("A1", None), (' xml:lang=""', "en")]
