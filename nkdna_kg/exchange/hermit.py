@@ -8,15 +8,18 @@ import subprocess
 import tempfile
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
-from pyoxigraph import Literal, RdfFormat, Triple, parse
+from pyoxigraph import Literal, NamedNode, RdfFormat, Triple, parse
 
 from nkdna_kg.model import limits
 from nkdna_kg.rdf.ntriples import ntriples
 from nkdna_kg.rdf.vocabulary import SWRL, TYPE, term
 
 # Notes on axioms say nothing to a reasoner.
-_LEFT_OUT = SWRL, term("owl:annotated").value, term("owl:Axiom").value
+_LEFT_OUT = SWRL, term("owl:annotated").value, term("owl:Axiom").value, term("owl:imports").value
+# Ends a name that the OWL API might take for some spelling of owl:imports.
+_DISGUISE = "-nkdna-disguised"
 _MAIN = "org.semanticweb.HermiT.cli.CommandLine"
 # From Java 19 on, standard output has a setting of its own.
 _IN_UTF_8 = "-Dfile.encoding=UTF-8", "-Dstdout.encoding=UTF-8"
@@ -43,7 +46,8 @@ def audit_by_hermit(text: bytes) -> Audit | None:
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "input.nt")
         triples = (quad.triple for quad in parse(text, RdfFormat.N_TRIPLES, lenient=True))
-        path.write_bytes(ntriples(filter(_is_for_hermit, triples)))
+        kept = filter(_is_for_hermit, triples)
+        path.write_bytes(ntriples(Triple(*map(_disguised, triple)) for triple in kept))
         options = [
             "--ignoreUnsupportedDatatypes",
             "--no-prefixes",
@@ -63,8 +67,11 @@ def audit_by_hermit(text: bytes) -> Audit | None:
     if "InconsistentOntologyException" in done.stderr:
         return Audit(consistent=False)
     if done.returncode or not done.stdout:
-        return Audit(unfinished=done.stderr.strip().partition("\n")[0].rpartition("Exception: ")[2])
-    empty = {f"<{iri}>" for iri in re.findall(r"^\t(.+)$", done.stdout, re.MULTILINE)}
+        # Java first names the options that it has found in the environment.
+        said = (line for line in done.stderr.strip().splitlines() if "Picked up " not in line)
+        return Audit(unfinished=next(said, "").rpartition("Exception: ")[2])
+    listed = re.findall(r"^\t(.+)$", done.stdout, re.MULTILINE)
+    empty = {f"<{iri.removesuffix(_DISGUISE)}>" for iri in listed}
     empty.discard(str(term("owl:Nothing")))
     return Audit(empty_classes=tuple(sorted(empty)))
 
@@ -75,4 +82,9 @@ def _is_for_hermit(triple: Triple) -> bool:
     if isinstance(value, Triple):
         return False
     used = value.value if predicate == TYPE and not isinstance(value, Literal) else predicate.value
-    return not used.startswith(_LEFT_OUT) and not predicate.value.lower().endswith("imports")
+    return not used.startswith(_LEFT_OUT)
+
+
+def _disguised(node: Any) -> Any:
+    is_alike = isinstance(node, NamedNode) and node.value.lower().endswith("imports")
+    return NamedNode(node.value + _DISGUISE) if is_alike else node

@@ -145,6 +145,21 @@ def test_recorded_rows_can_contradict_an_axiom(empty):
 
 
 @needs_java
+def test_hermit_sees_a_property_of_the_users_that_is_called_imports(empty):
+    either = ":C rdfs:subClassOf [ a owl:Class ; owl:unionOf (:A :B) ] ; owl:disjointWith :A, :B ."
+    trade = ":imports a owl:ObjectProperty ; rdfs:domain :C . :norway :imports :tea ."
+    take(empty, ":A a owl:Class . :B a owl:Class . :C a owl:Class ." + either + trade)
+    assert "HermiT" in empty.check().findings[0].message
+
+
+@needs_java
+def test_hermit_says_why_it_gave_no_verdict(empty, monkeypatch):
+    monkeypatch.setenv("JAVA_TOOL_OPTIONS", "-Xss2m")
+    take(empty, ":age a owl:DatatypeProperty . :a :age 'old'^^xsd:integer .")
+    assert "is malformed" in empty.check().remarks[0].message
+
+
+@needs_java
 def test_hermit_finds_what_the_profile_cannot(empty):
     either = ":C rdfs:subClassOf [ a owl:Class ; owl:unionOf (:A :B) ] ; owl:disjointWith :A, :B ."
     take(empty, ":A a owl:Class . :B a owl:Class . :C a owl:Class ." + either)
