@@ -2,6 +2,8 @@
 
 import os
 import pickle
+import signal
+import subprocess
 import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -42,7 +44,9 @@ def test_a_cluster_gives_the_same_results(nodes, kb, tmp_path, monkeypatch):
     """One test, since a cluster is slow to start and the last part takes a node away."""
     here, there = KnowledgeBase(tmp_path / "here"), KnowledgeBase(tmp_path / "there")
     collects_by_command(here, there, nodes.address)
+    before = signal.signal(signal.SIGTERM, signal.default_int_handler)
     learns(here, there, nodes.address, tmp_path)
+    assert signal.signal(signal.SIGTERM, before) is signal.default_int_handler
     reports_faults(there, nodes.address)
     monkeypatch.setattr(limits, "CHUNK_VALUES", 700)
     decides(kb, nodes, tmp_path / "cases.csv")
@@ -181,6 +185,29 @@ def test_a_wrong_address_changes_nothing(empty, address, said):
     with pytest.raises(InputError, match=said):
         empty.collect("pole", env="CartPole-v1", ray=address.format(port=free_ports(1)[0]))
     assert not empty.path.exists()
+
+
+@pytest.mark.parametrize(
+    ("address", "said"),
+    [
+        ("ray://127.0.0.1:{port}", "RAY_ADDRESS.*takes no ray:// address"),
+        ("http://127.0.0.1:{port}", "RAY_ADDRESS.*takes HOST:PORT"),
+        ("127.0.0.1:{port}", "no Ray cluster answers at 127.0.0.1"),
+    ],
+)
+def test_auto_checks_the_address_in_the_environment(monkeypatch, address, said):
+    monkeypatch.setenv("RAY_ADDRESS", address.format(port=free_ports(1)[0]))
+    with pytest.raises(InputError, match=said):
+        ray_connection.connect("auto")
+
+
+def test_the_current_folder_is_not_uploaded_under_uv():
+    program = """if True:
+        from nkdna_kg.api.engines.ray_connection import _defaults
+        with _defaults(loopback=True):
+            from ray._private.ray_constants import RAY_ENABLE_UV_RUN_RUNTIME_ENV
+        print(RAY_ENABLE_UV_RUN_RUNTIME_ENV)"""
+    assert subprocess.check_output([sys.executable, "-c", program], text=True) == "False\n"
 
 
 def test_a_web_server_is_not_taken_for_a_cluster(empty):

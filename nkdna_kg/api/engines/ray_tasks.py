@@ -19,8 +19,8 @@ from nkdna_kg.model.errors import InputError, NkdnaError
 from nkdna_kg.model.notes import note
 
 _AHEAD_PER_CPU = 2
-# In a worker: what the latest tasks shared, so that a network is loaded once.
 _SAME_PACKAGES = "; every node needs the same packages as this machine"
+# In a worker: what the latest tasks shared, so that a network is loaded once.
 _opened: dict[str, Any] = {}
 _RELEASE = version("nkdna-kg")
 
@@ -32,13 +32,13 @@ def results(
         data = cloudpickle.dumps((job, shared))  # type: ignore[no-untyped-call]
     except (TypeError, pickle.PicklingError) as error:
         raise InputError(f"the work cannot be sent to the Ray cluster: {error}") from None
-    # Workers on one node see an array without copying it.
-    name, sent = hashlib.sha256(data).hexdigest(), ray.put(np.frombuffer(data, np.uint8))
     task = ray.remote(max_retries=limits.CLUSTER_RETRIES)(_run)
     waiting, running = iter(items), deque[Any]()
-    if not _cpus():
-        note(f"Waiting for the Ray cluster at {address} to get a node with a CPU.")
     try:
+        # Workers on one node see an array without copying it.
+        name, sent = hashlib.sha256(data).hexdigest(), ray.put(np.frombuffer(data, np.uint8))
+        if not _cpus():
+            note(f"Waiting for the Ray cluster at {address} to get a node with a CPU.")
         while True:
             # A cluster may grow or shrink meanwhile.
             room = max(_AHEAD_PER_CPU * max(_cpus(), 1) - len(running), 0)
