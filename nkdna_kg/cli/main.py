@@ -3,12 +3,15 @@
 import logging
 import os
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from importlib import import_module
+from pathlib import Path
 from typing import Any
 
 import click
 
-from nkdna_kg.cli.terminal import echo
+from nkdna_kg.cli.terminal import discard_output, echo
 from nkdna_kg.model.errors import NkdnaError
 from nkdna_kg.model.notes import LOGGER
 from nkdna_kg.model.option_names import without_keywords
@@ -86,16 +89,25 @@ class _Commands(click.Group):
             with formatter.section(title):
                 formatter.write_dl([(f"{c.name:<10}", c.get_short_help_str(100)) for c in commands])
 
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        with _ended_as_by_a_signal():
+            return super().parse_args(ctx, args)
+
     def invoke(self, ctx: click.Context) -> Any:
-        """click would end both of these with status 1, which means that a check found faults."""
-        try:
+        with _ended_as_by_a_signal():
             return super().invoke(ctx)
-        except KeyboardInterrupt:
-            sys.exit(_INTERRUPTED)
-        except BrokenPipeError:
-            # Python flushes once more as it exits, which must not fail in turn.
-            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-            sys.exit(_PIPE_CLOSED)
+
+
+@contextmanager
+def _ended_as_by_a_signal() -> Iterator[None]:
+    """click would end both of these with status 1, which means that a check found faults."""
+    try:
+        yield
+    except KeyboardInterrupt:
+        sys.exit(_INTERRUPTED)
+    except BrokenPipeError:
+        discard_output()
+        sys.exit(_PIPE_CLOSED)
 
 
 @click.group(
@@ -120,6 +132,9 @@ def nkdna(context: click.Context, kb: str | None) -> None:
 
 
 def main() -> None:
+    # A stream that was closed, as by `2>&-`, is None.
+    sys.stdout = sys.stdout or Path(os.devnull).open("w")  # noqa: SIM115
+    sys.stderr = sys.stderr or Path(os.devnull).open("w")  # noqa: SIM115
     # The operating system's own choice cannot hold every label, on Windows least of all.
     for stream in (sys.stdout, sys.stderr):
         stream.reconfigure(encoding="utf-8", errors="backslashreplace")  # type: ignore[union-attr]

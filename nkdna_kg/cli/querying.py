@@ -1,5 +1,6 @@
 """query, update and serve."""
 
+import math
 import signal
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -34,11 +35,19 @@ _MEDIA_TYPES = {
 }
 
 
+def _seconds(_: click.Context, __: click.Parameter, given: float) -> float:
+    # It is within every range of click's, and no time is ever past it.
+    if math.isnan(given):
+        raise click.BadParameter("nan is not a number of seconds.")
+    return given
+
+
 _limit_options = stacked(
     click.option(
         "--timeout",
         metavar="SECONDS",
         type=click.FloatRange(0, 86_400, min_open=True),
+        callback=_seconds,
         default=limits.QUERY_SECONDS,
         help=f"The time that a query may take. Default: {limits.QUERY_SECONDS:g}.",
     ),
