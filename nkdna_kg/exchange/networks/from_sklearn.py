@@ -2,6 +2,7 @@
 
 import copy
 import importlib.util
+import itertools
 import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
@@ -13,10 +14,15 @@ from skl2onnx import convert_sklearn
 from skl2onnx.common import data_types
 from skl2onnx.operator_converters.imputer_op import convert_sklearn_imputer
 from skl2onnx.sklapi import CastTransformer
-from sklearn.base import is_classifier
+from sklearn.base import is_classifier, is_outlier_detector
 from sklearn.compose import ColumnTransformer
+from sklearn.ensemble import StackingClassifier
 from sklearn.exceptions import NotFittedError
 from sklearn.impute import SimpleImputer
+from sklearn.linear_model import SGDClassifier
+from sklearn.mixture import BayesianGaussianMixture, GaussianMixture
+from sklearn.model_selection import TunedThresholdClassifierCV
+from sklearn.multiclass import OneVsRestClassifier
 from sklearn.pipeline import FeatureUnion, Pipeline, make_pipeline
 from sklearn.svm import SVC, LinearSVC, NuSVC
 from sklearn.utils.validation import check_is_fitted
@@ -29,6 +35,7 @@ from nkdna_kg.model.positions import unnamed
 from nkdna_kg.runtime.feeding import Batch
 
 _OPSETS = {"": 18, "ai.onnx.ml": 3}
+_TIE = 1e-6
 
 
 def sklearn_source(model: Any, columns: list[str], texts: set[str]) -> Source:
@@ -39,6 +46,12 @@ def sklearn_source(model: Any, columns: list[str], texts: set[str]) -> Source:
         raise InputError("it has not been fitted") from None
     if not hasattr(model, "predict"):
         raise InputError("it predicts nothing; put it in a pipeline that ends in an estimator")
+    deciders = list(_deciders(model))
+    if any(isinstance(each, TunedThresholdClassifierCV) for each in deciders):
+        raise InputError(
+            "skl2onnx leaves out the threshold of a TunedThresholdClassifierCV; adopt its "
+            "`estimator_`, which answers with the likelier class"
+        )
     first = next(iter(_steps(model)))
     named = getattr(first, "feature_names_in_", None)
     width = getattr(first, "n_features_in_", len(columns))
@@ -53,14 +66,52 @@ def sklearn_source(model: Any, columns: list[str], texts: set[str]) -> Source:
         if np.ndim(model.classes_[0]):
             raise InputError("it predicts several targets, and a domain has one outcome")
         labels = tuple(np.asarray(model.classes_).tolist())
-        # A support vector machine's probabilities can contradict its predictions.
-        sure = hasattr(model, "predict_proba") and not isinstance(_steps(model)[-1], SVC | NuSVC)
+        sure = hasattr(model, "predict_proba") and not any(map(_decides_apart, deciders))
         output = "probabilities" if sure else "label"
+    elif is_outlier_detector(model):
+        labels, output = (-1, 1), "label"
+    elif groups := _groups(deciders[-1]):
+        labels, output = tuple(range(groups)), "label"
     conversions = _conversions(model, names, texts, output, named is not None)
     known = tuple(names) if named is not None else None
     return Source(
         "scikit-learn", sklearn.__version__, conversions, known, categories, labels, output
     )
+
+
+def _deciders(model: Any) -> Iterator[Any]:
+    """The estimator at its end, and those within that whose `predict` it passes on."""
+    yield (last := _steps(model)[-1])
+    if isinstance(last, OneVsRestClassifier):
+        yield from _deciders(last.estimators_[0])
+    for name in ("best_estimator_", "final_estimator_"):
+        yield from _deciders(getattr(last, name)) if hasattr(last, name) else ()
+
+
+def _decides_apart(estimator: Any) -> bool:
+    """Its `predict` goes by margins, which its probabilities contradict or clip to a tie."""
+    clips = getattr(estimator, "loss", None) == "modified_huber" and len(estimator.classes_) > 2
+    return clips or isinstance(estimator, SVC | NuSVC)
+
+
+def _groups(estimator: Any) -> int:
+    """How many clusters it tells apart, if that is what it predicts."""
+    if isinstance(estimator, GaussianMixture | BayesianGaussianMixture):
+        return int(estimator.n_components)
+    return len(getattr(estimator, "cluster_centers_", ()))
+
+
+def _answers(model: Any, table: Any, output: str) -> Array:
+    predicted = np.asarray(model.predict(table))
+    if output != "variable" and predicted.size != len(predicted):
+        raise InputError("it predicts several targets, and a domain has one outcome")
+    if output != "probabilities":
+        return predicted
+    chances = np.asarray(model.predict_proba(table))
+    chosen = (chances * (predicted.reshape(-1, 1) == model.classes_)).sum(axis=1)
+    if (chosen < chances.max(axis=1) - _TIE).any():
+        raise InputError("its `predict` is not the likeliest class of its `predict_proba`")
+    return chances
 
 
 def _conversions(
@@ -78,8 +129,15 @@ def _conversions(
     ways = [(prepared, double), (rounding, double), (prepared, single)]
     has_trees = type(steps[-1]).__module__.startswith(("sklearn.tree", "sklearn.ensemble"))
     maps = is_classifier(model) and not isinstance(steps[-1], LinearSVC)
-    options = {id(steps[-1]): {"zipmap": False} if maps else {}}
-    for estimator, number in ways[has_trees:]:
+    plain = {id(steps[-1]): {"zipmap": False} if maps else {}}
+    # skl2onnx takes the label of these from their probabilities, unless it is asked for margins.
+    margins = {
+        id(each): plain.get(id(each), {}) | {"raw_scores": True}
+        for each in (_deciders(prepared) if output == "label" else ())
+        if isinstance(each, OneVsRestClassifier | StackingClassifier | SGDClassifier)
+    }
+    choices = [plain | margins, plain] if margins else [plain]
+    for options, (estimator, number) in itertools.product(choices, ways[has_trees:]):
         kinds = [data_types.StringTensorType if name in texts else number for name in names]
         ports = [(name, kind([None, 1])) for name, kind in zip(names, kinds, strict=True)]
         try:
@@ -104,8 +162,7 @@ def _conversions(
             matrices = [batch.get(name, unread) for name in spelt]
             table = _table(names, [column for x in matrices for column in x.T], by_name)
             with warnings.catch_warnings(action="ignore"):
-                predict = model.predict_proba if output == "probabilities" else model.predict
-                return {output: np.asarray(predict(table))}
+                return {output: _answers(model, table, output)}
 
         yield Conversion(graph_of(converted), run)
 
