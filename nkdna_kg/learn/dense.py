@@ -1,7 +1,8 @@
 """A stack of ReLU layers in torch, with its optimiser."""
 
+import sys
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from itertools import pairwise
 
 import numpy as np
@@ -83,14 +84,27 @@ def choose_device(name: str | None) -> torch.device:
 
 @contextmanager
 def reproducibly() -> Iterator[None]:
-    """On one thread: the order of sums would otherwise depend on the number of cores."""
-    threads = torch.get_num_threads()
+    """On one thread: the order of sums would otherwise depend on the number of cores.
+
+    Whatever modes the caller has set are out of force meanwhile.
+    """
+    # torch has no getter for the flushing.
+    threads, flushes = torch.get_num_threads(), not sys.float_info.min / 2
     torch.set_num_threads(1)
     # Weights of unused features decay into denormal numbers, which are very slow.
     torch.set_flush_denormal(True)
     try:
-        with torch.enable_grad():
+        with torch.inference_mode(False), torch.enable_grad(), in_own_precision():
             yield
     finally:
-        torch.set_flush_denormal(False)
+        torch.set_flush_denormal(flushes)
         torch.set_num_threads(threads)
+
+
+@contextmanager
+def in_own_precision() -> Iterator[None]:
+    """Outside any `torch.autocast` of the caller's."""
+    with ExitStack() as stack:
+        for kind in filter(torch.is_autocast_enabled, ("cpu", "cuda", "mps", "xpu")):
+            stack.enter_context(torch.autocast(kind, enabled=False))
+        yield

@@ -35,9 +35,9 @@ def teach(
     like, device, random = trained[0], trained[0].device, np.random.default_rng(seed)
     steps = epochs * math.ceil(len(wanted) / _BATCH) if epochs else _STEPS
     optimiser = torch.optim.Adam(trained, _RATE)
-    targets = torch.tensor(wanted).to(like)
     student.train()
     with reproducibly(), _seeded(device, seed):
+        targets = torch.tensor(wanted).to(like)
         for step in progress(range(steps), f"Distilling on {len(wanted):,} cases"):
             rows = random.integers(len(wanted), size=_BATCH)
             # Converted on the way, since Apple's GPUs hold no doubles.

@@ -14,10 +14,12 @@ import torch
 
 from nkdna_kg.exchange.networks.onnx_graph import graph_of
 from nkdna_kg.exchange.networks.source import Conversion, Source, first_line
+from nkdna_kg.learn.dense import in_own_precision
 from nkdna_kg.learn.torch_graph import GraphModule
 from nkdna_kg.model.errors import InputError
 from nkdna_kg.model.network import Array
 from nkdna_kg.model.notes import note
+from nkdna_kg.model.positions import as_array
 from nkdna_kg.runtime.feeding import Batch
 
 _OPSET = 18
@@ -119,7 +121,7 @@ class _Flat(torch.nn.Module):
 
     def answers(self, arrays: Sequence[Array]) -> list[Array]:
         with _evaluating(self), torch.no_grad():
-            return [result.detach().cpu().numpy() for result in self(*self.tensors(arrays))]
+            return list(map(as_array, self(*self.tensors(arrays))))
 
 
 def _leaves(value: Any) -> Iterator[torch.Tensor]:
@@ -158,6 +160,9 @@ def _traced(
     outputs: dict[str, Axes],
 ) -> onnx.ModelProto:
     file: Any = io.BytesIO()
+    # The exporter's own tracing cannot call TorchScript, which is what `torch.jit.load` gives.
+    if any(isinstance(part, torch.jit.ScriptModule) for part in flat.modules()):
+        flat = torch.jit.trace(flat, tensors, check_trace=False)  # type: ignore[no-untyped-call]
     torch.onnx.export(
         flat, tensors, file, dynamo=False, opset_version=_OPSET,
         input_names=list(inputs), output_names=list(outputs), dynamic_axes=inputs | outputs,
@@ -188,11 +193,14 @@ def _evaluating(module: torch.nn.Module) -> Iterator[None]:
     # The fused form of attention has no ONNX operator.
     torch.backends.mha.set_fastpath_enabled(False)
     try:
-        yield
+        with in_own_precision():
+            yield
     finally:
         torch.backends.mha.set_fastpath_enabled(fused)
+        # By `train`, in which a layer may undo what it did for evaluation. Parents come first.
         for part, training in modes:
-            part.training = training
+            if part.training != training:
+                part.train(training)
 
 
 @contextlib.contextmanager

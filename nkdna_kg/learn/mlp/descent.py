@@ -45,7 +45,7 @@ def descend(
     # Batches take shifting windows of one mask, which is far cheaper than drawing a new one.
     shape = course.batch_rows + _MASK_SHIFTS, len(first)
     kept = random.random(shape, np.float32) >= course.dropped
-    mask = torch.from_numpy(kept).to(first.device) / (1 - course.dropped)
+    mask = torch.from_numpy(kept).to(first) / (1 - course.dropped)
     average = dense.copy()
     for step in progress(range(1, steps + 1), course.doing):
         values, targets = next(batches)

@@ -38,9 +38,8 @@ class _Network:
         return self._dense(values.flatten(0, -2)).reshape(*values.shape[:-1], -1)
 
     def fit(self, loss: Callable[[], torch.Tensor], steps: int, decay: float, doing: str) -> None:
-        with reproducibly():
-            for step in progress(range(steps), doing):
-                self._dense.descend(loss(), _RATE * (1 - step / steps), decay)
+        for step in progress(range(steps), doing):
+            self._dense.descend(loss(), _RATE * (1 - step / steps), decay)
 
     def graph(self, factors: Floats) -> OperatorGraph:
         """`factors` multiply the outputs."""
@@ -53,6 +52,7 @@ class _Network:
         return builder.finish(builder.apply("Mul", values, scaling))
 
 
+@reproducibly()
 def message_network(nodes: Nodes, seed: int) -> OperatorGraph:
     """As `runtime.skill_graph.predicted_vectors` uses it."""
     random, described = np.random.default_rng(seed), nodes.described
@@ -76,6 +76,7 @@ def message_network(nodes: Nodes, seed: int) -> OperatorGraph:
     return network.graph(np.append(1, np.full(size * width, nodes.spread)))
 
 
+@reproducibly()
 def link_network(nodes: Nodes, seed: int) -> OperatorGraph:
     """As `runtime.skill_graph.link_shares` uses it."""
     random, links = np.random.default_rng(seed), np.argwhere(nodes.follows)

@@ -8,6 +8,7 @@ import numpy as np
 
 from nkdna_kg.model.errors import InputError
 from nkdna_kg.model.network import Array
+from nkdna_kg.model.positions import as_array
 
 _TRIED_STATES = 64
 # Answers that change by this share of their spread when asked again come from a hidden state.
@@ -76,7 +77,7 @@ class Controller:
         try:
             # A controller may write to what it is given.
             answer = self._function(states.copy() if np.ndim(states) else states.item())
-            answer = answer.detach().cpu() if hasattr(answer, "detach") else answer
+            answer = as_array(answer) if hasattr(answer, "detach") else answer
         except InputError:
             raise
         except Exception as error:
