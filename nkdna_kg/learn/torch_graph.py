@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from functools import reduce
 from typing import Any
 
 import torch
@@ -57,18 +58,37 @@ def _squeeze(operator: Operator, values: Any, axes: Any = None) -> Any:
     return values.squeeze() if chosen is None else values.squeeze(tuple(chosen))
 
 
+def _divide(a: Any, b: Any) -> Any:
+    return torch.div(a, b, rounding_mode=None if a.is_floating_point() else "trunc")
+
+
+def _clip(operator: Operator, x: Any, low: Any = None, high: Any = None) -> Any:
+    low, high = operator.setting("min", low), operator.setting("max", high)
+    return x if low is None and high is None else x.clamp(low, high)
+
+
+def _selu(operator: Operator, x: Any) -> Any:
+    alpha, gamma = operator.setting("alpha", 1.67326319), operator.setting("gamma", 1.05070102)
+    return gamma * functional.elu(x, alpha)
+
+
+def _over_the_rest(function: Callable[..., Any]) -> Callable[..., Any]:
+    return lambda op, x: function(x.flatten(op.setting("axis", 1)), -1).reshape(x.shape)
+
+
 def _plain(function: Callable[..., Any]) -> Callable[..., Any]:
     return lambda _, *arguments: function(*arguments)
 
 
 _PLAIN: dict[str, Callable[..., Any]] = {
-    "Add": torch.add, "Sub": torch.sub, "Mul": torch.mul, "Div": torch.div, "MatMul": torch.matmul,
+    "Add": torch.add, "Sub": torch.sub, "Mul": torch.mul, "Div": _divide, "MatMul": torch.matmul,
     "Equal": torch.eq, "IsNaN": torch.isnan, "Where": torch.where, "Identity": torch.as_tensor,
     "Relu": torch.relu, "Tanh": torch.tanh, "Sigmoid": torch.sigmoid, "Erf": torch.erf,
-    "Softplus": functional.softplus, "Selu": functional.selu, "Min": torch.minimum,
+    "Softplus": functional.softplus, "Min": lambda *x: reduce(torch.minimum, x),
     "GreaterOrEqual": torch.ge, "LessOrEqual": torch.le, "And": torch.logical_and,
     "Or": torch.logical_or, "Pow": torch.pow, "Neg": torch.neg, "Abs": torch.abs,
-    "Sqrt": torch.sqrt, "Log": torch.log, "Exp": torch.exp, "Max": torch.maximum,
+    "Sqrt": torch.sqrt, "Log": torch.log, "Exp": torch.exp,
+    "Max": lambda *x: reduce(torch.maximum, x),
     "Mish": functional.mish, "HardSwish": functional.hardswish, "Softsign": functional.softsign,
     "Reciprocal": torch.reciprocal, "Greater": torch.gt, "Less": torch.lt,
 }  # fmt: skip
@@ -88,9 +108,8 @@ _OPERATORS: dict[str, Callable[..., Any]] = {
         0, 1
     ),
     "Cast": lambda op, x: x.to(_TYPES[op.setting("to")]),
-    "Clip": lambda op, x, low=None, high=None: x.clamp(
-        op.setting("min", low), op.setting("max", high)
-    ),
+    "Clip": _clip,
+    "Selu": _selu,
     "Concat": lambda op, *parts: torch.cat(parts, op.setting("axis")),
     "Transpose": lambda op, x: x.permute(op.setting("perm", tuple(reversed(range(x.ndim))))),
     "Flatten": lambda op, x: x.reshape(x.shape[: op.setting("axis", 1)].numel(), -1),
@@ -101,6 +120,11 @@ _OPERATORS: dict[str, Callable[..., Any]] = {
     "Scaler": lambda op, x: (
         (x - x.new_tensor(op.setting("offset"))) * x.new_tensor(op.setting("scale"))
     ),
+}
+# Before opset 13, these work on all the axes from theirs on, taken as one.
+_OLDER_OPERATORS = _OPERATORS | {
+    "Softmax": _over_the_rest(torch.softmax),
+    "LogSoftmax": _over_the_rest(torch.log_softmax),
 }
 
 
@@ -127,7 +151,7 @@ class GraphModule(torch.nn.Module):
                 f"the network of {knowledge.name} is no plain dense one: {why}; "
                 "`distil` trains a module to answer as it does"
             )
-        self._operators = graph.operators
+        self._operators, self._opset = graph.operators, graph.opset
         # Probabilities that come from no softmax have their logarithms as logits.
         gives_classes = knowledge.network.output_kind == "probabilities"
         self._takes_logs = gives_classes and graph == matrix_form(knowledge, knowledge.network)
@@ -147,9 +171,10 @@ class GraphModule(torch.nn.Module):
     def forward(self, cases: torch.Tensor) -> torch.Tensor:
         values = {name: getattr(self, own, None) for name, own in self._names.items()}
         values[GRAPH_INPUT] = cases.double()[:, self._order]
+        functions = _OLDER_OPERATORS if self._opset < 13 else _OPERATORS
         for operator in self._operators:
             arguments = (values.get(name) for name in operator.inputs)
-            values[operator.outputs[0]] = _OPERATORS[operator.op_type](operator, *arguments)
+            values[operator.outputs[0]] = functions[operator.op_type](operator, *arguments)
         scores = values[GRAPH_OUTPUT]
         assert scores is not None
         return (scores.clamp(min=1e-30).log() if self._takes_logs else scores).float()  # type: ignore[no-any-return]

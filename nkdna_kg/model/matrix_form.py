@@ -65,6 +65,9 @@ def _wrapped(network: Network) -> OperatorGraph:
         operators[at] = replace(operators[at], op_type="Identity")
     operators.append(cast(result, "its result", "float64"))
     result = "its result"
+    if any(x.name == network.output and len(x.axes or "") == 1 for x in graph.outputs):
+        tensors += (Tensor.of("its column", np.array([-1, 1])),)
+        operators.append(Operator("Reshape", (result, "its column"), (result := "its matrix",)))
     if network.reading in ("logit", "probability"):
         tensors += (Tensor.of("its pair", np.array([[0.0, 1.0]])),)
         operators.append(Operator("MatMul", (result, "its pair"), (result := "its logits",)))
