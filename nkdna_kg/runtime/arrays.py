@@ -24,6 +24,7 @@ from nkdna_kg.model import limits
 from nkdna_kg.model.errors import InputError, located
 from nkdna_kg.model.experience import Floats
 from nkdna_kg.model.network import Array
+from nkdna_kg.model.positions import as_array
 from nkdna_kg.model.variables import ArrayVariable, shape_text
 
 if TYPE_CHECKING:
@@ -163,7 +164,7 @@ def _from_bytes(data: bytes) -> Any:
 
 def _numbers(value: Any) -> Array:
     try:
-        array = np.asarray(value.detach().cpu() if hasattr(value, "detach") else value)
+        array = as_array(value)
     except (ValueError, TypeError):
         raise InputError("its rows differ in length") from None
     if array.dtype.kind not in "biuf" or not np.isfinite(array).all():
@@ -205,6 +206,14 @@ def _pixels(variable: ArrayVariable, image: Any) -> Pixels:
         raise InputError(f"it takes an array of {shape_text(variable.shape)}, not an image")
     if image.width * image.height > limits.ARRAY_ELEMENTS:
         raise InputError(f"the image has more than {limits.ARRAY_ELEMENTS:,} pixels")
+    if not image.width * image.height:
+        raise InputError("the image has no pixels")
+    # Pillow gives the 16 bits of these two formats in its mode for 32.
+    if image.mode == "F" or (image.mode == "I" and image.format not in ("PNG", "PPM")):
+        raise InputError(
+            "its pixels are signed or floating-point numbers, which do not say what is white; "
+            "give an image of 8 or 16 bits, or an array as the network reads it"
+        )
     first = variable.image == "channels first"
     channels, height, width = variable.shape if first else np.roll(variable.shape, 1).tolist()
     try:

@@ -9,6 +9,7 @@ from PIL import Image
 
 from nkdna_kg import KnowledgeBase
 from nkdna_kg.model.errors import InputError
+from nkdna_kg.model.variables import ArrayVariable
 from nkdna_kg.runtime import arrays
 from tests.networks.models import onnx_model
 from tests.support import nkdna, write_csv
@@ -145,3 +146,21 @@ def test_an_array_is_in_no_rule_and_no_row(nets):
         nets.record("channel", {"x": [1], "class": ["left"]})
     with pytest.raises(InputError, match="x is an array"):
         nets["channel"].remember({"x": [[0, 1]]}, "left")
+
+
+@pytest.mark.parametrize(
+    ("kind", "suffix"), [("<u2", "png"), ("<u2", "pgm"), (">u2", "tif"), ("f", "tif"), ("i", "tif")]
+)
+def test_deep_pixels_are_scaled_if_their_range_is_known(tmp_path, kind, suffix):
+    variable = ArrayVariable("image", shape=(1, 1, 1), image="channels first")
+    Image.fromarray(np.full((1, 1), 200 * 257, kind)).save(path := tmp_path / f"deep.{suffix}")
+    if "u" in kind:
+        assert arrays.read_array(variable, path).values.item() == 200
+    else:
+        with pytest.raises(InputError, match="do not say what is white"):
+            arrays.read_array(variable, path)
+
+
+def test_an_image_without_pixels_is_refused(nets):
+    with pytest.raises(InputError, match="no pixels"):
+        nets["colour"].decide(Image.new("RGB", (0, 4)))
