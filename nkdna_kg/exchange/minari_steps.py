@@ -7,8 +7,8 @@ import numpy as np
 from PIL.JpegImagePlugin import JpegImageFile
 
 from nkdna_kg.exchange.minari_files import Episode, Files, Place, spelt
-from nkdna_kg.learn.agents.spaces import MASK, checked_mask, steps_of
-from nkdna_kg.model.environment import Environment, Part
+from nkdna_kg.learn.agents.spaces import MASK, steps_of
+from nkdna_kg.model.environment import Environment, Part, checked_mask
 from nkdna_kg.model.errors import InputError
 from nkdna_kg.model.experience import Experience, Mask
 from nkdna_kg.model.network import Array

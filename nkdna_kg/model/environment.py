@@ -5,13 +5,14 @@ import math
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import astuple, dataclass
-from functools import cached_property
+from functools import cached_property, reduce
 from typing import Any
 
 import numpy as np
 
 from nkdna_kg.model import limits
-from nkdna_kg.model.errors import ValidationError
+from nkdna_kg.model.errors import InputError, ValidationError
+from nkdna_kg.model.experience import Mask
 from nkdna_kg.model.variables import Variable
 
 _KINDS = ("Box", "Discrete", "MultiDiscrete", "MultiBinary")
@@ -97,7 +98,9 @@ class Environment:
         parts = self.observed
         if len(parts) > 1 or parts[0].path:
             return lambda seen: [x for part in parts for x in _elements(part.within(seen))]
-        return (lambda seen: [seen]) if parts[0].kind == "Discrete" else _elements
+        if parts[0].kind == "Discrete":
+            return lambda seen: _elements(seen) if type(seen) is np.ndarray else [seen]
+        return _elements
 
     def action(self, code: int) -> Any:
         """What `env.step` takes for the action with this code."""
@@ -111,6 +114,7 @@ class Environment:
     def continuous_action(self, values: Any) -> Any:
         """Within the space, though a teacher or an expert's rule may ask for more."""
         kept = np.array(values, float).ravel().clip(*self.acted.ends)
+        kept = kept if self.acted.dtype.startswith("float") else kept.round()
         return kept.astype(self.acted.dtype).reshape(self.acted.shape)
 
     def check_fit(self, inputs: Sequence[Variable], outcome: Variable) -> None:
@@ -128,6 +132,19 @@ class Environment:
             return [(p.path, p.shape, p.choices) for p in (*each.observed, each.acted)]
 
         return layout(self) == layout(other)
+
+
+def checked_mask(mask: Any, environment: Environment) -> Mask:
+    """Several choices at once may have a mask each, in a tuple or end to end."""
+    count, sizes = environment.action_count or 0, list(map(len, environment.acted.choices))
+    apart = isinstance(mask, tuple) and len(mask) == len(sizes) > 1
+    available = np.array(np.hstack(mask) if apart else mask, bool)
+    if available.shape == (count,) and not apart:
+        return available
+    if available.shape != (sum(sizes),):
+        raise InputError(f"an action mask has {available.size} entries, for {count} actions")
+    each = np.split(available, np.cumsum(sizes)[:-1])
+    return np.asarray(reduce(np.logical_and.outer, each)).ravel()
 
 
 def space_text(parts: list[Part]) -> str:

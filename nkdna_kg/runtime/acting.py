@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from nkdna_kg.model.decision import Using
-from nkdna_kg.model.environment import Environment
+from nkdna_kg.model.environment import Environment, checked_mask
 from nkdna_kg.model.errors import InputError, listed
 from nkdna_kg.model.experience import Floats, Mask
 from nkdna_kg.model.knowledge import Knowledge
@@ -20,6 +20,9 @@ from nkdna_kg.runtime.memory import Memory
 
 def act(decider: Decider, observation: Any, mask: Any, using: Using) -> Any:
     knowledge, environment = decider.knowledge, decider.knowledge.environment
+    if mask is not None and environment and environment.acted.choices[1:]:
+        with suppress(TypeError, ValueError):
+            mask = checked_mask(mask, environment)
     available = None if mask is None else _truths(mask)
     count = len(labels_of(knowledge.outcome) or ())
     if available is not None and available.size != count:

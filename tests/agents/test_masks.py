@@ -10,10 +10,11 @@ from gymnasium import spaces
 from nkdna_kg import InputError, KnowledgeBase
 from nkdna_kg.learn.agents.q_learning import Agent
 from nkdna_kg.learn.agents.recipes import Recipe
-from nkdna_kg.learn.agents.spaces import checked_mask, environment_of
+from nkdna_kg.learn.agents.spaces import environment_of
 from nkdna_kg.learn.agents.worlds import World
+from nkdna_kg.model.environment import checked_mask
 from nkdna_kg.model.experience import join
-from tests.agents.worlds import Corridor, Stock, steps_in, wander
+from tests.agents.worlds import Corridor, Quiz, Stock, steps_in, wander
 
 QUICK = Recipe(layers=(32, 32), discount=0.9, target_every=10, rate=0.005, warm_up=10)
 
@@ -125,3 +126,27 @@ def test_each_of_several_choices_may_have_its_own_mask():
         assert checked_mask(mask, environment).tolist() == [0, 0, 0, 1, 0, 1]
     with pytest.raises(InputError, match="4 entries, for 6 actions"):
         checked_mask([1] * 4, environment)
+
+
+def test_masks_of_two_choices_of_two_are_not_taken_for_combinations(empty):
+    class Pairs(Quiz):
+        """Only the second of the first choice, and either of the other."""
+
+        def action_masks(self):
+            return [False, True, True, True]
+
+    world = World(env := Pairs(actions=spaces.MultiDiscrete([2, 2])))
+    world.walker.reset(0)
+    assert world.walker.mask.tolist() == [0, 0, 1, 1]
+    with empty.recorder("pairs", env.unwrapped) as recorder:
+        wander(recorder, 3)
+    assert steps_in(empty, "pairs").feedback.masks[0, 0].tolist() == [0, 0, 1, 1]
+
+
+@pytest.mark.parametrize("second", [[1, 0], [1, 0, 0]])
+def test_acting_takes_a_mask_for_each_choice(empty, second):
+    with empty.recorder("pairs", Quiz(actions=spaces.MultiDiscrete([2, len(second)]))) as env:
+        wander(env, 3)
+    empty.add_rules("pairs", 'IF observation = 3 THEN "0_1"\nIF observation = 3 THEN "1_0"')
+    mask = np.array([0, 1], np.int8), np.array(second, np.int8)
+    assert empty["pairs"].act(3, mask=mask).tolist() == [1, 0]

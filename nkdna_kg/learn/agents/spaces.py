@@ -3,7 +3,6 @@
 import itertools
 import math
 from collections.abc import Iterator, Sequence
-from functools import reduce
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -123,19 +122,6 @@ def steps_of(
     then = Feedback(np.array(rewards, float), after - environment.starts, ended, masks)
     splits = np.full(len(actions), TRAINING, np.uint8)
     return Experience.of(seen - environment.starts, actions.astype(float), splits, then)
-
-
-def checked_mask(mask: Any, environment: Environment) -> Mask:
-    """Several choices at once may have a mask each, in a tuple or end to end."""
-    count, sizes = environment.action_count or 0, list(map(len, environment.acted.choices))
-    apart = isinstance(mask, tuple) and len(mask) == len(sizes) > 1
-    available = np.array(np.hstack(mask) if apart else mask, bool)
-    if available.shape == (count,) and not apart:
-        return available
-    if available.shape != (sum(sizes),):
-        raise InputError(f"an action mask has {available.size} entries, for {count} actions")
-    each = np.split(available, np.cumsum(sizes)[:-1])
-    return np.asarray(reduce(np.logical_and.outer, each)).ravel()
 
 
 def names_in(given: Names) -> list[str] | None:

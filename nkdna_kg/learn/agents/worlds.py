@@ -17,9 +17,9 @@ from gymnasium.envs.registration import EnvSpec
 from gymnasium.wrappers import TimeLimit
 
 from nkdna_kg.learn.agents.mazes import MazeEnv, parse_maze
-from nkdna_kg.learn.agents.spaces import MASK, checked_mask, environment_of
+from nkdna_kg.learn.agents.spaces import MASK, environment_of
 from nkdna_kg.model import limits
-from nkdna_kg.model.environment import Environment
+from nkdna_kg.model.environment import Environment, checked_mask
 from nkdna_kg.model.errors import InputError, NkdnaError, unknown_name
 from nkdna_kg.model.experience import Floats, Indices, Mask
 from nkdna_kg.model.knowledge import Knowledge
@@ -43,6 +43,7 @@ class Walker:
         self._environment = environment
         self._categories = [(at, x) for at, x in enumerate(environment.categories) if x]
         self._actions = list(map(environment.action, range(environment.action_count or 0)))
+        self._are_arrays = environment.acted.kind != "Discrete"
         self._mask_in = MaskReader(env, environment).read
         self._limit = math.inf if has_wrapper(env, TimeLimit) else limits.EPISODE_STEPS
         self._left = 0.0
@@ -56,6 +57,8 @@ class Walker:
         """The reward, and whether the episode was terminated, or truncated."""
         actions = self._actions
         action = actions[int(code)] if actions else self._environment.continuous_action(code)
+        # An environment may write to what it is given.
+        action = action.copy() if self._are_arrays else action
         self._left -= 1
         # Not `env_blamed`, which would take a good part of a quick environment's time.
         try:
@@ -138,6 +141,7 @@ class World:
             self._walkers.append(Walker(env, self.environment))
         idle, playing = list(self._walkers), dict[int, Walker]()
         met, masks, episodes = [], [], list[int]()
+        in_maze, visited = self.environment.maze is not None, set[tuple[float, ...]]()
         while waiting or playing:
             while waiting and idle:
                 episode, seed = waiting.pop()
@@ -155,6 +159,10 @@ class World:
                 returns[episode] += reward
                 discounted[episode] += reward * weights[episode]
                 weights[episode] *= discount
+                if in_maze:
+                    # Back in a block, it would go round unrewarded until its time was up.
+                    truncated |= (episode, *walker.case) in visited
+                    visited.add((episode, *walker.case))
                 if terminated or truncated:
                     idle.append(playing.pop(episode))
         if not np.isfinite(returns).all():
@@ -235,12 +243,16 @@ class MaskReader:
     def __init__(self, env: Env, environment: Environment) -> None:
         has_method = env.has_wrapper_attr("action_masks")
         self.method = env.get_wrapper_attr("action_masks") if has_method else None
+        # MaskablePPO's masks are end to end, which only here is as long as one for each action.
+        self._is_two_by_two = list(map(len, environment.acted.choices)) == [2, 2]
         self._environment = environment
 
     def read(self, info: dict[str, Any]) -> Mask | None:
         mask = self.method() if self.method else info.get(MASK)
         if mask is None or not self._environment.action_count:
             return None
+        if self.method and self._is_two_by_two and np.shape(mask) == (4,):
+            mask = mask[:2], mask[2:]
         return checked_mask(mask, self._environment)
 
 
