@@ -8,6 +8,7 @@ import numba
 from numba.core import event
 from numba.cpython.unsafe import numbers
 
+from nkdna_kg.model.errors import InputError
 from nkdna_kg.model.notes import note
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -24,6 +25,9 @@ def compiled(function: Function, **options: Any) -> Function:
 
     numba renews that when the function's own file changes, but not when a callee's does.
     """
+    # As plain Python these loops would take hours, and some do not run at all.
+    if numba.config.DISABLE_JIT:  # type: ignore[attr-defined]
+        raise InputError("this needs numba's compiler; unset NUMBA_DISABLE_JIT")
     dispatcher: Any = numba.njit(nogil=True, **_OPTIONS, **options)(function)
     # Where it finds no folder to write to, as in a read-only container, `cache=True` raises.
     with suppress(RuntimeError):

@@ -2,6 +2,9 @@ from importlib import import_module
 
 import pytest
 
+from nkdna_kg.learn.compiling import compiled
+from nkdna_kg.model.errors import InputError
+
 KERNEL = """from nkdna_kg.learn.compiling import compiled
 
 @compiled
@@ -22,3 +25,9 @@ def test_machine_code_is_kept_only_where_it_can_be(writable, tmp_path, monkeypat
     monkeypatch.syspath_prepend(tmp_path)
     assert import_module(f"kernel_{writable}").doubled(21) == 42
     assert any(tmp_path.rglob("*.nbc")) == writable
+
+
+def test_a_compiler_that_is_switched_off_is_named(monkeypatch):
+    monkeypatch.setattr("numba.config.DISABLE_JIT", 1)
+    with pytest.raises(InputError, match="unset NUMBA_DISABLE_JIT"):
+        compiled(lambda: 0)
