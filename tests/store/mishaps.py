@@ -121,6 +121,16 @@ def write(say, kind, world, mishap=None, step=0, delay=0):
     say("done", next(steps))
 
 
+def write_on_s3(say, kind, world, root, variables):
+    """The mishap is for the relay that `variables` name, which finds the writer by its file."""
+    for name in [name for name in os.environ if name.startswith("AWS_")]:
+        del os.environ[name]
+    os.environ.update(variables)
+    Path(world, "pid").write_text(str(os.getpid()))
+    WRITES[kind](KnowledgeBase(root), Path(world))
+    say("done", 0)
+
+
 def race(say, world, number, rounds):
     """One of several who write to the same things. A write that is refused is tried again."""
     kb, name = KnowledgeBase(Path(world, "kb")), f"w{number}"

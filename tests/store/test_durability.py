@@ -1,6 +1,7 @@
 """Every kind of write is killed, runs out of room, loses power, and races others.
 
-NKDNA_MISHAPS is how many kills each kind suffers; with it, the disk fills at every step.
+NKDNA_MISHAPS is how many kills each kind suffers; with it, the disk fills at every step,
+and every kind is tried on S3.
 """
 
 import json
@@ -10,18 +11,20 @@ import shutil
 import signal
 import subprocess
 import sys
+from collections import Counter
 
 import pytest
 
+from benchmarks.s3_server import variables
 from nkdna_kg import KnowledgeBase
-from nkdna_kg.store.audit import audit
-from nkdna_kg.store.pins import Pins
+from nkdna_kg.store.locations import folder_at, location
 from nkdna_kg.store.repository import Repository
 from tests.store import mishaps
+from tests.store.aftermath import LONG, moment, state
+from tests.store.disturbing import Disturbing
 from tests.store.mishaps import BEFORE, WRITES, identity, insert, rows
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="forks a process with libraries")
-LONG = int(os.environ.get("NKDNA_MISHAPS", "0"))
 
 
 @pytest.fixture(scope="module")
@@ -61,25 +64,6 @@ def copy_of(origin, world):
     return shutil.copytree(origin, world, copy_function=os.link)
 
 
-def state(root):
-    """All that a write may change, but for random ids; or else what `check` finds."""
-    if findings := audit(Repository(root)).findings:
-        return {"faults": sorted(finding.message.replace(str(root), "") for finding in findings)}
-    kb = KnowledgeBase(root)
-    now = (repository := kb.session.repository).current()
-    return {
-        "log": [commit.message for commit in kb.log()],
-        "rows": {
-            name: sorted(x for each in now.present_rows(name).values() for x in each.inputs[:, 0])
-            for name in kb
-        },
-        "rules": {name: len(kb[name].knowledge.rules) for name in kb},
-        "graphs": {iri: sorted(map(str, now.user_graph(iri))) for iri in now.names("graph")},
-        "pins": {key: Pins(repository).of(key) for key in now.heads},
-        "tokens": [token.name for token in kb.tokens],
-    }
-
-
 def after_power_loss(origin, world, flushed):
     """The knowledge base with only the names and contents that were flushed."""
     contents = [status for status, names in flushed if names is None]
@@ -103,6 +87,21 @@ def after_power_loss(origin, world, flushed):
     return world / "kept"
 
 
+def prepared(kind, origin, tmp_path):
+    if kind in BEFORE:
+        origin = copy_of(origin, tmp_path / "origin")
+        BEFORE[kind](KnowledgeBase(origin / "kb"), origin)
+    return origin
+
+
+def recovered(root):
+    """The state, once a forget that was interrupted has been completed."""
+    repository = Repository(root)
+    if repository.forgotten().unerased(repository.folder) is not None:
+        KnowledgeBase(root).forget()
+    return state(root)
+
+
 def trials(kind, steps):
     chance = random.Random(kind)
     for number in range(LONG or 2):
@@ -115,9 +114,7 @@ def trials(kind, steps):
 
 @pytest.mark.parametrize("kind", WRITES)
 def test_a_write_is_there_whole_or_not_at_all_and_lasts(kind, run, origin, tmp_path):
-    if kind in BEFORE:
-        origin = copy_of(origin, tmp_path / "origin")
-        BEFORE[kind](KnowledgeBase(origin / "kb"), origin)
+    origin = prepared(kind, origin, tmp_path)
     world = copy_of(origin, tmp_path / "world")
     job, before = {"job": "write", "kind": kind, "world": world}, state(world / "kb")
     (said,) = run(job)
@@ -132,11 +129,9 @@ def test_a_write_is_there_whole_or_not_at_all_and_lasts(kind, run, origin, tmp_p
             assert "No space left" in said.get("refused", [""])[0], (trial, said)
         elif "done" not in said:
             assert said["status"] == -signal.SIGKILL, (trial, said)
-        flushed, repository = said.get("flushed", []), Repository(world / "kb")
+        flushed = said.get("flushed", [])
         if "done" not in said:
-            if repository.forgotten().unerased(repository.folder) is not None:
-                KnowledgeBase(world / "kb").forget()
-            if (found := state(world / "kb")) == after:
+            if (found := recovered(world / "kb")) == after:
                 continue
             assert found == before, trial
             # What the first attempt has left unflushed must not let the second one down.
@@ -144,6 +139,62 @@ def test_a_write_is_there_whole_or_not_at_all_and_lasts(kind, run, origin, tmp_p
             assert "done" in said, (trial, said)
             flushed += said["flushed"]
         assert state(after_power_loss(origin, world, flushed)) == after, trial
+
+
+@pytest.mark.parametrize("kind", WRITES if LONG else ["push", "forget"])
+def test_a_write_on_s3_is_there_whole_or_not_at_all(kind, run, origin, s3, s3_endpoint, tmp_path):
+    origin, world = prepared(kind, origin, tmp_path), tmp_path / "world"
+    kept = (file for file in (origin / "kb").rglob("*") if file.is_file())
+    files = {file.relative_to(origin / "kb").as_posix(): file.read_bytes() for file in kept}
+
+    def fresh(name):
+        copy_of(origin, world)
+        folder_at(root := location(f"{s3}/{name}")).put_all(files)
+        return root
+
+    def write(root, *trial):
+        with Disturbing(s3_endpoint, world / "pid", *trial) as relay:
+            job = {
+                "kind": kind,
+                "world": world,
+                "root": root,
+                "variables": variables(relay.endpoint),
+            }
+            (said,) = run({"job": "write_on_s3"} | job)
+        return said, relay
+
+    before = state(root := fresh("undisturbed"))
+    said, undisturbed = write(root)
+    assert "done" in said, said
+    after, chance, moments = state(root), random.Random(kind), Counter()
+    assert before != after
+    assert ("faults" in before, "faults" in after) == (kind == "repair", False)
+    # Most requests only read, and a kill before the first change is the same at any of them.
+    steps = range(undisturbed.seen.index(undisturbed.changes[0]), len(undisturbed.seen))
+    for number in range(LONG or 1):
+        step = chance.choice(steps)
+        trial = (
+            chance.choice(["kill before", "kill after", "kill soon"]),
+            step,
+            chance.random() / 100,
+        )
+        said, relay = write(root := fresh(f"killed-{number}"), *trial)
+        assert "done" in said or said["status"] == -signal.SIGKILL, (trial, said)
+        found = state(root) if "done" in said else recovered(root)
+        assert found in ([after] if "done" in said else [before, after]), trial
+        moments[
+            moment(touched=relay.changes, landed=found == after, acknowledged="done" in said)
+        ] += 1
+        if found == before:
+            said, _ = write(root)
+            assert "done" in said, (trial, said)
+            assert state(root) == after, trial
+    for loss in ("hang up", "reset") if LONG else ["reset"]:
+        said, relay = write(root := fresh(loss), loss)
+        assert "done" in said, (loss, said)
+        assert relay.lost
+        assert state(root) == after, loss
+    print(dict(moments), f"{len(relay.lost)} replies lost")
 
 
 def test_eight_writers_at_once_lose_nothing(run, origin, tmp_path):
