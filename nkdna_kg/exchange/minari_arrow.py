@@ -12,6 +12,7 @@ from pyarrow import ipc, parquet, types
 
 from nkdna_kg.exchange.minari_files import Episode, Files, Place, spelt
 from nkdna_kg.exchange.minari_folders import METADATA
+from nkdna_kg.exchange.parquet_pages import pages
 from nkdna_kg.learn.agents.spaces import MASK
 from nkdna_kg.model.errors import InputError
 from nkdna_kg.model.network import Array
@@ -35,16 +36,16 @@ def episodes(files: Files, numbers: Iterable[int], form: str) -> Iterator[Episod
 
 
 def _parquet_batches(files: Files, path: Path) -> Iterator[Any]:
-    with parquet.ParquetFile(path) as file:
+    with parquet.ParquetFile(path) as file, path.open("rb") as raw:
         said, rows = file.metadata, _BATCH_ROWS
         starts = tuple(f"{name}." for name in _COLUMNS)
         for at, column in enumerate(file.schema):
             if f"{column.path}.".startswith(starts):
                 # A dictionary can repeat one long value in every row.
                 rows = 1 if column.physical_type == "BYTE_ARRAY" else rows
-                for part in (said.row_group(n).column(at) for n in range(said.num_row_groups)):
-                    values = part.num_values * max(column.length, 8)
-                    files.count(max(values, part.total_uncompressed_size))
+                parts = (said.row_group(n).column(at) for n in range(said.num_row_groups))
+                for size, values in (page for part in parts for page in pages(raw, part)):
+                    files.count(max(size, values * max(column.length, 8)))
         for batch in file.iter_batches(rows, columns=_COLUMNS, use_threads=False):
             files.count(batch.get_total_buffer_size())
             yield batch

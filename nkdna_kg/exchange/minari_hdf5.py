@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from functools import partial
 from typing import Any
 
-import h5py
+import h5py  # type: ignore[import-untyped]
 from h5py import h5l, h5z
 
 from nkdna_kg.exchange.minari_files import Episode, Files, Place, spelt

@@ -1,5 +1,6 @@
 """An agent's steps from and to Minari data sets. Reading one never makes its environment."""
 
+import json
 import os
 import tempfile
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -107,7 +108,10 @@ def _reading(place: str) -> Iterator[None]:
 def _environment(storage: Any) -> Environment:
     environment = environment_of(storage.observation_space, storage.action_space)
     with suppress(KeyError, TypeError, ValueError):
-        spec = EnvSpec.from_json(storage.metadata["env_spec"])
+        said = dict(json.loads(storage.metadata["env_spec"]))
+        # Gymnasium wrote these before its release 1.0, and now refuses them.
+        unused = [("autoreset", False), ("apply_api_compatibility", False)]
+        spec = EnvSpec.from_json(json.dumps(dict(x for x in said.items() if x not in unused)))
         environment = replace(environment, id=registered_id(spec))
     return environment
 

@@ -1,5 +1,7 @@
 """Our readers give what Minari's own do, in each of its formats."""
 
+import json
+
 import gymnasium
 import h5py
 import minari
@@ -77,3 +79,10 @@ def test_an_environment_that_was_registered_by_its_class_is_exported(empty, tmp_
         wander(env, 6)
     empty.export("quiz", tmp_path / "quiz-v0")
     assert minari.MinariDataset(tmp_path / "quiz-v0" / "data").total_steps == 6
+
+
+def test_an_older_gymnasiums_spec_still_names_the_environment(tmp_path):
+    spec = json.loads(gymnasium.spec("CartPole-v1").to_json())
+    older = spec | {"autoreset": False, "apply_api_compatibility": False}
+    written(tmp_path, "hdf5").update_metadata({"env_spec": json.dumps(older)})
+    assert read_minari(tmp_path)[0].id == "CartPole-v1"

@@ -172,6 +172,20 @@ def repeated_row(data):
     in_arrow(data, rows=2**17, observations=wide_rows())
 
 
+@bomb(TOO_MUCH, "parquet")
+def lying_page(data):
+    """The page claims 128 MiB, of which the file's footer says nothing."""
+    import pyarrow as pa
+    from pyarrow import parquet
+
+    in_arrow(data, observations=pa.FixedSizeListArray.from_arrays(np.zeros(3 * 2**17, "f"), 2**17))
+    (path,) = (data / "0").glob("part*")
+    start = parquet.read_metadata(path).row_group(0).column(0).data_page_offset + 3
+    content = path.read_bytes()
+    assert [byte > 127 for byte in content[start : start + 4]] == [True, True, True, False]
+    path.write_bytes(content[:start] + b"\xfe\xff\xff\x7f" + content[start + 4 :])
+
+
 @bomb("need 3 rows of 2", "arrow", "parquet")
 def lying_width(data):
     in_arrow(data, observations=wide_rows())
