@@ -57,9 +57,7 @@ def without_subtotals(table: Table) -> Table:
     start = replace(table, frame=table.frame.head(_GLANCE_ROWS))
     if len(_labelled_anyhow(start)):
         table = table.without(_labelled_anyhow(table))
-    table = table.without(_labelled(table))
-    start = replace(table, frame=table.frame.head(_GLANCE_ROWS))
-    return table.without(_unlabelled(table)) if len(_unlabelled(start)) else table
+    return table.without(_labelled(table))
 
 
 def _labelled(table: Table) -> Indices:
@@ -96,30 +94,38 @@ def _labels(frame: pl.DataFrame) -> dict[int, str]:
 
 
 def _labelled_anyhow(table: Table) -> Indices:
-    """Rows of sums with one word, if one is no known label: misspelt, or a group's name alone."""
+    """Two or more rows of sums, if one has no known label: none, a misspelt one, or a group's."""
     frame, sample = table.frame, table.frame.head(_GLANCE_ROWS)
     if not any(frame.null_count().row(0)):
         return np.empty(0, np.intp)
     shares = sample.select(pl.all().str.contains(_WORD).mean()).row(0)
-    worded = [at for at, share in enumerate(shares) if not at or (share or 0) > 0.5]
-    one_word = pl.sum_horizontal(pl.nth(worded).is_not_null()) == 1
-    found = frame.select(one_word & pl.any_horizontal(pl.all().is_null())).to_series().arg_true()
-    labels = frame[found].select(pl.coalesce(pl.nth(worded))).to_series()
-    found, labels = found.filter(named := labels.str.contains(_WORD)), labels.filter(named)
+    worded = pl.nth([at for at, share in enumerate(shares) if not at or (share or 0) > 0.5])
+    bare = (pl.sum_horizontal(worded.is_not_null()) <= 1) & pl.any_horizontal(pl.all().is_null())
+    found = frame.select(bare).to_series().arg_true()
+    labels = frame[found].select(pl.coalesce(worded)).to_series().fill_null("")
+    is_label = (labels == "") | labels.str.contains(_WORD)
+    found, labels = found.filter(is_label), labels.filter(is_label)
     if labels.str.contains(_LABEL).all() or not _may_be_sums(frame, found):
         return np.empty(0, np.intp)
     rows = _fitting(table, dict(zip(found, labels, strict=True)))
-    if rows is not None:
-        matches, is_largest = _against_data(table, rows.places, _CLOSE)
-        summed = matches == rows.numbers
-        if summed.sum() >= max(2, 0.6 * len(summed)) and (summed & is_largest).any():
-            known = pl.Series(rows.labels).str.contains(_LABEL).to_numpy()
-            doubtful = rows.shaped_like(summed) & ~summed & ~known
-            # Right below a total, it has no group, and is one of the figures that follow a table.
-            has_group = ~np.isin(rows.places - 1, rows.places)
-            _refuse_any(table, rows.places[doubtful & is_largest & has_group])
-            return np.asarray(rows.places[rows.shaped_like(summed) & ~doubtful])
-    return np.empty(0, np.intp)
+    return np.empty(0, np.intp) if rows is None else _sums_among(table, rows)
+
+
+def _sums_among(table: Table, rows: _Rows) -> Indices:
+    matches, is_largest = _against_data(table, rows.places, _CLOSE)
+    summed = matches == rows.numbers
+    if summed.sum() < max(2, 0.6 * len(summed)) or not (summed & is_largest).any():
+        return np.empty(0, np.intp)
+    alike = rows.shaped_like(summed)
+    # Now that such rows are known to be totals, a group may have a single row.
+    summed |= _against_data(table, rows.places, _CLOSE, fewest=1)[0] == rows.numbers
+    known = pl.Series(rows.labels).str.contains(_LABEL).to_numpy()
+    doubtful = alike & ~summed & ~known
+    # The first group can begin in an earlier chunk, and the last end in a later one.
+    doubtful[[0, -1]] &= len(summed) < 2 * _GLANCE_TOTALS
+    # Right below a total, a row has no group, and is one of the figures that follow a table.
+    _refuse_any(table, rows.places[doubtful & ~np.isin(rows.places - 1, rows.places)])
+    return np.asarray(rows.places[alike & ~doubtful])
 
 
 def _refuse_any(table: Table, rows: Indices) -> None:
@@ -128,20 +134,6 @@ def _refuse_any(table: Table, rows: Indices) -> None:
             f"{table.place(int(rows[0]))} looks like a row of totals, but it has "
             "no sum of the rows next to it; remove such rows, or relabel them if they are data"
         )
-
-
-def _unlabelled(table: Table) -> Indices:
-    """Two or more rows of sums alone."""
-    places = table.frame.to_series().alias("").is_null().arg_true()
-    if not _may_be_sums(table.frame, places):
-        return np.empty(0, np.intp)
-    rows = _fitting(table, dict.fromkeys(places, ""))
-    if rows is not None and len(rows.places) > 1:
-        matches, is_largest = _against_data(table, rows.places, _CLOSE)
-        summed = matches == rows.numbers
-        if summed.sum() >= max(2, 0.9 * len(summed)) and is_largest.any():
-            return np.asarray(rows.places[rows.shaped_like(summed)])
-    return np.empty(0, np.intp)
 
 
 def _may_be_sums(frame: pl.DataFrame, rows: pl.Series) -> bool:
@@ -174,26 +166,30 @@ def _fitting(table: Table, labels: dict[int, str]) -> _Rows | None:
     return _Rows(places, [labels[at] for at in places], gaps[fits], numbers[fits].sum(axis=1))
 
 
-def _against_data(table: Table, rows: Indices, tolerance: float) -> tuple[Indices, Mask]:
+def _against_data(
+    table: Table, rows: Indices, tolerance: float, fewest: int = 2
+) -> tuple[Indices, Mask]:
     """How many numbers of each row are sums, and whether none is as small as a usual cell."""
     matches, is_largest = np.zeros(len(rows), np.intp), np.ones(len(rows), bool)
     for column in nameless(table.frame.head(rows_above_foot(table))):
         readings = [amounts(column, mark) for mark in MARKS]
-        matches += np.any([_are_sums(values, rows, tolerance) for values in readings], axis=0)
+        matches += np.any(
+            [_are_sums(values, rows, tolerance, fewest) for values in readings], axis=0
+        )
         sizes = np.abs(max(readings, key=lambda values: np.isfinite(values).sum()))
         is_largest &= ~(sizes[rows] <= np.nan_to_num(np.delete(sizes, rows)).max())
     return matches, is_largest
 
 
-def _are_sums(values: Floats, rows: Indices, tolerance: float) -> Mask:
+def _are_sums(values: Floats, rows: Indices, tolerance: float, fewest: int) -> Mask:
     """Of the group above each row, of that below it, of all above it, or of the whole table."""
     terms = np.where(np.isfinite(values), values, 0)
     terms[rows] = 0
     groups = np.searchsorted(rows, np.arange(len(terms)))
     sums, counts = (np.bincount(groups, each, len(rows) + 1) for each in (terms, terms != 0))
     # Equal to a single neighbour, a number shows nothing.
-    so_far = np.where(counts.cumsum() < 2, np.nan, sums.cumsum())
-    sums[counts < 2] = np.nan
+    so_far = np.where(counts.cumsum() < fewest, np.nan, sums.cumsum())
+    sums[counts < fewest] = np.nan
     wanted = [sums[:-1], sums[1:], so_far[:-1], np.full(len(rows), so_far[-1])]
     near = np.isclose(values[rows], wanted, rtol=tolerance, atol=0)
     return np.asarray(near.any(axis=0) & (values[rows] != 0))

@@ -45,16 +45,19 @@ def rows_in(table):
 
 @pytest.mark.parametrize("above", [False, True])
 @pytest.mark.parametrize("foot", [[], ["Grand Total;;225;"]])
-@pytest.mark.parametrize("label", ["Subtotal;", "{} Total;", "Summe {};", "{};TOTAL"])
+@pytest.mark.parametrize(
+    "label", ["Subtotal;", "{} Total;", "Summe {};", "{};TOTAL", "{} Ergebnis;", ";"]
+)
 def test_subtotals_are_skipped(tmp_path, caplog, label, above, foot):
     lines, data = report(label, above=above, foot=foot)
     assert rows_in(read_table(written(tmp_path, lines))) == data
     assert "the totals of other rows" in caplog.text
 
 
-def test_subtotals_are_skipped_in_every_chunk(tmp_path, monkeypatch):
+@pytest.mark.parametrize("label", ["{} Total;", "{} Ergebnis;", ";"])
+def test_subtotals_are_skipped_in_every_chunk(tmp_path, monkeypatch, label):
     monkeypatch.setattr(limits, "CHUNK_VALUES", 4 * 101)
-    lines, data = report("{} Total;", groups=400)
+    lines, data = report(label, groups=400)
     chunks = list(read_chunks(written(tmp_path, lines)))
     assert len(chunks) > 1 and [row for chunk in chunks for row in rows_in(chunk)] == data
 

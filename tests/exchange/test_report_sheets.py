@@ -104,12 +104,18 @@ def test_rows_with_only_their_first_cell_stay(tmp_path, kind, places):
 
 
 @pytest.mark.parametrize("kind", FIRST_COLUMNS)
-@pytest.mark.parametrize("label", ["Zwischensumme", "{name}", "{name} Ergebnis"])
+@pytest.mark.parametrize("label", ["Zwischensumme", "{name}", ""])
 @pytest.mark.parametrize("above", [False, True])
 def test_sums_are_skipped_whatever_their_label(tmp_path, kind, label, above):
     total = [label + ";;{sum};"]
     lines = sections(data(kind), total * above, total * (not above))
     assert read(tmp_path, [*lines, f"Total;;{paid(data(kind))};"]) == data(kind)
+
+
+def test_a_figure_below_sums_without_labels(tmp_path):
+    rows = data("dates")
+    lines = [*sections(rows, after=[";;{sum};"]), f";;{paid(rows)};", ";;823;"]
+    assert read(tmp_path, lines) == rows
 
 
 @pytest.mark.parametrize("at", [8, 17, 26])
