@@ -1,8 +1,10 @@
+import numpy as np
 import pytest
 from gymnasium.utils.env_checker import check_env
 
 from nkdna_kg import InputError
 from nkdna_kg.learn.agents.mazes import MazeEnv, parse_maze
+from nkdna_kg.learn.agents.worlds import maze_world
 from tests.agents.worlds import MAZE
 
 DRAWN = """\
@@ -59,3 +61,10 @@ def test_as_people_type_it(text):
 def test_faults_are_named(text, message):
     with pytest.raises(InputError, match=message):
         parse_maze(text)
+
+
+@pytest.mark.parametrize(("moves", "earned"), [([1, 0, 3, 0], 100), ([1, 0, 3, 2], 0)])
+def test_a_policy_is_played_until_it_goes_round(moves, earned):
+    played = maze_world(DRAWN).play(lambda x, _: np.take(moves, x[:, 0].astype(int)), [0, 1])
+    assert played.returns.tolist() == [earned] * 2
+    assert played.cases[:, 0].tolist() == [0, 2, 3] * 2
