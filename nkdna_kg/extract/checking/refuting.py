@@ -56,9 +56,9 @@ def plainer(claim: Claim, inputs: Sequence[Variable], case: Floats, box: Box) ->
             values = [float(inputs[place].value_of(each) or 0) for each in short]
         else:
             continue
-        trials = np.tile(case, (len(values), 1))
-        trials[:, place] = values
-        trials = within(box, trials)
+        fitting = within((span,), np.array(values)[:, None])[:, 0]
+        trials = np.tile(case, (len(fitting), 1))
+        trials[:, place] = fitting
         if len(trials) and (refuting := claim.refuted_by(trials)).any():
             case = trials[refuting.argmax()]
     return case
