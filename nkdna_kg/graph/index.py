@@ -1,19 +1,18 @@
 """One snapshot in pyoxigraph. Each part is loaded for the first query that can match it."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import cached_property, partial
 from typing import TYPE_CHECKING
 
-from pyoxigraph import DefaultGraph, NamedNode, Store, Triple
+from pyoxigraph import DefaultGraph, NamedNode, Store
 
 from nkdna_kg.graph.matching import EVERYTHING, Needs, Pattern
 from nkdna_kg.graph.parts import DomainParts, Graph, Part, part_of, part_of_text
 from nkdna_kg.graph.users_graphs import UsersGraphs, has_axioms, with_entailed_text
 from nkdna_kg.model import limits
 from nkdna_kg.model.errors import QueryError
-from nkdna_kg.rdf.ntriples import ntriples
 from nkdna_kg.rdf.resources import ontology
 from nkdna_kg.rdf.vocabulary import NK
 from nkdna_kg.store.snapshot import Snapshot
@@ -64,9 +63,9 @@ class Index:
             self._met.clear()
         self._met[needs, with_rows] = not any(part.is_one_row for part, _ in wanted)
 
-    def add(self, graph: str, triples: Iterable[Triple]) -> None:
-        """Add triples that are never stored, and all that follows from them."""
-        text = with_entailed_text(ntriples(triples))
+    def add(self, graph: str, text: bytes) -> None:
+        """Add N-Triples that are never stored, and all that follows from them."""
+        text = with_entailed_text(text)
         self._assumed[part_of_text(NamedNode(graph), text)] = text
         self._met.clear()
         if self._reasoner:

@@ -6,7 +6,7 @@ another is seen from whether they change what its query finds, so it may be thro
 
 from collections.abc import Iterator, Sequence
 
-from pyoxigraph import Literal, RdfFormat, parse
+from pyoxigraph import Literal
 
 from nkdna_kg.graph.matching import Needs
 from nkdna_kg.model.decision import SOURCES
@@ -87,8 +87,7 @@ def _later_one_used(
 
 
 def _add(evaluation: Evaluation, name: str, text: str) -> None:
-    triples = [quad.triple for quad in parse(text, RdfFormat.N_TRIPLES, lenient=True)]
-    evaluation.index.add(f"{domain_iri(name)}/decisions", triples)
+    evaluation.index.add(f"{domain_iri(name)}/decisions", text.encode())
 
 
 def _lines(decider: Decider, entities: Entities) -> Iterator[str]:

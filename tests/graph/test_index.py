@@ -7,7 +7,6 @@ from collections import Counter
 import pytest
 from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
-from pyoxigraph import NamedNode, Triple
 
 from nkdna_kg import KnowledgeBase, QueryError
 from nkdna_kg.graph.index import Index
@@ -113,7 +112,7 @@ def test_added_triples_are_reasoned_with_and_outlive_the_store(tmp_path, monkeyp
     monkeypatch.setattr(limits, "INDEX_TRIPLES", len(ROWS))
     index = Index(Repository(kb.path).current())
     assert not answer(index, "?s a :Settled")
-    index.add("urn:x:g", [Triple(*(NamedNode(f"urn:x:{n}") for n in ("a", "decided", "b")))])
+    index.add("urn:x:g", b"<urn:x:a> <urn:x:decided> <urn:x:b> .\n")
     for pattern in ("?s a :Settled", "?s v:age ?o", "?s v:months ?o", ":a a :Settled"):
         assert answer(index, pattern)
 
