@@ -158,7 +158,7 @@ def push(
     done: dict[str, Transfer] = {}
     with connected(repository, remote, token_file) as there:
         _check_apart(repository, there)
-        heads, offers = there.heads(), []
+        heads, offers, places = there.heads(), [], dict[str, int]()
         is_new = isinstance(there, Site) and not there.repository.current().number
         for key in keys:
             ours, theirs = snapshot.heads[key], heads.get(key)
@@ -166,6 +166,8 @@ def push(
                 done[key] = Transfer.of(key, "unchanged", ours.version)
             elif offer := scope.offer(here, key, None, known_from(repository, theirs)):
                 offers.append(offer)
+                # Now, while its outline is at hand.
+                places[offer.version.key] = _place(repository, offer)
             else:
                 done[key] = Transfer.of(key, "skipped", theirs and theirs.version)
         # Asked of all before any is sent, so that a refusal comes first.
@@ -176,7 +178,7 @@ def push(
         offers = [offer for offer in offers if offer.version.key in wanted]
         for offer in (each for each in offers if not drop_rows and each.version.key in heads):
             _check_forgets(repository, there, offer, heads[offer.version.key].version, scope)
-        offers.sort(key=lambda offer: _place(repository, offer))
+        offers.sort(key=lambda offer: places[offer.version.key])
         for _, run in groupby(offers, lambda offer: guarded_name(offer.version.key)):
             together = {offer.version.key: offer for offer in run}
             sizes = [
