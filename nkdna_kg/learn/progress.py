@@ -2,6 +2,7 @@
 
 import logging
 import sys
+import threading
 from collections.abc import Iterable, Iterator, Sequence
 from typing import TypeVar
 
@@ -13,13 +14,19 @@ Step = TypeVar("Step")
 _REPORTS = 50
 
 
+class _Bar(tqdm):  # type: ignore[type-arg]
+    """The usual lock is one between processes, whose making settles how the program starts them."""
+
+    _lock = threading.RLock()
+
+
 def progress(steps: Sequence[Step], doing: str) -> Iterable[Step]:
     """A bar on a terminal or in a notebook, and one status line anywhere else.
 
     There, a program that listens at the debug level also gets records with the share `done`.
     """
-    if sys.stderr.isatty() or "ipykernel" in sys.modules:
-        bar: Iterable[Step] = tqdm(steps, desc=doing, leave=False, unit="step")
+    if (sys.stderr and sys.stderr.isatty()) or "ipykernel" in sys.modules:
+        bar: Iterable[Step] = _Bar(steps, desc=doing, leave=False, unit="step")
         return bar
     status(f"{doing}...")
     return _reported(steps, doing) if LOGGER.isEnabledFor(logging.DEBUG) else steps
