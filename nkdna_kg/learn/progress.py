@@ -14,7 +14,7 @@ Step = TypeVar("Step")
 _REPORTS = 50
 
 
-class _Bar(tqdm):  # type: ignore[type-arg]
+class _Bar(tqdm):  # type: ignore[misc]
     """The usual lock is one between processes, whose making settles how the program starts them."""
 
     _lock = threading.RLock()
