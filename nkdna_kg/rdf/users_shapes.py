@@ -10,6 +10,7 @@ from pyoxigraph import BlankNode, Literal, NamedNode, RdfFormat, Triple, parse
 from nkdna_kg.model.errors import InputError
 from nkdna_kg.rdf.ntriples import lines_with, ntriples
 from nkdna_kg.rdf.resources import ontology
+from nkdna_kg.rdf.shape_patterns import for_rust
 from nkdna_kg.rdf.shape_queries import check_query
 from nkdna_kg.rdf.shape_terms import check_terms
 from nkdna_kg.rdf.shape_wording import WORDING
@@ -65,13 +66,19 @@ class UsersShapes:
                 _check_declaration(_text_of(triple.object))
         triples = _with_named_shapes([*triples, *_implicit_targets(Source(triples))])
         self._graph, self._text = Source(triples), ntriples(triples).decode()
+        self._rust_text = ntriples(for_rust(triple, self._graph) for triple in triples).decode()
+        for shape in self._graph.subjects_with(term("sh:property")):
+            for each in self._graph.peek(shape, term("sh:property")):
+                if (said := self._graph.predicates(each)) and term("sh:path") not in said:
+                    raise InputError(f"the property shape {self._named(each)} has no sh:path")
 
     def validate(self, data: bytes, *, reference: bool = False) -> Report:
         """Our own class hierarchy counts as data. Warnings and idle targets are remarks."""
         if NK.encode() in data or NK in self._text:
             data += _our_subclasses()
         found: dict[bool, set[Finding]] = {True: set(), False: set()}
-        for result in results_of(data.decode(), self._text, reference=reference):
+        shapes = self._text if reference else self._rust_text
+        for result in results_of(data.decode(), shapes, reference=reference):
             found[result.severity not in _MILD].add(self._finding(result))
         checked: set[bytes] = set()
         for shape, kind, target, nodes in self._focus_nodes(data):

@@ -3,7 +3,7 @@
 import pytest
 import rdflib
 
-from nkdna_kg.model.errors import ValidationError
+from nkdna_kg.model.errors import InputError, ValidationError
 from tests.graphs import write_turtle
 
 both = pytest.mark.parametrize("reference", [False, True])
@@ -58,6 +58,27 @@ def test_what_is_not_run_is_named(checked, reference):
 def test_a_broken_pattern_is_bad_input(checked, reference):
     with pytest.raises(ValidationError, match=r"validated?: "):
         checked(on_p("sh:pattern '('"), ":a :p 'x' .", reference)
+
+
+@pytest.mark.parametrize(
+    ("pattern", "matched"),
+    [
+        ("'^[a-z-[aeiou]]$'", "bcz"),
+        ("'^[^a-b-[z1]]$'", "ce-["),
+        ("'^[a-z-[a-e-[c]]]$'", "cz"),
+        ("'^[a-c-]$|^\\\\[$'", "abc-["),
+        ("'^[a-z--[aeiou]]$'", "bcz"),
+    ],
+)
+def test_a_class_can_be_taken_from_another(checked, pattern, matched):
+    data = "".join(f":a :p '{sign}' ." for sign in "abcez1-[")
+    findings = checked(on_p(f"sh:pattern {pattern}"), data, False).findings
+    assert {finding.value for finding in findings} == set("abcez1-[") - set(matched)
+
+
+def test_a_property_shape_needs_its_path(checked):
+    with pytest.raises(InputError, match=r"property shape \[sh:minCount 1\] has no sh:path"):
+        checked(":S sh:targetNode :a ; sh:property [ sh:minCount 1 ] .", ":a :p 1 .", False)
 
 
 def test_pyshacl_names_a_path_and_leaves_rdflib_alone(checked, monkeypatch, caplog):
