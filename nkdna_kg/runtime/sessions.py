@@ -37,7 +37,7 @@ class Session:
     ) -> None:
         self._graph, self._workload = graph, workload_of(graph)
         # The shapes of inputs on which a run has ended in time, and so need not be timed again.
-        self._timely: set[tuple[tuple[int, ...], ...]] = set()
+        self._timely: set[tuple[int, ...]] = set()
         self._overdue: Future[list[Array]] | None = None
         inner = list(graph.nested())[1:]
         self._may_loop = bool(inner)
@@ -82,7 +82,11 @@ class Session:
 
     def run(self, names: Sequence[str], feed: Mapping[str, Array], turns: int = 1) -> list[Array]:
         """A batch may take several `turns` of the time that a run has, unless the graph loops."""
-        session, shapes = self._session, tuple([values.shape for values in feed.values()])
+        session = self._session
+        # A plain loop, since every single decision comes through here.
+        shapes: tuple[int, ...] = ()
+        for values in feed.values():
+            shapes += values.shape
         results: list[Array] | None
         try:
             if shapes in self._timely:
