@@ -1,7 +1,7 @@
 """What Protégé's window needs of a file: a tree without circles, and labels that it can parse."""
 
 import pytest
-from rdflib import OWL, RDF, RDFS, Graph, Literal, URIRef
+from rdflib import DCTERMS, OWL, RDF, RDFS, Graph, Literal, URIRef
 
 from nkdna_kg.exchange.owl.terms import CASE, FOLDERS
 from nkdna_kg.model.errors import InputError
@@ -92,6 +92,7 @@ def test_every_label_can_be_typed_and_means_one_thing(study, tmp_path, swrl):
         return [str(label) for node in nodes for label in graph.objects(node, RDFS.label)]
 
     assert set(labels(OWL.DatatypeProperty)) == {*COLUMNS.values(), "twice? (function)", "group"}
+    assert str(graph.value(labelled(graph, "loan amount"), DCTERMS.identifier)) == "loan\namount"
     classes = labels(OWL.Class)
     assert len(classes) == len(set(classes))
     assert {"risky", "risky (rule)", "risky (outcome)", "Case (outcome)"} < set(classes)

@@ -68,6 +68,8 @@ def _statements(sink: Sink, names: Names, knowledge: Knowledge, labels: Labels, 
     _variables(sink, names, knowledge)
     for label, node in names.outcomes(knowledge).items():
         declare_class(sink, node, label, names.local("Outcomes"))
+    for node, label in labels.of.items():
+        sink.add(node, terms.IDENTIFIER, Literal(labels.names[label]))
     for concept in knowledge.concepts:
         node = _statement(sink, names, labels, concept, "Concepts")
         if concept.confidence is not None:
