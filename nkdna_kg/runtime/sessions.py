@@ -9,6 +9,7 @@ from concurrent.futures import Future, wait
 from dataclasses import replace
 from functools import cache, cached_property, partial
 from typing import Any
+from weakref import WeakSet
 
 from nkdna_kg.model import limits
 from nkdna_kg.model.errors import InputError, ValidationError
@@ -20,6 +21,7 @@ _PROVIDERS = ["CPUExecutionProvider"]
 _LOADED_AT_ONCE_BYTES = 2**16
 _FOLDED_BYTES = "optimization.constant_folding_max_output_size_in_bytes"
 _SOURCE_PLACE = re.compile(r"\[ONNXRuntimeError\] : \d+ : \w+ : |/\S+\.(?:cc|h):\d+ [^(]*\([^)]*\)")
+_left_running = WeakSet[Future[list[Array]]]()
 
 
 class RunError(InputError):
@@ -140,11 +142,17 @@ class Session:
                 return outcome.result()
             if not overdue or overdue.done():
                 self._overdue = outcome
+                _left_running.add(outcome)
             return None
         finally:
             options.terminate = True
             # A thread that comes back from onnxruntime while Python exits aborts the process.
             wait([outcome], limits.NETWORK_SECONDS / 5)
+
+
+def has_runaway() -> bool:
+    """Whether an operator is still at work, though its time is up."""
+    return not all(outcome.done() for outcome in _left_running)
 
 
 @cache

@@ -15,10 +15,12 @@ import psutil
 
 from nkdna_kg.model.errors import NkdnaError
 from nkdna_kg.model.notes import LOGGER
+from nkdna_kg.runtime.sessions import has_runaway
 from nkdna_kg.store.repository import Repository
 
 LENGTH = struct.Struct("<Q")
-READY, DONE, FAILED, COMMITTING = range(4)
+# A worker that is spent has failed, and asks to be replaced.
+READY, DONE, FAILED, COMMITTING, SPENT = range(5)
 
 
 def framed(message: object) -> bytes:
@@ -62,7 +64,7 @@ def _work(jobs: BinaryIO, replies: BinaryIO) -> None:
                 job, arguments, keywords = receive()
                 send(DONE, job(state, *arguments, **keywords), notes.messages)
             except NkdnaError as error:
-                send(FAILED, error, notes.messages)
+                send(SPENT if has_runaway() else FAILED, error, notes.messages)
             except Exception as error:
                 traceback.print_exc()
                 cause = f"an internal error ({type(error).__name__})"

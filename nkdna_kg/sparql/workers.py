@@ -13,9 +13,10 @@ from typing import Any, NamedTuple, cast
 import psutil
 
 from nkdna_kg.model import limits
+from nkdna_kg.model.errors import NkdnaError
 from nkdna_kg.sparql.budget import WATCH_SECONDS, Budget
 from nkdna_kg.sparql.errors import QueryStoppedError
-from nkdna_kg.sparql.worker import COMMITTING, FAILED, LENGTH, READY, framed
+from nkdna_kg.sparql.worker import COMMITTING, FAILED, LENGTH, READY, SPENT, framed
 
 Job = Callable[..., Any]
 # A result, and the notes for the user that came with it.
@@ -203,7 +204,7 @@ class _Worker(asyncio.SubprocessProtocol):
         self._task, self.since = task, time.monotonic()
         self._jobs.write(task.message)
 
-    def stop(self, error: QueryStoppedError) -> None:
+    def stop(self, error: NkdnaError) -> None:
         """Not once it is committing, when the error would say that a write had not happened."""
         if not self._committing and not self._stopped:
             with suppress(ProcessLookupError):
@@ -233,6 +234,9 @@ class _Worker(asyncio.SubprocessProtocol):
         if self._committing:
             self._jobs.write(framed(None))
             return
+        if kind == SPENT:
+            self.stop(value)
+            return
         task, self._task = self._task, None
         if kind == READY:
             # It names itself, since in a Windows environment we have only started its launcher.
@@ -255,7 +259,7 @@ class _Worker(asyncio.SubprocessProtocol):
         self._end(QueryStoppedError(cause))
         self._process.close()
 
-    def _end(self, error: QueryStoppedError) -> None:
+    def _end(self, error: NkdnaError) -> None:
         self._stopped = True
         if task := self._task:
             self._task = None

@@ -25,15 +25,18 @@ def model_of(*nodes, **tensors):
     return onnx_model(nodes, {"x": ["n", 2]}, {"y": ["n", 2]}, **tensors)
 
 
-def test_one_operator_that_takes_hours_is_not_waited_for(tmp_path):
-    model = model_of(
+def slow_pool():
+    return model_of(
         node("ConstantOfShape", ["shape"], ["image"]),
         node("MaxPool", ["image"], ["pooled"], kernel_shape=[1500, 1500]),
         node("ReduceMax", ["pooled"], ["top"], keepdims=0),
         node("Add", ["x", "top"], ["y"]),
         shape=np.array([1, 1, 3000, 3000]),
     )
-    (path := tmp_path / "pool.onnx").write_bytes(model.SerializeToString())
+
+
+def test_one_operator_that_takes_hours_is_not_waited_for(tmp_path):
+    (path := tmp_path / "pool.onnx").write_bytes(slow_pool().SerializeToString())
     command = [sys.executable, "-c", HURRIED, "--kb", tmp_path / "knowledge", "import", path]
     done = subprocess.run(command, capture_output=True, text=True, timeout=60)
     assert (done.returncode, done.stdout) == (2, "")
