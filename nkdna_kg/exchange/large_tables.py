@@ -179,12 +179,12 @@ def _frame_chunks(source: Any) -> Chunks | None:
 
 def _parquet_chunks(path: Path) -> Chunks | None:
     with reading_file(path), path.open("rb") as file:
-        footer = parquet_reader(file)
+        footer = parquet_reader(file, str(path))
         size, step = footer.metadata.num_rows, chunk_rows(len(footer.schema_arrow))
 
     def read() -> Iterator[Table]:
         with reading_file(path), path.open("rb") as file:
-            reader = parquet_reader(file)
+            reader = parquet_reader(file, str(path))
             found = 0
             for table in _numbered(reader.iter_batches(step, use_threads=False), str(path)):
                 found += len(table)

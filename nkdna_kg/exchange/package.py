@@ -103,14 +103,12 @@ def read_content(
 
 
 def read_rows(knowledge: Knowledge, batch: Batch, data: bytes) -> Experience:
+    from nkdna_kg.exchange.tables import check_parquet
     from nkdna_kg.store.rows import from_table, table_of
 
     _check_row_bytes(size := _row_bytes(knowledge, batch, data))
-    if size > inflation_limit(len(data)):
-        from nkdna_kg.exchange.tables import check_parquet_rows
-
-        # polars reserves room for the rows that are claimed, and ends the process without it.
-        check_parquet_rows(data, f"batch {batch.id}")
+    # polars reserves room for the rows that are claimed, and ends the process without it.
+    check_parquet(data, f"batch {batch.id}", count_rows=size > inflation_limit(len(data)))
     return from_table(knowledge, table_of(data, f"batch {batch.id}", batch.size))
 
 

@@ -90,30 +90,36 @@ def is_delimited(path: Path) -> bool:
     return path.suffix.lower() not in (*PARQUET, *_JSON, *_WORKBOOKS, *_UNREAD, *_COMPRESSED)
 
 
-def parquet_reader(file: BinaryIO) -> Any:
+def parquet_reader(file: BinaryIO, source: str) -> Any:
     """Unlike polars, pyarrow reads part of a row group without unpacking the rest.
 
     Spark writes times as INT96. Read in nanoseconds, the default, 9999-12-31 becomes another day.
     """
     from pyarrow import parquet
 
-    return parquet.ParquetFile(
+    from nkdna_kg.exchange.parquet_sizes import check_sizes
+
+    reader = parquet.ParquetFile(
         file, buffer_size=2**20, pre_buffer=False, coerce_int96_timestamp_unit="ms"
     )
+    check_sizes(file, reader.metadata, source)
+    return reader
 
 
 def _whole_parquet(path: Path) -> Any:
     """By batches, since reading at once reserves room for all the rows that the file claims."""
     import pyarrow
 
-    reader = parquet_reader(io.BytesIO(read_bytes(path)))
+    reader = parquet_reader(io.BytesIO(read_bytes(path)), str(path))
     return pyarrow.Table.from_batches(_claimed_batches(reader, str(path)), reader.schema_arrow)
 
 
-def check_parquet_rows(data: bytes, source: str) -> None:
-    """Raises InputError unless it has the rows that it claims. Few are held at a time."""
+def check_parquet(data: bytes, source: str, *, count_rows: bool) -> None:
+    """Raises InputError if it unpacks to too much, or lacks rows that it claims."""
     with failures_of(source):
-        deque(_claimed_batches(parquet_reader(io.BytesIO(data)), source), maxlen=0)
+        reader = parquet_reader(io.BytesIO(data), source)
+        if count_rows:
+            deque(_claimed_batches(reader, source), maxlen=0)
 
 
 def _claimed_batches(reader: Any, source: str) -> Iterator[Any]:

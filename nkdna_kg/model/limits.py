@@ -22,7 +22,7 @@ CARD_CHARACTERS = 10_000
 # Archives and abbreviations
 
 INFLATION = 200
-"""Times its own size that a zip, a Minari data set or an RDF file may unpack or grow to."""
+"""Times its own size that a zip, a Minari data set, RDF or Parquet may unpack or grow to."""
 INFLATION_ALLOWANCE_BYTES = 64 * 2**20
 """What it may grow to on top of that."""
 PACKAGE_BYTES = 4 * 2**30
@@ -89,7 +89,7 @@ NETWORK_WEIGHTS_SECONDS = 1.0
 NETWORK_ROWS = 256
 """Rows that share this time in an adopted graph's batch; an image or other array has it alone."""
 NETWORK_WORKING_BYTES = 4 * 2**30
-"""Working memory of all runs in a process."""
+"""Working memory of all runs in a process; the characters of text tensors are not counted."""
 
 # Extracting rules
 

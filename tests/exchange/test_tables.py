@@ -298,6 +298,13 @@ def test_parquet_that_claims_more_rows_than_it_has_is_refused(tmp_path, places):
         read_table(path)
 
 
+def test_parquet_may_repeat_its_labels_and_have_long_texts(tmp_path):
+    labels = [f"a label that is rather long, number {n}" for n in range(2000)] + ["x" * 5000]
+    frame = pl.DataFrame({"label": labels * 50})
+    frame.write_parquet(tmp_path / "t.parquet")
+    assert read_table(tmp_path / "t.parquet").frame.equals(frame)
+
+
 def test_a_workbook_keeps_its_texts(tmp_path):
     texts = ["1.100000", "1.1000000", "007.1234567", "closes 00:00:00", "1899-12-31 or before"]
     others = {123456789.123: "123456789.123", date(2021, 3, 4): "2021-03-04", time(): "00:00:00"}

@@ -335,6 +335,31 @@ def lying_rows_of_a_package(folder, _, agreed):
     imported(package.save(folder / "a.nkdna"))
 
 
+def long_texts(repeated):
+    """1.2 GB of text in 300 rows, as one entry of a dictionary or in pages that pack well."""
+    import pyarrow as pa
+    from pyarrow import parquet
+
+    cell = pa.table({"y": pa.array(["a" * 2**22]).dictionary_encode()})
+    options = {"compression": "zstd", "store_schema": False, "write_statistics": False}
+    with parquet.ParquetWriter(data := io.BytesIO(), cell.schema, **options) as writer:
+        for table in [cell.take([0] * 300)] if repeated else [cell] * 300:
+            writer.write_table(table)
+    return data.getvalue()
+
+
+@bomb("would unpack", repeated=True, packed=False)
+def long_texts_in_parquet(folder, _, repeated):
+    recorded(saved(folder / "a.parquet", long_texts(repeated)))
+
+
+@bomb("would unpack")
+def long_texts_in_a_package(folder, _):
+    package = Opened(samples.exported("shop", ".nkdna", with_experience=True))
+    package.entry["rows"]["b"] = package.put(long_texts(True))
+    imported(package.save(folder / "a.nkdna"))
+
+
 def graph(nodes, **tensors):
     """It reads three numbers as `cases`, and gives three `scores`."""
     from onnx import TensorProto
