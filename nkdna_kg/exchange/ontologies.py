@@ -60,7 +60,7 @@ def read_triples(path: Path) -> list[Triple]:
 
 
 def has_named_graphs(path: Path) -> bool:
-    """Whether the extension's syntax can hold them. No editor saves such a file."""
+    """Whether the extension's syntax can hold them."""
     return path.suffix.lower() in FORMATS and FORMATS[path.suffix.lower()].supports_datasets
 
 

@@ -1,7 +1,6 @@
 """Query results in the standard formats."""
 
 import io
-import re
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from functools import lru_cache
@@ -9,7 +8,6 @@ from typing import Any
 from xml.parsers import expat
 
 from pyoxigraph import (
-    NamedNode,
     Quad,
     QueryBoolean,
     QueryResultsFormat,
@@ -25,7 +23,8 @@ from pyoxigraph import (
 from nkdna_kg.model import limits
 from nkdna_kg.model.errors import QueryError
 from nkdna_kg.model.escaping import with_returns_kept
-from nkdna_kg.rdf.vocabulary import PREFIXES, TYPE
+from nkdna_kg.rdf.rdf_xml import mended, unabridged
+from nkdna_kg.rdf.vocabulary import PREFIXES
 from nkdna_kg.sparql.errors import NotAcceptableError
 from nkdna_kg.sparql.evaluation import Raw
 
@@ -51,8 +50,6 @@ FOR_GRAPHS = {
     "text/plain": RdfFormat.N_TRIPLES,
 }
 _SOLUTION_TYPES = tuple(FOR_SOLUTIONS)
-_UNABRIDGED_TYPE = NamedNode(TYPE.value + "-unabridged")
-_ENDS_IN_A_NAME = re.compile(r"[#/:][A-Za-z_][A-Za-z0-9_.-]*$")
 
 
 class _Bounded(io.BytesIO):
@@ -105,24 +102,10 @@ def _graph(triples: Iterable[Triple] | Iterable[Quad], media_type: str) -> tuple
     output, form = _Bounded(), FOR_GRAPHS[media_type]
     is_xml, prefixes = form == RdfFormat.RDF_XML, None if form == RdfFormat.JSON_LD else PREFIXES
     try:
-        serialize(map(_unabridged, triples) if is_xml else triples, output, form, prefixes=prefixes)
+        serialize(map(unabridged, triples) if is_xml else triples, output, form, prefixes=prefixes)
     except OSError as error:
         raise NotAcceptableError(f"{media_type} cannot hold the result: {error}") from None
-    return _checked(media_type, _mended(output.getvalue()) if is_xml else output.getvalue())
-
-
-def _unabridged(triple: Any) -> Any:
-    """pyoxigraph would name an element after a class such as <http://snomed.info/id/73211009>."""
-    is_class = triple.predicate == TYPE and isinstance(triple.object, NamedNode)
-    if is_class and not _ENDS_IN_A_NAME.search(triple.object.value):
-        return Triple(triple.subject, _UNABRIDGED_TYPE, triple.object)
-    return triple
-
-
-def _mended(xml: bytes) -> bytes:
-    """With rdf:type back, and no rdf:nodeID that starts with a digit. Text has `<"` escaped."""
-    xml = xml.replace(b"<rdf:type-unabridged ", b"<rdf:type ")
-    return re.sub(rb' rdf:nodeID="(?=[0-9_])', b' rdf:nodeID="_', xml)
+    return _checked(media_type, mended(output.getvalue()) if is_xml else output.getvalue())
 
 
 def _checked(media_type: str, content: bytes) -> tuple[str, bytes]:

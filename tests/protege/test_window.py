@@ -1,6 +1,7 @@
 """What Protégé's window needs of a file: a tree without circles, and labels that it can parse."""
 
 import pytest
+from pyoxigraph import NamedNode, Quad, RdfFormat, parse, serialize
 from rdflib import DCTERMS, OWL, RDF, RDFS, Graph, Literal, URIRef
 
 from nkdna_kg.exchange.owl.terms import CASE, FOLDERS
@@ -113,3 +114,29 @@ def test_such_labels_rename_nothing(study, tmp_path):
 
 def lines(kb):
     return list(map(statement_text, statements_of(Repository(kb.path).current().knowledge("shop"))))
+
+
+def test_a_file_saved_as_json_ld_is_a_review(shop, tmp_path):
+    graph = exported(shop, tmp_path / "review.owl")
+    graph.remove((labelled(graph, "E2"), None, None))
+    # As the OWL API saves it, in a graph that is named after the ontology.
+    name = NamedNode(graph.value(None, RDF.type, OWL.Ontology))
+    quads = parse(graph.serialize(format="nt"), RdfFormat.N_TRIPLES)
+    serialize((Quad(*each.triple, name) for each in quads), path := tmp_path / "review.jsonld")
+    assert shop.import_file(path).rules_changed == 1
+    assert [rule.id for rule in shop["shop"].knowledge.expert_rules] == ["E1"]
+
+
+def test_a_rule_dragged_to_the_experts_counts_as_changed(shop, tmp_path):
+    graph = exported(shop, path := tmp_path / "review.owl")
+    graph.set((labelled(graph, "R1"), RDFS.subClassOf, labelled(graph, "Expert rules")))
+    graph.serialize(path, format="xml")
+    assert shop.import_file(path, dry_run=True).rules_changed == 1
+
+
+def test_an_own_class_may_end_in_a_number(shop, tmp_path):
+    graph = exported(shop, path := tmp_path / "review.owl")
+    own = URIRef("urn:x:patient"), RDF.type, URIRef("http://snomed.info/id/73211009")
+    graph.add(own).add((own[2], RDF.type, OWL.Class)).serialize(path, format="turtle")
+    shop.import_file(path)
+    assert own in exported(shop, tmp_path / "again.owl")

@@ -125,6 +125,8 @@ def _rules_changed(old: Knowledge, new: Knowledge) -> int:
     before, after = _lines(old), _lines(new)
     changed = {key for key in {*before, *after} if before.get(key) != after.get(key)}
     added = changed.difference(before)
+    experts = ({rule.id for rule in each.expert_rules} for each in (old, new))
+    changed |= {(Rule, moved) for moved in set.symmetric_difference(*experts)}
     edited = [name for kind, name in changed - added if kind is Rule]
     # An edited rule's exception is part of that edit, and so is a new id for the rule it displaces.
     implied = sum(

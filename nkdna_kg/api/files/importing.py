@@ -78,9 +78,10 @@ def review_of(path: Path) -> Review | None:
         from nkdna_kg.api.skill_memory.mission_files import text_review
 
         return text_review(path)
-    datasets = (".trig", ".nq", ".jsonld")
-    marks = b"/nkdna/review/", b"reviewOf", b"/nkdna/missions/", b"startsWith"
-    if path.suffix.lower() in datasets or not _may_hold(path, *marks):
+    marks = [b"reviewOf", b"/nkdna/review/", b"/nkdna/missions/", b"startsWith"]
+    # Our own exports with named graphs have the other marks too. Protégé saves JSON-LD.
+    marks = {".trig": [], ".nq": [], ".jsonld": marks[:1]}.get(path.suffix.lower(), marks)
+    if not marks or not _may_hold(path, *marks):
         return None
     from nkdna_kg.api.files.reviewing import review_changes
     from nkdna_kg.api.skill_memory.mission_files import owl_review

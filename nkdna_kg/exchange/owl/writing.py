@@ -24,6 +24,7 @@ from nkdna_kg.model.printing import statement_text
 from nkdna_kg.model.rules import DEFAULT_ID, Rule
 from nkdna_kg.model.variables import CategoryVariable, type_of, variable_text
 from nkdna_kg.rdf.literals import VALUE
+from nkdna_kg.rdf.rdf_xml import mended, unabridged
 from nkdna_kg.rdf.resources import ontology
 from nkdna_kg.rdf.triples import Sink
 from nkdna_kg.rdf.vocabulary import LABEL, POSITION, PREFIXES, TYPE, term
@@ -98,13 +99,13 @@ def write_rdf_xml(triples: Iterable[Triple], path: Path) -> None:
             )
     # What people look for comes before the anonymous parts of expressions.
     subjects = sorted(by_subject, key=lambda subject: isinstance(subject, BlankNode))
-    ordered = (triple for subject in subjects for triple in by_subject[subject])
+    ordered = (unabridged(triple) for subject in subjects for triple in by_subject[subject])
     prefixes = {name: PREFIXES[name] for name in ("nk", "rdf", "rdfs", "owl", "xsd", "skos")}
     prefixes |= {"swrl": terms.SWRL, "swrlb": terms.SWRLB, "dcterms": "http://purl.org/dc/terms/"}
     prefixes |= _prefixes(by_subject.values(), set(prefixes.values()))
     document = serialize(ordered, format=RdfFormat.RDF_XML, prefixes=prefixes) or b""
     with replacing(path) as partial:
-        partial.write_bytes(with_returns_kept(document) + b"\n")
+        partial.write_bytes(with_returns_kept(mended(document)) + b"\n")
 
 
 def _prefixes(subjects: Iterable[Iterable[Triple]], known: set[str]) -> dict[str, str]:
