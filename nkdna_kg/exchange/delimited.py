@@ -24,7 +24,7 @@ from nkdna_kg.exchange.grid import (
     find_header,
     footless,
     frame_of,
-    header_of,
+    head_of,
     note_skipped,
     table_of_rows,
     ungrouped,
@@ -93,12 +93,12 @@ class _Blocks:
         self.skipped: Skipped = {}
         # The last line that has been read.
         self._line = 0
-        self._header = header_of(str(path), self._rows_in(file), header_line, self.skipped)
-        self._size = chunk_rows(len(self._header))
+        self._head = head_of(str(path), self._rows_in(file), header_line, self.skipped)
+        self._size = chunk_rows(len(self._head.names))
 
     def tables(self) -> Iterator[tuple[Table, bool]]:
         """Each with whether it is the last."""
-        source, header = str(self._path), self._header
+        source, header = str(self._path), self._head.names
         csv.writer(title := io.StringIO(), delimiter=self._separator, lineterminator="\n").writerow(
             header
         )
@@ -126,7 +126,7 @@ class _Blocks:
 
     def _body(self, lines: Iterator[str]) -> Iterator[Row]:
         """A block's worth of rows, and any that had to be read to tell them from footnotes."""
-        body = body_of(str(self._path), "line", self._rows_in(lines), self._header, self.skipped)
+        body = body_of(str(self._path), "line", self._rows_in(lines), self._head, self.skipped)
         for number, row in enumerate(body, 1):
             yield row
             if number >= self._size and row[0] == self._line:

@@ -1,15 +1,18 @@
 """Finding the table in rows of text: its header, below any titles, and its body."""
 
 import itertools
+import re
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 
 from nkdna_kg.exchange.appendix import without_appendix
 from nkdna_kg.exchange.group_names import with_groups_named
-from nkdna_kg.exchange.headings import without_headings
+from nkdna_kg.exchange.headings import is_caption, without_headings, without_rulers
+from nkdna_kg.exchange.margins import own_columns
 from nkdna_kg.exchange.subtotals import without_subtotals
 from nkdna_kg.exchange.totals import TOTAL, without_totals
 from nkdna_kg.model.errors import InputError
@@ -26,7 +29,15 @@ Skipped = dict[str, list[int]]
 SAMPLE_ROWS = 200
 _CHUNK_CELLS = 200_000
 _PLACES_SHOWN = 5
-_SUBTOTALS = "the totals of other rows"
+_SUBTOTALS, _TOTALS = "the totals of other rows", "the totals of the rows above"
+_NUMBER = re.compile("[0-9]+")
+
+
+class Head(NamedTuple):
+    """The header's cells, and the wording of the titles above it, which each page may repeat."""
+
+    names: Sequence[str]
+    titles: frozenset[str]
 
 
 def filled(cells: Sequence[str]) -> int:
@@ -72,22 +83,30 @@ def column_names(header: Iterable[str], source: str) -> list[str]:
 def table_of_rows(source: str, word: str, rows: Iterator[Row], header_place: int) -> Table:
     """All cells as text. `word` is what the file calls a row, and the header is at that place."""
     skipped: Skipped = {}
-    header = header_of(source, rows, header_place, skipped)
-    columns, places = columns_of(body_of(source, word, rows, header, skipped), len(header))
-    return table_of_columns(source, word, header, columns, places, skipped)
+    head = head_of(source, rows, header_place, skipped)
+    columns, places = columns_of(body_of(source, word, rows, head, skipped), len(head.names))
+    return table_of_columns(source, word, head.names, columns, places, skipped)
 
 
-def header_of(source: str, rows: Iterator[Row], at: int, skipped: Skipped) -> Sequence[str]:
+def head_of(source: str, rows: Iterator[Row], at: int, skipped: Skipped) -> Head:
     skipped |= {"above the header": [], "empty": []}
     header: Sequence[str] = ()
+    above = []
     for place, header in rows:
         if place >= at:
             break
         skipped["above the header"] += [place] * bool(filled(header))
+        above.append(header)
     if not filled(header):
         raise InputError(f"{source} is empty")
     column_names(header, source)
-    return header
+    narrow = (_wording(cells) for cells in above if 2 * filled(cells) <= filled(header))
+    return Head(header, frozenset(text for text in narrow if " " in text.strip("0 ")))
+
+
+def _wording(cells: Sequence[str]) -> str:
+    """The same on every page."""
+    return _NUMBER.sub("0", " ".join(" ".join(cells).split()))
 
 
 def columns_of(body: Iterator[Row], width: int) -> tuple[list[pl.Series], Indices]:
@@ -118,16 +137,12 @@ def table_of_columns(
     places: Indices,
     skipped: Skipped,
 ) -> Table:
-    """A column with neither a name nor a value is dropped. What was `skipped` gets its note."""
-    frame = frame_of(source, header, columns)
-    named = zip(frame.get_columns(), header, columns, strict=True)
-    kept = [
-        own for own, name, cells in named if name.strip() or (cells.str.strip_chars() != "").any()
-    ]
-    table = footless(ungrouped(Table(pl.DataFrame(kept), source, places, word), skipped), skipped)
+    """What was `skipped` gets its note."""
+    frame = own_columns(source, header, frame_of(source, header, columns))
+    table = footless(ungrouped(Table(frame, source, places, word), skipped), skipped)
     assert table.lines is not None
     note_skipped(source, word, skipped, table.lines.max(initial=0))
-    return with_groups_named(table)
+    return with_groups_named(table, has_totals=_SUBTOTALS in skipped or _TOTALS in skipped)
 
 
 def frame_of(source: str, header: Sequence[str], columns: Sequence[pl.Series]) -> pl.DataFrame:
@@ -145,9 +160,10 @@ def body_of(
     source: str,
     word: str,
     rows: Iterator[Row],
-    header: Sequence[str],
+    head: Head,
     skipped: Skipped,
 ) -> Iterator[Row]:
+    header, titles = head
     width, alone = len(header), filled(header) == 1
     # A row of data can equal a header such as 0,1,2 or x,y.
     distinctive = not alone and any(len(name) > 3 and not is_number(name) for name in header)
@@ -162,6 +178,8 @@ def body_of(
             after_gap = True
         elif cells == header and distinctive:
             skipped.setdefault("the header again", []).append(place)
+        elif titles and (len(cells) < width or "" in cells) and _wording(cells) in titles:
+            skipped.setdefault("a title again", []).append(place)
         elif after_gap and filled(header) > 2 and _is_remark(cells):
             held.append(row)
         else:
@@ -173,6 +191,8 @@ def body_of(
 
 
 def _is_remark(cells: Sequence[str]) -> bool:
+    if filled(cells) == 2:
+        return len(cells) == 2 and is_caption(cells[0])
     return filled(cells) == 1 and " " in "".join(cells).strip()
 
 
@@ -193,6 +213,7 @@ def _fitted(source: str, word: str, row: Row, header: Sequence[str]) -> Row:
 
 def ungrouped(table: Table, skipped: Skipped) -> Table:
     """The table, or any chunk of it, without its headings and the totals above its foot."""
+    table = _noted(table, without_rulers(table), skipped, "a drawn line")
     table = _noted(table, without_subtotals(table), skipped, _SUBTOTALS)
     return _noted(table, without_headings(table), skipped, "a heading or a remark")
 
@@ -203,7 +224,7 @@ def footless(
     """The table, or its last chunk, without the totals and other figures at its foot."""
     body = without_appendix(table, skipped.get(_SUBTOTALS, ()))
     body = _noted(table, body, skipped, "figures below the table")
-    return _noted(body, without_totals(body, earlier), skipped, "the totals of the rows above")
+    return _noted(body, without_totals(body, earlier), skipped, _TOTALS)
 
 
 def _noted(table: Table, body: Table, skipped: Skipped, reason: str) -> Table:

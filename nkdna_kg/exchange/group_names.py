@@ -11,12 +11,12 @@ from nkdna_kg.model.notes import note
 from nkdna_kg.model.variables import MISSING_MARKS
 from nkdna_kg.runtime.table import Table, nameless
 
-# In fewer, a few values among missing ones could look the same by chance.
+# In fewer, a few values among missing ones could look the same by chance, unless it is a report.
 _FEWEST_ROWS = 20
 GROUP_NAME = r"\p{L}|^\s*(?:19|20)[0-9]{2}\s*$"
 
 
-def with_groups_named(table: Table) -> Table:
+def with_groups_named(table: Table, *, has_totals: bool) -> Table:
     """Totals or empty rows between the groups settle it. Without those, raises InputError."""
     if table.frame.width < 2 or not len(table):
         return table
@@ -26,7 +26,7 @@ def with_groups_named(table: Table) -> Table:
     assert table.lines is not None
     starts = columns[0].is_not_null().arg_true().to_numpy()
     if not (np.diff(table.lines)[starts[1:] - 1] > 1).all():
-        if len(table) < _FEWEST_ROWS:
+        if len(table) < _FEWEST_ROWS and not has_totals:
             return table
         require_groups_named(table)
     for at, column in enumerate(columns[: min(LABEL_COLUMNS, len(columns) - 1)]):
@@ -34,8 +34,12 @@ def with_groups_named(table: Table) -> Table:
             break
         starts = column.is_not_null().arg_true().to_numpy()
         columns[at] = column.forward_fill()
-        note(f"In {table.source}, {table.names[at]} is repeated down each group of rows.")
+        note_repeated(table, at)
     return replace(table, frame=pl.DataFrame(dict(zip(table.names, columns, strict=True))))
+
+
+def note_repeated(table: Table, at: int) -> None:
+    note(f"In {table.source}, {table.names[at]} is repeated down each group of rows.")
 
 
 def require_groups_named(table: Table) -> None:

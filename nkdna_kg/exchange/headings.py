@@ -5,38 +5,65 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 
-from nkdna_kg.exchange.group_names import GROUP_NAME
+from nkdna_kg.exchange.group_names import GROUP_NAME, note_repeated
 from nkdna_kg.exchange.row_labels import Fit, fits_of
-from nkdna_kg.exchange.totals import LABEL_COLUMNS
+from nkdna_kg.exchange.totals import LABEL_COLUMNS, SUMMARY, TOTAL
 from nkdna_kg.model.errors import InputError
 from nkdna_kg.model.experience import Indices, Mask
-from nkdna_kg.model.notes import note
 from nkdna_kg.model.variables import MISSING_NUMBER_MARKS
 from nkdna_kg.runtime.table import Table, nameless
 
 # Headings are so many times as frequent as the rows that chance leaves with one value.
 _BEYOND_CHANCE = 10
+_RULER = r"^\s*[-=_]{3,}\s*$"
+
+
+def without_rulers(table: Table) -> Table:
+    """Lines that are drawn with signs, in every cell."""
+    if table.frame.width < 2:
+        return table
+    rows = table.frame.to_series().alias("").str.contains(_RULER).arg_true()
+    if not len(rows):
+        return table
+    drawn = table.frame[rows].select(pl.all_horizontal(pl.all().str.contains(_RULER)))
+    return table.without(rows.filter(drawn.to_series()).to_numpy().astype(np.intp))
 
 
 def without_headings(table: Table) -> Table:
     """Raises InputError for rows that may as well be data."""
     if table.frame.width < 3 or sum(map(bool, table.frame.null_count().row(0))) < 2:
         return table
-    for at in range(min(LABEL_COLUMNS, table.frame.width - 2)):
+    table = table.without(_captions(table.frame))
+    lone = table.frame.filter(_filled_cells(table.frame) == 1)
+    for at in np.flatnonzero(lone.count().row(0)).tolist():
         rows = _lone_texts(table.frame, at)
         if len(rows) and 2 * len(rows) <= len(table):
             table = _without_those_in(table, at, rows)
     return table
 
 
+def is_caption(cell: str) -> bool:
+    """As in `Region:` and `Prepared by:`, whose value is in the next cell."""
+    cell = cell.strip()
+    return cell.endswith(":") and not (TOTAL.fullmatch(cell) or SUMMARY.fullmatch(cell))
+
+
+def _filled_cells(frame: pl.DataFrame) -> pl.Series:
+    return frame.select(pl.sum_horizontal(pl.all().is_not_null())).to_series()
+
+
+def _captions(frame: pl.DataFrame) -> Indices:
+    first = frame.to_series().alias("")
+    rows = first.str.strip_chars_end().str.ends_with(":").arg_true()
+    if not len(rows) or frame.width < 4 or (_filled_cells(frame[rows]) > 2).sum() > len(rows) / 2:
+        return np.empty(0, np.intp)
+    narrow = rows.filter(_filled_cells(frame[rows]) <= 2)
+    return np.array([row for row in narrow if is_caption(first[row])], np.intp)
+
+
 def _lone_texts(frame: pl.DataFrame, at: int) -> Indices:
-    columns = nameless(frame)
-    own, rows = columns.pop(at), None
-    for column in sorted(columns, key=pl.Series.null_count):
-        rows = column.is_null().arg_true() if rows is None else rows.filter(column[rows].is_null())
-        if not len(rows):
-            return np.empty(0, np.intp)
-    assert rows is not None
+    own = frame.to_series(at).alias("")
+    rows = ((_filled_cells(frame) == 1) & own.is_not_null()).arg_true()
     cells = own[rows].str.strip_chars().str.to_lowercase()
     texts = cells.str.contains(GROUP_NAME) & ~cells.is_in(list(MISSING_NUMBER_MARKS))
     return rows.filter(texts).to_numpy().astype(np.intp)
@@ -50,10 +77,12 @@ def _without_those_in(table: Table, at: int, rows: Indices) -> Table:
         return table
     if not values.count():
         return _outline(table, at, rows)
+    if _start_every_run(column, rows):
+        return data
     fits = np.array(fits_of(column[rows], values))
-    strange = fits != Fit.FAMILIAR
-    leads = rows[0] == 0 and strange.all()
-    new = (fits == Fit.NEW_CATEGORY) & (leads or (strange.all() and len(rows) > 2))
+    strange, once = fits != Fit.FAMILIAR, column[rows].is_unique().to_numpy()
+    leads = rows[0] == 0 and (strange & once).all()
+    new = (fits == Fit.NEW_CATEGORY) & (leads or ((strange & once).all() and len(rows) > 2))
     sure = (fits == Fit.FOREIGN) | new | (strange & _set_apart(table, rows))
     # The first heading follows the header, which needs no empty row.
     sure[0] |= leads and len(rows) > 1 and sure[1:].all()
@@ -66,11 +95,18 @@ def _without_those_in(table: Table, at: int, rows: Indices) -> Table:
     return table.without(rows[sure])
 
 
+def _start_every_run(column: pl.Series, rows: Indices) -> bool:
+    """As where each section's rows repeat its heading."""
+    starts = (column != column.shift()).fill_null(True).arg_true().to_numpy()
+    has_rows = np.diff(rows, append=len(column)) > 1
+    return len(rows) > 1 and np.array_equal(starts, rows) and bool(has_rows.all())
+
+
 def _outline(table: Table, at: int, rows: Indices) -> Table:
     """A column of nothing but headings, as in a pivot table, names the rows below each."""
-    if rows[0] > at:
+    if not rows[0] <= at < LABEL_COLUMNS:
         return table
-    note(f"In {table.source}, {table.names[at]} is repeated down each group of rows.")
+    note_repeated(table, at)
     frame = table.frame.with_columns(pl.nth(at).forward_fill())
     return replace(table, frame=frame).without(rows)
 

@@ -14,7 +14,7 @@ class Fit(Enum):
     # As a name among names, which could be anything.
     OPEN = auto()
     NEW_CATEGORY = auto()
-    # As words among numbers, dates or codes, or a sentence among words.
+    # As words among numbers, dates or codes, and a sentence or `Page 2` among words.
     FOREIGN = auto()
 
 
@@ -27,6 +27,8 @@ def fits_of(labels: pl.Series, values: pl.Series) -> list[Fit]:
     most_words = max(_words(sample), default=0)
     wordy = labels.str.contains(r"^[^0-9]*$|\s") & labels.str.contains(r"^[^\p{L}0-9]*\p{L}")
     foreign = (wordy & coded) | labels.str.ends_with(":") | (_words(labels) > 2 * most_words)
+    if not sample.str.contains("[0-9]").any():
+        foreign |= wordy & labels.str.contains(r"\s[0-9]")
     recur = len(sample) >= max(_REPEATS * sample.n_unique(), _FEWEST_ROWS)
     otherwise = Fit.NEW_CATEGORY if recur else Fit.OPEN
     return [

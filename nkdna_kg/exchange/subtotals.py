@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 import polars as pl
 
+from nkdna_kg.exchange.group_names import note_repeated
 from nkdna_kg.exchange.totals import (
     LABEL_COLUMNS,
     ROUNDING,
@@ -56,8 +57,21 @@ def without_subtotals(table: Table) -> Table:
         return table
     start = replace(table, frame=table.frame.head(_GLANCE_ROWS))
     if len(_labelled_anyhow(start)):
-        table = table.without(_labelled_anyhow(table))
+        rows = _labelled_anyhow(table)
+        table = _with_their_names(table, rows).without(rows)
     return table.without(_labelled(table))
+
+
+def _with_their_names(table: Table, rows: Indices) -> Table:
+    """In an outline, the first column has a group's name beside its totals, and nothing else."""
+    first = table.frame.to_series().alias("")
+    names = first.set(first.str.contains(_LABEL).fill_null(False), None)
+    if not 1 < names.count() == names[rows].drop_nulls().n_unique():
+        return table
+    note_repeated(table, 0)
+    names = names.forward_fill() if rows[0] == 0 else names.backward_fill()
+    column = first.fill_null(names).alias(table.names[0])
+    return replace(table, frame=table.frame.with_columns(column))
 
 
 def _labelled(table: Table) -> Indices:
@@ -94,16 +108,21 @@ def _labels(frame: pl.DataFrame) -> dict[int, str]:
 
 
 def _labelled_anyhow(table: Table) -> Indices:
-    """Two or more rows of sums, if one has no known label: none, a misspelt one, or a group's."""
+    """Rows of sums, if one has no known label: none, a misspelt one, or a group's."""
     frame, sample = table.frame, table.frame.head(_GLANCE_ROWS)
-    if not any(frame.null_count().row(0)):
+    first = frame.to_series().alias("")
+    # Without an empty cell, only a label that is none of the categories marks such a row.
+    apart = first.is_unique() & (4 * sample.to_series().n_unique() <= len(sample))
+    if not (any(frame.null_count().row(0)) or apart.any()):
         return np.empty(0, np.intp)
     shares = sample.select(pl.all().str.contains(_WORD).mean()).row(0)
     worded = pl.nth([at for at, share in enumerate(shares) if not at or (share or 0) > 0.5])
-    bare = (pl.sum_horizontal(worded.is_not_null()) <= 1) & pl.any_horizontal(pl.all().is_null())
+    bare = pl.sum_horizontal(worded.is_not_null()) <= 1
+    bare &= pl.any_horizontal(pl.all().is_null()) | apart
     found = frame.select(bare).to_series().arg_true()
     labels = frame[found].select(pl.coalesce(worded)).to_series().fill_null("")
-    is_label = (labels == "") | labels.str.contains(_WORD)
+    leading = frame[found].select(pl.coalesce(pl.all())).to_series()
+    is_label = (labels == "") | (labels.str.contains(_WORD) & (labels == leading))
     found, labels = found.filter(is_label), labels.filter(is_label)
     if labels.str.contains(_LABEL).all() or not _may_be_sums(frame, found):
         return np.empty(0, np.intp)
@@ -114,7 +133,10 @@ def _labelled_anyhow(table: Table) -> Indices:
 def _sums_among(table: Table, rows: _Rows) -> Indices:
     matches, is_largest = _against_data(table, rows.places, _CLOSE)
     summed = matches == rows.numbers
-    if summed.sum() < max(2, 0.6 * len(summed)) or not (summed & is_largest).any():
+    # One row alone needs two sums, and at the foot has other checks.
+    alone = (rows.numbers > 1) & (rows.places < len(table) - 1) & (len(table) > _GLANCE_TOTALS)
+    enough = summed.sum() >= max(2 - (summed & alone).any(), 0.6 * len(summed))
+    if not (enough and (summed & is_largest).any()):
         return np.empty(0, np.intp)
     alike = rows.shaped_like(summed)
     # Now that such rows are known to be totals, a group may have a single row.
@@ -137,11 +159,11 @@ def _refuse_any(table: Table, rows: Indices) -> None:
 
 
 def _may_be_sums(frame: pl.DataFrame, rows: pl.Series) -> bool:
-    return any(_tops_the_row_above(frame, row) for row in rows.head(_GLANCE_TOTALS) if row)
+    return len(frame) > 1 and any(_tops_its_neighbour(frame, x) for x in rows.head(_GLANCE_TOTALS))
 
 
-def _tops_the_row_above(frame: pl.DataFrame, row: int) -> bool:
-    pairs = zip(frame.row(row), frame.row(row - 1), strict=True)
+def _tops_its_neighbour(frame: pl.DataFrame, row: int) -> bool:
+    pairs = zip(frame.row(row), frame.row(abs(row - 1)), strict=True)
     sizes = ((size_of(own), size_of(other, min)) for own, other in pairs if own and other)
     return all(own >= other for own, other in sizes if own is not None and other)
 

@@ -150,7 +150,7 @@ def test_subtotals_of_rounded_amounts(tmp_path):
 def test_figures_below_a_total_are_never_data(tmp_path, kind, grouped, figures):
     rows = data(kind)
     lines = [*sections(rows, after=["Subtotal;;{sum};"] * grouped), f"Sum;;{paid(rows)};", *figures]
-    if kind == "names" and "Std dev" in figures[-1]:
+    if kind in ("names", "categories") and "Std dev" in figures[-1]:
         with pytest.raises(InputError, match="look like figures below the table"):
             read(tmp_path, lines)
     else:
@@ -183,6 +183,78 @@ def test_rows_added_below_stay(tmp_path, kind, between):
 def test_undecided_rows_added_below_stay(tmp_path, kind, between):
     rows = [row if at < 20 else row[:-1] for at, row in enumerate(data(kind))]
     assert read(tmp_path, [*rows[:20], between.format(paid(rows[:20])), *rows[20:]]) == rows
+
+
+REGIONS = [f"{name};{row[5:]}" for name, row in zip(sorted("NSW" * 8), data("ids"), strict=True)]
+GROUPS = {name: [row for row in REGIONS if row[0] == name] for name in "NSW"}
+
+
+def by_region(*forms):
+    """`*` stands for the rows of a region."""
+    lines = []
+    for page, (name, rows) in enumerate(GROUPS.items(), 1):
+        ages = sum(int(row.split(";")[1]) for row in rows)
+        for form in forms:
+            said = form.format(name=name, page=page, sums=f"{ages};{paid(rows)}")
+            lines += rows if form == "*" else [said]
+    return lines
+
+
+@pytest.mark.parametrize(
+    "lines",
+    [
+        [HEADER, *by_region("{name};;;", "*")],
+        [HEADER, *by_region("Region:;{name};;", "*")],
+        [HEADER, *by_region("*", ";;;Page {page}")],
+        by_region("Sales report;;;Page {page} of 3", HEADER, "*", ""),
+        by_region("Sales report", "Printed by;the office", HEADER, "*"),
+        [HEADER, "---;---;---;---", *REGIONS, "===;===;===;==="],
+        [HEADER, *REGIONS, "Source:;the ledger;;", "Note:;without tax;;"],
+        [HEADER, *REGIONS, "", "Prepared by:;the office", "Date:;2024-04-02"],
+        [HEADER, *REGIONS, "", "By region;;;", *by_region("{name};{sums};")],
+        [HEADER, f"All regions;756;{paid(REGIONS)};", *REGIONS],
+        [HEADER + ";;", *(f"{x};;{'ask' * (at == 5)}" for at, x in enumerate(REGIONS))],
+        [HEADER + ";;Summary", *(f"{x};;{'7' * (at < 3)}" for at, x in enumerate(REGIONS))],
+    ],
+)
+def test_a_report_gives_its_rows(tmp_path, lines):
+    assert read(tmp_path, lines[1:], lines[0]) == REGIONS
+
+
+@pytest.mark.parametrize("forms", [("{name};{sums};", "*"), ("*", "{name};{sums};")])
+def test_an_outline_names_its_groups_beside_their_totals(tmp_path, forms):
+    lines = [line[1:] if line in REGIONS else line for line in by_region(*forms)]
+    assert read(tmp_path, lines) == REGIONS
+
+
+def test_sums_that_fill_their_rows(tmp_path):
+    lines = [
+        line.removesuffix(";a").removesuffix(";b") for line in by_region("*", "{name}s;{sums}")
+    ]
+    assert read(tmp_path, lines, "who;age;paid") == [row[:-2] for row in REGIONS]
+
+
+@pytest.mark.parametrize(
+    ("lines", "message"),
+    [
+        (["Opening balance;;1500;", *REGIONS], "line 2: 'Opening balance' looks like a figure"),
+        ([*REGIONS, f"Total;;{paid(REGIONS)};", "E;30;120;"], "line 27 and what follows look"),
+        (["N;1;2;a", ";1;2;b", ";1;2;b", "S;1;2;a", ";1;2;a", "Total;;10;"], "line 3: who seems"),
+    ],
+)
+def test_what_may_be_data_is_asked_about(tmp_path, lines, message):
+    with pytest.raises(InputError, match=message):
+        read(tmp_path, lines)
+
+
+def test_a_label_that_recurs_alone_is_data(tmp_path):
+    rows = [row if at % 6 != 4 else "Legal;;;" for at, row in enumerate(REGIONS)]
+    assert read(tmp_path, rows) == rows
+
+
+def test_a_sparse_column_beyond_an_empty_one_stays(tmp_path):
+    lines = [f"{row};;{'5%' * (at % 9 == 2)}" for at, row in enumerate(REGIONS)]
+    assert read_table(written(tmp_path, [HEADER + ";;discount", *lines])).names[-1] == "discount"
 
 
 @pytest.mark.parametrize("seed", range(100))

@@ -33,7 +33,7 @@ NUMBERS = [str(n * 3) for n in range(40)]
         (["AA", "Aa", "aa"], "one of 'AA', 'Aa', 'aa'", "stay apart"),
         (["bad", "bad.", "ok"], "one of 'bad', 'bad.', 'ok'", "'bad.' stay apart"),
         (["EU", "AS", "AF", "NA"], "one of 'AF', 'AS', 'EU', 'NA'", "--missing"),
-        (["APAC", "EMEA", "NA"], "one of 'APAC', 'EMEA'", "'NA' counts as missing; --category"),
+        (["APAC", "EMEA", "NA"], "one of 'APAC', 'EMEA'", "In x, 'NA' counts as missing"),
         (["red", "-", "blue"], "one of '-', 'blue', 'red'", "--missing"),
         (["Caf\u00e9", "Cafe\u0301", "Bar"], "one of 'Bar', 'Caf\u00e9'", ""),
         (["24/3/21", "1/4/21"], "date from 2021-03-24 to 2021-04-01", "years of two digits"),

@@ -181,7 +181,7 @@ def _categories(
     column = table.column(name)
     if screen:
         refuse_names(column)
-    counts = label_counts(column, as_written=as_written)
+    counts = label_counts(name, column, as_written=as_written)
     if not counts:
         raise UnusableError(EMPTY)
     if len(counts) > limits.CATEGORIES:
@@ -192,7 +192,7 @@ def _categories(
 
 def _with_labels(variable: CategoryVariable, table: Table, name: str) -> CategoryVariable:
     column = table.column(name)
-    counts = label_counts(column, as_written="NA" in variable.codes)
+    counts = label_counts(name, column, as_written="NA" in variable.codes)
     new = Counter({x: n for x, n in counts.items() if variable.find(x) is None})
     if not new:
         return variable

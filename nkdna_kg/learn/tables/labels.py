@@ -18,7 +18,7 @@ _CODES = {"NA": "[A-Z]{2}", "Na": "[A-Z][a-z]?"}
 _PAIRS = ({"m", "f"}, {"y", "n"}, {"t", "f"})
 
 
-def label_counts(column: pl.Series, *, as_written: bool = False) -> Counter[str]:
+def label_counts(name: str, column: pl.Series, *, as_written: bool = False) -> Counter[str]:
     """How often each spelling occurs, without those of a missing value."""
     counts: Counter[str] = Counter()
     for cell, count in column.alias("cell").drop_nulls().value_counts().iter_rows():
@@ -31,7 +31,7 @@ def label_counts(column: pl.Series, *, as_written: bool = False) -> Counter[str]
         if sure or (may_be and as_written):
             labels.add(mark)
         elif may_be:
-            note(f"In {column.name}, {mark!r} counts as missing; --category makes it a category.")
+            note(f"In {name}, {mark!r} counts as missing; --category makes it a category.")
     return Counter({label: counts[label] for label in labels})
 
 

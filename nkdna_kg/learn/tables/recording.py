@@ -64,7 +64,7 @@ def leaving_out(knowledge: Knowledge, unusable: Mapping[str, str]) -> Knowledge:
 def with_late_inputs(knowledge: Knowledge, table: Table, roles: Roles) -> Knowledge:
     """With a variable for each awaited column to which the table brings the first values."""
     awaited = filter(table.find, sorted(knowledge.awaited.difference(roles.ignore)))
-    filled = [x for x in awaited if not table.holds_values(x) or label_counts(table.column(x))]
+    filled = [x for x in awaited if not table.holds_values(x) or label_counts(x, table.column(x))]
     if not filled:
         return knowledge
     inputs, unusable = inputs_of(table, filled, roles, keep_constants=True)
