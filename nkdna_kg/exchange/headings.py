@@ -82,11 +82,11 @@ def _without_those_in(table: Table, at: int, rows: Indices) -> Table:
     fits = np.array(fits_of(column[rows], values))
     strange, once = fits != Fit.FAMILIAR, column[rows].is_unique().to_numpy()
     leads = rows[0] == 0 and (strange & once).all()
-    new = (fits == Fit.NEW_CATEGORY) & (leads or ((strange & once).all() and len(rows) > 2))
-    sure = (fits == Fit.FOREIGN) | new | (strange & _set_apart(table, rows))
+    new, in_series = fits == Fit.NEW_CATEGORY, (strange & once).all() and len(rows) > 2 - leads
+    sure = (fits == Fit.FOREIGN) | (new & in_series) | (strange & _set_apart(table, rows))
     # The first heading follows the header, which needs no empty row.
     sure[0] |= leads and len(rows) > 1 and sure[1:].all()
-    if leads and len(rows) > 1 and not sure.all():
+    if leads and (len(rows) > 1 or new[0]) and not sure.all():
         row = int(rows[~sure][0])
         raise InputError(
             f"{table.place(row)}: {column[row]!r} stands alone in its row, like the heading of a "

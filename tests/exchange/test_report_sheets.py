@@ -237,6 +237,7 @@ def test_sums_that_fill_their_rows(tmp_path):
 @pytest.mark.parametrize(
     ("lines", "message"),
     [
+        (["E;;;", *REGIONS], "line 2: 'E' stands alone in its row"),
         (["Opening balance;;1500;", *REGIONS], "line 2: 'Opening balance' looks like a figure"),
         ([*REGIONS, f"Total;;{paid(REGIONS)};", "E;30;120;"], "line 27 and what follows look"),
         (["N;1;2;a", ";1;2;b", ";1;2;b", "S;1;2;a", ";1;2;a", "Total;;10;"], "line 3: who seems"),
