@@ -6,6 +6,7 @@ from typing import Any, TypeVar, cast
 
 import numba
 from numba.core import event
+from numba.core.caching import FunctionCache
 from numba.cpython.unsafe import numbers
 
 from nkdna_kg.model.errors import InputError
@@ -20,6 +21,14 @@ trailing_zeros = cast(Callable[[int], int], numbers.trailing_zeros)
 _OPTIONS: dict[str, Any] = {"error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
 
 
+class _Cache(FunctionCache):
+    """That of `cache=True`, but a full disk only means compiling again next time."""
+
+    def save_overload(self, sig: object, data: object) -> None:
+        with suppress(OSError):
+            super().save_overload(sig, data)  # type: ignore[no-untyped-call]
+
+
 def compiled(function: Function, **options: Any) -> Function:
     """A function that Python calls. Its machine code is kept on disk.
 
@@ -29,9 +38,9 @@ def compiled(function: Function, **options: Any) -> Function:
     if numba.config.DISABLE_JIT:  # type: ignore[attr-defined]
         raise InputError("this needs numba's compiler; unset NUMBA_DISABLE_JIT")
     dispatcher: Any = numba.njit(nogil=True, **_OPTIONS, **options)(function)
-    # Where it finds no folder to write to, as in a read-only container, `cache=True` raises.
+    # Where it finds no folder to write to, as in a read-only container, numba raises.
     with suppress(RuntimeError):
-        dispatcher.enable_caching()
+        dispatcher._cache = _Cache(function)  # type: ignore[no-untyped-call]
     return cast(Function, dispatcher)
 
 

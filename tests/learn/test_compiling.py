@@ -1,3 +1,4 @@
+import errno
 from importlib import import_module
 
 import pytest
@@ -31,3 +32,15 @@ def test_a_compiler_that_is_switched_off_is_named(monkeypatch):
     monkeypatch.setattr("numba.config.DISABLE_JIT", 1)
     with pytest.raises(InputError, match="unset NUMBA_DISABLE_JIT"):
         compiled(lambda: 0)
+
+
+def test_a_full_disk_does_not_stop_what_is_compiled(tmp_path, monkeypatch):
+    def full(*_):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    (tmp_path / "kernel_full.py").write_text(KERNEL)
+    monkeypatch.setattr("numba.config.CACHE_DIR", "")
+    monkeypatch.syspath_prepend(tmp_path)
+    doubled = import_module("kernel_full").doubled
+    monkeypatch.setattr("os.replace", full)
+    assert doubled(21) == 42
