@@ -9,6 +9,7 @@ from nkdna_kg.exchange.hub_client import HubClient
 from nkdna_kg.exchange.offers import Landed, Offer, WithheldError, packed, texts_in, unpacked
 from nkdna_kg.model import limits
 from nkdna_kg.model.errors import InputError
+from nkdna_kg.store.forgotten import ForgottenError
 from nkdna_kg.store.incoming import Parcel
 from nkdna_kg.store.log import Head
 from nkdna_kg.store.objects import FORMAT, check_format
@@ -45,7 +46,10 @@ class HubRemote:
 
     def wanted(self, offer: Offer) -> list[str]:
         path = _path("wanted", offer.version.key)
-        return texts_in(self._client.json("POST", path, {"offers": [offer.to_json()]}), "names")
+        reply = self._client.json("POST", path, {"offers": [offer.to_json()]})
+        if isinstance(reply, dict) and "forgotten" in reply:
+            raise ForgottenError(self._client.shown(str(reply["forgotten"])))
+        return texts_in(reply, "names")
 
     def receive(self, key: str, parcel: Parcel) -> None:
         if len(body := packed(parcel)) > limits.TRANSFER_BYTES:

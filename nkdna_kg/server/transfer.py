@@ -16,6 +16,7 @@ from nkdna_kg.model.rights import Action, guarded_name
 from nkdna_kg.server.access import Right, rights_of
 from nkdna_kg.server.messages import body_of, fields_of
 from nkdna_kg.server.routing import Guarded, in_worker, write_domain_in_worker
+from nkdna_kg.store.forgotten import ForgottenError
 from nkdna_kg.store.objects import FORMAT
 
 
@@ -87,7 +88,10 @@ def store(kb: KnowledgeBase, key: str, body: bytes) -> None:
 
 
 def wanted(kb: KnowledgeBase, name: str, body: bytes) -> dict[str, Any]:
-    return {"names": [part for each in _offers(name, body) for part in _site(kb).wanted(each)]}
+    try:
+        return {"names": [part for each in _offers(name, body) for part in _site(kb).wanted(each)]}
+    except ForgottenError as error:
+        return {"forgotten": error.args[0]}
 
 
 def accept(kb: KnowledgeBase, name: str, body: bytes, drop_rows: bool) -> dict[str, Any]:

@@ -9,6 +9,7 @@ from nkdna_kg.store.ancestry import Standing, standing_of
 from nkdna_kg.store.incoming import Incoming, Parcel, hash_in
 from nkdna_kg.store.log import Head
 from nkdna_kg.store.objects import Objects
+from nkdna_kg.store.readmitting import check_lineage
 from nkdna_kg.store.repository import Repository
 from nkdna_kg.store.snapshot import Snapshot
 
@@ -37,6 +38,8 @@ class Site:
 
     def wanted(self, offer: Offer) -> list[str]:
         base, arrival = self.repository.current(), self.arrival(offer, offer.version.key)
+        # First, since no pull helps what has been forgotten.
+        check_lineage(base, self.repository.forgotten(), arrival.key, offer.lineage)
         return arrival.wanted(base, _undiverged(base, arrival))
 
     def receive(self, key: str, parcel: Parcel) -> None:
