@@ -28,12 +28,14 @@ class Offer:
     """`lineage` has the version on offer, and then the earlier ones that the other may lack.
 
     Those of them that were set `aside` come with their content.
-    `batches` are those whose rows can be had.
+    `batches` are those whose rows can be had. It `is_new` if the sender has forgotten, as a whole,
+    the domain or graph that the other has under this name.
     """
 
     lineage: tuple[Version, ...]
     aside: tuple[str, ...] = ()
     batches: tuple[str, ...] = ()
+    is_new: bool = False
 
     @property
     def version(self) -> Version:
@@ -54,7 +56,8 @@ class Offer:
 
     def to_json(self) -> dict[str, Any]:
         lineage = [version.to_bytes().decode() for version in self.lineage]
-        return {"lineage": lineage, "aside": self.aside, "batches": self.batches}
+        fields = {"lineage": lineage, "aside": self.aside, "batches": self.batches}
+        return {**fields, "new": True} if self.is_new else fields
 
     @classmethod
     def from_json(cls, fields: Any) -> "Offer":
@@ -72,7 +75,8 @@ class Offer:
             reached += [by_hash.pop(name) for name in set(version.parents) if name in by_hash]
         if not reached or len(aside) > limits.VERSIONS_ASIDE_SENT:
             raise ValidationError("the offer has no version, or too many with their content")
-        return cls(tuple(reached), tuple(aside), tuple(dict.fromkeys(batches)))
+        is_new = fields.get("new") is True
+        return cls(tuple(reached), tuple(aside), tuple(dict.fromkeys(batches)), is_new)
 
 
 class Landed(NamedTuple):

@@ -1,7 +1,7 @@
 """Merging the rules, constraints, functions and concepts of two versions of a domain."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import TypeAlias
 
@@ -87,11 +87,16 @@ def reconciled(
 
 
 def with_lone_lines_settled(
-    older: Knowledge | None, ours: Knowledge, theirs: Knowledge, referee: Referee
+    older: Knowledge | None,
+    ours: Knowledge,
+    theirs: Knowledge,
+    referee: Referee,
+    was_shared: Callable[[Rule | Constraint], bool],
 ) -> tuple[Knowledge, Knowledge]:
     """For two sides whose last common version is lost, so that only an `older` one is known.
 
-    A line that only one has may have been added by it, or deleted by the other, so a person says.
+    A line that only one has is kept. If one like it `was_shared`, the other seems to have deleted
+    or changed it, so a person says.
     """
     old, mine, other = _lines(older) if older else {}, _lines(ours), _lines(theirs)
 
@@ -99,7 +104,8 @@ def with_lone_lines_settled(
         said = set(map(meaning_of, across.values()))
         # Two lines with one chosen name are a conflict in any merge.
         unmatched = (key for key in own if key not in across or _NUMBERED.fullmatch(key[1]))
-        return {k: own[k] for k in unmatched if k not in old and meaning_of(own[k]) not in said}
+        shared = (key for key in unmatched if key not in old and was_shared(own[key]))
+        return {key: own[key] for key in shared if meaning_of(own[key]) not in said}
 
     here, there = lone(mine, other), lone(other, mine)
     for key, line in here.items():

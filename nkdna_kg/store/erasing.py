@@ -58,8 +58,16 @@ class Past:
         return [
             version
             for name, version in self.versions.items()
-            if version.key == key or (name in seen and version.key not in self.heads)
+            if (version.key == key if self._belongs_to_its_name(version) else name in seen)
         ]
+
+    def _belongs_to_its_name(self, version: Version) -> bool:
+        """What was pulled under another name may have nothing to do with its namesake here."""
+        if not (seen := self.seen.get(version.key)):
+            return version.key in self.heads
+        return version.hash in seen or any(
+            not seen.isdisjoint(each.parents) for each in walk(self._contents, version.hash)
+        )
 
     def with_content(self, key: str) -> list[Version]:
         gone = self._repository.forgotten().of(key).versions
@@ -110,6 +118,7 @@ def erase(
             {**old.batches, **new.batches},
             old.telling | new.telling,
             old.rests | new.rests,
+            frozenset() if erasure.whole else old.lines | new.lines,
         )
         after = replace(before, keys={**before.keys, key: gone})
         erased = {name for each in after.keys.values() for name in each.versions}

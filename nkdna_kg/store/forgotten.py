@@ -29,7 +29,9 @@ class Gone:
     `batches` gives each forgotten one's heir, which has the rows that stayed, if any did.
     A version that names one of the `telling` batches has values of the forgotten rows.
     `rests` has the places of the rows that went, each as `KIN DETAIL`: see `Rest.detail`. KIN is a
-    batch whose rows they are, and is empty where they went only along with a history.
+    batch whose rows they are, and is empty where only the history had them. With no KIN and no row
+    left, nobody chose the rows: they are withheld here, and stay for everyone else.
+    `lines` tells a merge which rules and constraints an erased version had: see `line_marks`.
     """
 
     number: int = 0
@@ -39,6 +41,7 @@ class Gone:
     batches: Mapping[str, str | None] = field(default_factory=dict)
     telling: frozenset[str] = frozenset()
     rests: frozenset[str] = frozenset()
+    lines: frozenset[str] = frozenset()
 
     def heir_of(self, batch: str) -> str | None:
         """The batch itself, unless it is forgotten."""
@@ -74,9 +77,13 @@ class Forgotten:
         return found
 
     def rests_of(self, batch: Batch) -> list[Rest]:
-        """What it has to lack. One that went whole with a history is only withheld."""
-        found = self._rests.get(Rest.of(batch).root, ())
-        return [x for x, chosen in found if chosen or x.left or batch.id not in self.batches]
+        """What it has to lack."""
+        return [x for x, chosen in self._rests.get(Rest.of(batch).root, ()) if chosen or x.left]
+
+    def withholds(self, batch: Batch) -> bool:
+        """Whether its rows stay out: it is forgotten, or is left of one that went whole."""
+        found = self._rests.get(Rest.of(batch).root, ()) if self._rests else ()
+        return batch.id in self.batches or any(not (chosen or x.left) for x, chosen in found)
 
     def chosen_from(self, kin: Set[str]) -> list[Rest]:
         return [rest for name in kin for rest, chosen in self._rests.get(name, ()) if chosen]

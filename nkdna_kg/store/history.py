@@ -11,6 +11,7 @@ from nkdna_kg.model.knowledge import Knowledge
 from nkdna_kg.model.notes import counted, note
 from nkdna_kg.model.remainders import Rest, kin_of
 from nkdna_kg.store.changes import Change, Drop, SetDomain, SetGraph
+from nkdna_kg.store.forgotten import Forgotten
 from nkdna_kg.store.log import Commit, Head
 from nkdna_kg.store.marks import versions_aside
 from nkdna_kg.store.repository import Repository
@@ -124,8 +125,12 @@ def differing_keys(old: Snapshot, new: Snapshot, domain: str | None) -> list[str
 
 def holdings_ever(repository: Repository, key: str) -> Iterator[Mapping[str, str]]:
     """What each commit held of a domain's rows, newest first, less what has been forgotten."""
-    batches, forgotten, seen = repository.contents.batches, repository.forgotten(), set()
-    for commit in commits(repository):
+    return _holdings_up_to(repository.current(), repository.forgotten(), key)
+
+
+def _holdings_up_to(last: Snapshot, forgotten: Forgotten, key: str) -> Iterator[Mapping[str, str]]:
+    batches, seen = last.contents.batches, set()
+    for commit in map(last.contents.log.read, range(last.number, 0, -1)):
         if (head := commit.moves.get(key)) and head.rows and head.rows not in seen:
             seen.add(head.rows)
             if head.rows in batches.objects:
@@ -175,8 +180,8 @@ def _with_heirs(
     earlier: Snapshot, current: Snapshot, name: str
 ) -> tuple[Knowledge, Mapping[str, str]]:
     """What is left of a batch from which rows have been forgotten takes its place."""
-    knowledge, gone = earlier.knowledge(name), earlier.forgotten.of(head_key("domain", name))
-    if not gone.number:
+    knowledge, forgotten, key = earlier.knowledge(name), earlier.forgotten, head_key("domain", name)
+    if not (gone := forgotten.of(key)).number:
         return knowledge, earlier.holdings(name)
     now = {b.id: b for b in current.knowledge(name).batches} if current.head(name) else {}
     # A merge may have kept another recording of the same rows, or several batches for one.
@@ -186,13 +191,20 @@ def _with_heirs(
             kin[root].append(batch)
     heirs: dict[str, Batch | None] = {}
     others: list[Batch] = []
-    for old in (batch for batch in knowledge.batches if batch.id in gone.batches):
-        own = now.get(gone.heir_of(old.id) or "")
-        found = [own] if own else kin[Rest.of(old).root]
-        heirs[old.id] = found[0] if found else None
-        others += found[1:]
+    holdings = {**earlier.holdings(name), **current.holdings(name)}
+    for old in knowledge.batches:
+        rest = Rest.of(old).less(forgotten.rests_of(old))
+        if old.id in gone.batches or (rest.id != old.id and old.id not in holdings):
+            own = now.get(gone.heir_of(old.id) or "")
+            found = [own] if own else kin[rest.root]
+            # Named even if its rows are not here, or others would take them for dropped.
+            heirs[old.id] = found[0] if found else rest.batch(old)
+            others += found[1:]
+    missing = {heir.id for heir in heirs.values() if heir} - holdings.keys()
+    for held in _holdings_up_to(current, forgotten, key) if missing else ():
+        holdings = {batch: held[batch] for batch in missing & held.keys()} | holdings
     after = knowledge.with_heirs(heirs)
     after = replace(after, batches=tuple({b.id: b for b in (*after.batches, *others)}.values()))
     if (lost := sum(b.size for b in knowledge.batches) - sum(b.size for b in after.batches)) > 0:
         note(f"That version of {name} had {counted(lost, 'more row')}, which went in a forget.")
-    return after, {**earlier.holdings(name), **current.holdings(name)}
+    return after, holdings

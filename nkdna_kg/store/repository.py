@@ -241,7 +241,7 @@ class Repository:
         holdings = {
             batch.id: kept.get(batch.id) or batches.write_rows(knowledge, change.rows[batch.id])
             for batch in knowledge.batches
-            if batch.id in kept or (batch.id in change.rows and batch.id not in forgotten.batches)
+            if batch.id in kept or (batch.id in change.rows and not forgotten.withholds(batch))
         }
         return batches.write_holdings(holdings)
 

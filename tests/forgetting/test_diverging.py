@@ -251,9 +251,9 @@ def test_a_deleted_rule_does_not_come_back_when_forgetting_erased_the_common_ver
     there.add_rules("pay", "IF amount < 2 THEN no")
     for kb in (here, there):
         forget(kb, 987654.125)
-    with pytest.raises(ConflictError, match=r"E1 in pay\n  ours:   \(removed\)"):
+    with pytest.raises(ConflictError, match=r"1 conflict.*\nE1 in pay\n  ours:   \(removed\)"):
         here.pull(there.path, **ALL)
-    here.pull(there.path, prefer={"E1": "ours", "E2": "theirs"}, **ALL)
+    here.pull(there.path, prefer="ours", **ALL)
     assert [rule.id for rule in here["pay"].knowledge.expert_rules] == ["E2"]
 
 

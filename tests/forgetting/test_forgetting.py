@@ -14,7 +14,7 @@ from nkdna_kg.store.audit import audit
 from nkdna_kg.store.folder import Folder
 from nkdna_kg.store.repository import Repository
 from nkdna_kg.store.restricting import Restricted
-from tests.forgetting.traces import AMOUNT, NAME, SECRET, files, table, traces
+from tests.forgetting.traces import NAME, SECRET, files, table, traces
 
 ALL = {"with_experience": True}
 FIXTURE = Path(__file__).parents[1] / "fixtures" / "format-1" / "base"
@@ -183,10 +183,11 @@ def test_other_batches_that_list_the_category_are_written_again(here, monkeypatc
     assert (len(rows_of(here)), is_sound(here)) == (55, True)
 
 
-def test_what_an_expert_names_or_the_user_keeps_stays_and_is_told(here, there):
-    here.add_rules("pay", f"IF {SECRET} THEN no")
-    assert "an expert's line" in str(here.forget("pay", where=SECRET))
-    assert traces(here, AMOUNT) == []
+def test_an_experts_line_gets_a_stand_in_and_what_the_user_keeps_stays(here, there):
+    here.add_rules("pay", f'CONSTRAINT few: NEVER yes WHEN town IN {{Ayr, "{NAME}"}}')
+    assert "the same in few" in str(here.forget("pay", where=SECRET))
+    assert (traces(here), 'IN {Ayr, "forgotten 1"}' in str(here["pay"].rules)) == ([], True)
+    assert here["pay"].decide({"amount": 31, "town": "Ayr"}).value == "no"
     before = there["pay"].knowledge.inputs
     assert there.forget("pay", where=SECRET, keep_values=True).versions == 0
     assert there["pay"].knowledge.inputs == before

@@ -8,7 +8,14 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
 
-from nkdna_kg import ConflictError, InputError, KnowledgeBase, RemoteError, ValidationError
+from nkdna_kg import (
+    ConflictError,
+    ForgottenError,
+    InputError,
+    KnowledgeBase,
+    RemoteError,
+    ValidationError,
+)
 from nkdna_kg.exchange.hub_client import HubClient
 from nkdna_kg.exchange.hub_remote import HubRemote
 from nkdna_kg.exchange.offers import Offer
@@ -19,6 +26,7 @@ from nkdna_kg.store.incoming import rows_name
 from nkdna_kg.store.objects import digest
 from nkdna_kg.store.repository import Repository
 from nkdna_kg.store.versions import Version
+from tests.forgetting.traces import table
 from tests.handmade import grid_rows, linear_network, shop, stock, store
 from tests.support import files_of
 
@@ -174,3 +182,17 @@ def test_nothing_is_sent_to_a_hub_that_would_lose_forgotten_rows(
             a.push(hub.base, with_experience=True)
     a.push(hub.base, drop_rows=True)
     assert hub.kb[name].experience_count == 300 - gone
+
+
+def test_a_domain_that_a_hub_has_forgotten_is_skipped_and_its_new_one_is_not_merged(
+    a, b, hub, on_hub, name
+):
+    for kb, domain in ((a, name), (a, f"{name}x"), (b, name)):
+        kb.record(domain, table(planted=False), target="ok")
+        kb.add_rules(domain, "ELSE no")
+    a.push(on_hub, name)
+    hub.kb.forget(name)
+    assert [each.result for each in a.push(on_hub)] == ["skipped", "added"]
+    b.push(on_hub)
+    with pytest.raises(ForgottenError, match="is a new one"):
+        a.pull(on_hub, name)

@@ -179,8 +179,6 @@ def test_the_base_comes_from_the_remote_where_only_that_holds_it(pair, b, folder
     b.pull(a.path)
     assert b["shop"].knowledge.expert_rules == ()
     a.push(folder)
-    with pytest.raises(MergeConflictError, match="2 conflicts"):
-        late.pull(folder)
-    late.pull(folder, prefer={"P": "ours", "Q": "theirs"})
+    late.pull(folder)
     assert len(late["shop"].knowledge.expert_rules) == 2
     assert "Neither side holds version" in caplog.text

@@ -1,23 +1,25 @@
 """Which stored rows a user means, among all that a domain has ever held."""
 
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from typing import Any
 from urllib.parse import unquote
 
 import numpy as np
 
+from nkdna_kg.api.erasing.lost_values import distinct
 from nkdna_kg.exchange.tables import read_table
 from nkdna_kg.learn.tables.splits import Hashes, row_hashes
-from nkdna_kg.model.conditions import names_in
+from nkdna_kg.model.conditions import Comparison, ConceptUse, Condition, Not, membership, names_in
 from nkdna_kg.model.errors import InputError, located, unknown_name
 from nkdna_kg.model.experience import Batch, Experience, Floats, Mask
 from nkdna_kg.model.knowledge import Knowledge
 from nkdna_kg.model.parsing import Parser
-from nkdna_kg.model.variables import CategoryVariable
+from nkdna_kg.model.variables import CategoryVariable, Variable
 from nkdna_kg.runtime.evaluator import Evaluator
 from nkdna_kg.runtime.table import Table
 from nkdna_kg.store.rows import from_table
@@ -43,13 +45,23 @@ class Choice:
 
 
 class Chooser:
-    """`versions` are those of the domain, newest first. A batch is read by the first that can."""
+    """`versions` are those of the domain, newest first. A batch is read by the first that can.
+
+    `unnamed` are the stored batches that none of them names any longer.
+    `tests` are the values that the choice asks for, whether or not a row has them.
+    """
 
     def __init__(
-        self, choice: Choice, versions: Sequence[Knowledge], graphs: Sequence[Snapshot]
+        self,
+        choice: Choice,
+        versions: Sequence[Knowledge],
+        graphs: Sequence[Snapshot],
+        unnamed: Iterable[Table],
     ) -> None:
+        current, versions = versions[0], _with_every_category(versions, unnamed)
         self._versions, self._newest = versions, versions[0]
-        self._test = cache(lambda at: _compiled(choice.where or "", versions[at]))
+        self.tests: list[Comparison] = []
+        self._test = cache(lambda at: self._compiled(choice.where or "", versions[at]))
         self._scopes = [] if choice.where is None else self._scopes_of(choice.where)
         known = {batch.id: batch for version in versions for batch in version.batches}
         self.whole = {_batch(text, known).id for text in choice.batches or ()}
@@ -62,8 +74,11 @@ class Chooser:
         if choice.rows is not None:
             table = read_table(choice.rows, list(self._newest.variables))
             cases.append(table.read_strictly(self._newest.inputs))
+            for variable, codes in zip(self._newest.inputs, cases[-1].T, strict=False):
+                values = (variable.value_of(code) for code in np.unique(codes))
+                self.tests.append(membership(variable.name, (x for x in values if x is not None)))
         if choice.entities:
-            cases += _entities(self._newest, choice.entities, graphs)
+            cases += _entities(current, choice.entities, graphs)
         self._alike = self._hashes(np.concatenate(cases))
         self._found = [self._alike]
 
@@ -75,17 +90,20 @@ class Chooser:
         self._found.append(hashes[chosen])
         return chosen
 
-    def earlier(self, batch: str, table: Table) -> Mask:
-        """To be asked last: such a batch may hold other copies of the current rows that go."""
+    def earlier(self, batch: str, table: Table) -> Mask | None:
+        """To be asked last: such a batch may hold other copies of the current rows that go.
+
+        None if any of its rows may be meant.
+        """
         chosen, met = self._named(batch, table), self._meeting(table)
         if self._by_entity or met is None:
             # An entity may have had other values then.
-            return chosen | True
+            return None
         if len(found := np.concatenate(self._found)):
             try:
                 chosen |= np.isin(self._hashes(table.read_strictly(self._newest.inputs)), found)
             except InputError:
-                return chosen | True
+                return None
         return np.asarray(chosen | met)
 
     def _named(self, batch: str, table: Table) -> Mask:
@@ -123,8 +141,41 @@ class Chooser:
     def _hashes(self, cases: Floats) -> Hashes:
         return row_hashes(self._newest.inputs, cases)
 
+    def _compiled(self, where: str, knowledge: Knowledge) -> Test:
+        condition, test = _compiled(where, knowledge)
+        self.tests += _affirmed(condition)
+        return test
 
-def _compiled(where: str, knowledge: Knowledge) -> Test:
+
+def _with_every_category(versions: Sequence[Knowledge], tables: Iterable[Table]) -> list[Knowledge]:
+    """So that a category which only some versions know keeps none from reading a batch."""
+    labels: dict[tuple[str, str], dict[str, None]] = defaultdict(dict)
+    for variable in (v for each in versions for v in each.inputs):
+        if isinstance(variable, CategoryVariable):
+            labels[variable.name, variable.label_type] |= dict.fromkeys(variable.categories)
+    for name, values in (each for table in tables for each in distinct(table.frame)):
+        for key in (x for x in labels if x[0] == name and isinstance(values, set)):
+            labels[key] |= dict.fromkeys(sorted(values))
+
+    @cache
+    def widened(v: Variable) -> Variable:
+        if not isinstance(v, CategoryVariable):
+            return v
+        more = (label for label in labels[v.name, v.label_type] if v.find(label) is None)
+        return replace(v, categories=(*v.categories, *more))
+
+    return [replace(each, inputs=tuple(map(widened, each.inputs))) for each in versions]
+
+
+def _affirmed(condition: Condition) -> Iterator[Comparison]:
+    if isinstance(condition, Comparison):
+        yield condition
+    elif not isinstance(condition, Not | ConceptUse):
+        for part in condition.parts:
+            yield from _affirmed(part)
+
+
+def _compiled(where: str, knowledge: Knowledge) -> tuple[Condition, Test]:
     """Here a condition may also test the outcome."""
     scope = Knowledge(
         knowledge.name,
@@ -145,7 +196,7 @@ def _compiled(where: str, knowledge: Knowledge) -> Test:
         slots = (evaluator.bind(np.hstack([side, rows.outcome_columns])) for side in sides)
         return np.asarray(np.any([np.broadcast_to(test(x), len(rows)) for x in slots], axis=0))
 
-    return holds
+    return condition, holds
 
 
 def _steps(text: str) -> list[str]:

@@ -17,6 +17,7 @@ from nkdna_kg.store.ancestry import outline
 from nkdna_kg.store.changes import Change, Drop, SetDomain, SetGraph
 from nkdna_kg.store.erasing import Erasure, Past, erase, finish
 from nkdna_kg.store.forgotten import ForgottenError, Gone
+from nkdna_kg.store.line_marks import listed_marks
 from nkdna_kg.store.privacy import learned_from
 from nkdna_kg.store.repository import Repository
 from nkdna_kg.store.restricting import Restricted
@@ -118,7 +119,8 @@ class _Planner:
         head, name = self._head(), self.name
         erased = {version.hash for version in self._past.own(self._key)} - {head}
         erased -= self._repository.forgotten().of(self._key).versions
-        every = {b.id: b for each in self._versions().values() for b in each.batches}
+        versions = self._versions()
+        every = {b.id: b for each in versions.values() for b in each.batches}
         sizes = {key: batch.size for key, batch in every.items()}
         change: Change
         if self._is_domain:
@@ -139,6 +141,7 @@ class _Planner:
             stays=(f"the current version of {name}", _ELSEWHERE),
         )
         gone = Gone(versions=frozenset(erased), batches=dict.fromkeys(dropped))
+        gone = replace(gone, lines=listed_marks({x: versions[x] for x in erased & versions.keys()}))
         if isinstance(change, SetDomain):
             rests = rests_after(map(every.__getitem__, dropped & every.keys()), change.knowledge)
             gone = replace(gone, rests=frozenset(f" {rest.detail}" for rest in rests))
@@ -154,13 +157,16 @@ class _Planner:
             raise InputError(
                 f"{name} has lines and no rows; forget it, and teach it what is to stay"
             )
-        removal = Removal(self._base, name, {head: before} | versions, self._past.rows(self._key))
+        stored, former = self._past.rows(self._key), self._repository.forgotten().of(self._key)
+        removal = Removal(self._base, name, {head: before} | versions, stored, former)
         removal.choose(choice, list(self._graphs(before)) if choice.entities else [])
-        if not removal.heirs:
-            told = Forgetting(name, stays=tuple(removal.stays))
-            return _Plan(told, Erasure(self._key, Gone()), "", lambda: SetDomain(before))
         removal.clear(keep_values)
         gone, after = removal.gone(), removal.knowledge
+        if not (removal.heirs or gone.versions):
+            told = Forgetting(name, stays=tuple(removal.stays))
+            return _Plan(told, Erasure(self._key, Gone()), "", lambda: SetDomain(before))
+        erased = {version: removal.versions[version] for version in gone.versions}
+        gone = replace(gone, lines=listed_marks(erased))
         SetDomain(after).validated()
         review_sources(self._base, [SetDomain(after)])
         batches = gone.batches.keys()
@@ -191,7 +197,8 @@ class _Planner:
                 _ELSEWHERE,
             ),
         )
-        message = f"forget {counted(removal.rows + removal.earlier_rows, 'row')} of {name}"
+        count = removal.rows + removal.earlier_rows
+        message = f"forget {counted(count, 'row') if count else 'values'} of {name}"
         erasure = Erasure(self._key, gone, rows=frozenset(removal.outdated))
         return _Plan(
             told, erasure, message, lambda: SetDomain(after, holdings=removal.write_holdings())

@@ -8,20 +8,24 @@ import numpy as np
 import polars as pl
 
 from nkdna_kg.api.erasing.chosen_rows import Choice, Chooser
+from nkdna_kg.api.erasing.leftovers import Leftovers
 from nkdna_kg.api.erasing.lost_values import (
     LostValues,
-    named_by_experts,
+    lines_naming,
+    named_by_classes,
     spelled_out,
     spells_out,
     without,
 )
 from nkdna_kg.api.experience.recording import Draft
 from nkdna_kg.api.hub.uniting import stands_in_for
+from nkdna_kg.extract.merging import key_of
+from nkdna_kg.model.conditions import Comparison
 from nkdna_kg.model.errors import InputError, listed
 from nkdna_kg.model.experience import Batch, Experience, Mask
 from nkdna_kg.model.knowledge import Knowledge
 from nkdna_kg.model.notes import counted
-from nkdna_kg.model.remainders import FROM, REST_OF, Rest, by_root, kin_of
+from nkdna_kg.model.remainders import FROM, REST_OF, Rest, by_root, kin_of, rests_in
 from nkdna_kg.runtime.table import Table
 from nkdna_kg.store.forgotten import Gone
 from nkdna_kg.store.privacy import models_holding
@@ -43,13 +47,15 @@ def rests_after(erased: Iterable[Batch], knowledge: Knowledge) -> Iterator[Rest]
 class Removal:
     """`versions` are all of the domain's that have their content, by hash and newest first.
 
-    `stored` pairs each batch that it has ever held with a row object.
+    `stored` pairs each batch that it has ever held with a row object. `former` is what has gone
+    from it before.
     """
 
     base: Snapshot
     name: str
     versions: Mapping[str, Knowledge]
     stored: list[tuple[str, str]]
+    former: Gone
     rows: int = 0
     earlier_rows: int = 0
     goes: list[str] = field(default_factory=list)
@@ -58,15 +64,21 @@ class Removal:
     def __post_init__(self) -> None:
         self.knowledge, self._held = self.base.knowledge(self.name), self.base.holdings(self.name)
         self._batches = {batch.id: batch for batch in self.knowledge.batches}
+        self._named = {b.id: b for each in self.versions.values() for b in each.batches}
         self._lost = LostValues()
+        self._tests: list[Comparison] = []
         # By batch: which rows stay, where the batch is to be written again, and what follows it.
         self._kept: dict[str, Mask] = {}
         self.heirs: dict[str, Batch | None] = {}
+        # The rows that were chosen, in batches that only the history has.
+        self._earlier: dict[str, Mask] = {}
         # Row objects that list a category which goes.
         self.outdated: set[str] = set()
 
     def choose(self, choice: Choice, graphs: list[Snapshot]) -> None:
-        chooser = Chooser(choice, list(self.versions.values()), graphs)
+        unnamed = (self._table(name) for batch, name in self.stored if batch not in self._named)
+        chooser = Chooser(choice, list(self.versions.values()), graphs, unnamed)
+        self._tests = chooser.tests
         for batch in self._batches.values():
             if batch.id in self._held:
                 table = self.base.table(self.name, batch)
@@ -77,8 +89,10 @@ class Removal:
         for old, name in earlier.items():
             if old not in self._held:
                 table = self._table(name)
-                if (chosen := chooser.earlier(old, table)).any():
-                    self._lost.go(table.frame.filter(chosen))
+                if (chosen := chooser.earlier(old, table)) is None or chosen.any():
+                    self._lost.go(table.frame if chosen is None else table.frame.filter(chosen))
+                    self._earlier |= {} if chosen is None else {old: chosen}
+                    self._named.setdefault(old, self._unnamed(old, len(table)))
                     self.heirs[old], self.earlier_rows = None, self.earlier_rows + len(table)
         if withheld := sum(batch.size for batch in self._withheld):
             self.stays.append(
@@ -100,7 +114,12 @@ class Removal:
         gone &= before.models.keys()
         cleared = replace(before, **dict.fromkeys(gone)).with_heirs(self.heirs)  # type: ignore[arg-type]
         self.knowledge = without(cleared, lost)
-        self.goes += [f"{listed(lost.labels(v))} as {v.name}" for v in renamed]
+        labels: dict[str, dict[str, None]] = {}
+        for v in (v for each in self.versions.values() for v in each.inputs):
+            labels.setdefault(v.name, {}).update(dict.fromkeys(lost.labels(v)))
+        self.goes += [f"{listed(list(found))} as {name}" for name, found in labels.items() if found]
+        if lines := ", ".join(map(key_of, lines_naming(before, lost))):
+            self.goes.append(f"the same in {lines}, where a stand-in that no case has takes over")
         variables = (*before.inputs, before.outcome)
         self.goes += [
             f"the {x} end of the range of {v.name}" for v in variables for x in lost.ends(v)
@@ -116,22 +135,27 @@ class Removal:
         twins = {old for batch in every if batch.id in self.heirs for old in stands_in_for(batch)}
         heirs = {old: heir.id if heir else None for old, heir in self.heirs.items()}
         batches = dict.fromkeys(twins - self._batches.keys()) | heirs
-        has_values = any(map(self._has_values, self.versions.values()))
-        went = {b.id: b for k in self.versions.values() for b in k.batches if b.id in self.heirs}
-        roots = by_root(went.values())
+        has_values = any(map(self._has_values, self.versions.values())) or self._lost.has_labels
+        went = {key: self._named[key] for key in self.heirs}
+        # Leftovers are of rows that went before, from any of the batches of those versions.
+        earlier = (b for name in erased for b in self.versions[name].batches)
+        roots = by_root(went.values() if self.heirs else earlier)
+        if not self.heirs:
+            roots = {r: b for r, b in roots.items() if r not in self._batches} or roots
         telling = frozenset([*batches, *roots] if has_values else ())
-        chosen = [batch for batch in self._batches.values() if batch.id in self.heirs]
-        rests = {
-            *(f" {rest.detail}" for rest in rests_after(went.values(), self.knowledge)),
-            *(
-                f"{kin} {rest.detail}"
-                for batch, rest in zip(chosen, rests_after(chosen, self.knowledge), strict=True)
-                for kin in kin_of(batch)
-            ),
-        }
-        return Gone(
-            versions=frozenset(erased), batches=batches, telling=telling, rests=frozenset(rests)
-        )
+        rests = frozenset(self._places(list(went.values())))
+        return Gone(versions=frozenset(erased), batches=batches, telling=telling, rests=rests)
+
+    def _places(self, went: list[Batch]) -> Iterator[str]:
+        """See `Gone.rests`. A batch of the history goes whole, but others keep its other rows."""
+        for batch, after in zip(went, rests_after(went, self.knowledge), strict=True):
+            chosen = self._earlier.get(batch.id)
+            rest = after if chosen is None else Rest.of(batch).without(chosen)
+            if batch.id in self._batches or (chosen is not None and not rest.left):
+                own = self._batches.get(batch.id, batch)
+                yield from (f"{kin} {rest.detail}" for kin in kin_of(own))
+            else:
+                yield f" {rest.detail}"
 
     def write_holdings(self) -> dict[str, str]:
         """Stores the batches that are written again, one at a time."""
@@ -147,6 +171,11 @@ class Removal:
             b for key, b in self._batches.items() if key not in self._held and key not in self.heirs
         ]
 
+    def _unnamed(self, key: str, size: int) -> Batch:
+        """One whose versions have all lost their content. A forget here may have made it."""
+        own = (x for x in rests_in(x.partition(" ")[2] for x in self.former.rests) if x.id == key)
+        return Batch(key, size, "", frozenset(rest.detail for rest in own))
+
     def _take(self, batch: Batch, table: Table, chosen: Mask) -> None:
         if not chosen.any():
             return
@@ -159,7 +188,7 @@ class Removal:
 
     def _settle_values(self, keep_values: bool) -> None:
         knowledge, lost = self.knowledge, self._lost
-        if keep_values or self._withheld or knowledge.environment:
+        if keep_values or knowledge.environment:
             self._lost = LostValues()
             self.stays += ["every category and range end"] * keep_values
             return
@@ -167,13 +196,20 @@ class Removal:
         others = [
             (b, name) for b, name in self.stored if b not in self.heirs and b not in self._held
         ]
+        leftovers = Leftovers()
         for batch, name in current + others:
-            lost.stay(self._staying(batch) if batch in self._held else self._table(name).frame)
+            rows = self._staying(batch) if batch in self._held else self._table(name).frame
+            lost.stay(rows)
+            leftovers.stay(rows)
+        if self._withheld:
+            lost.spare_all_of(knowledge)
+            leftovers.stay_all_of(knowledge)
+        leftovers.add_to(lost, list(self.versions.values()), self._tests)
         for variable in (*knowledge.inputs, knowledge.outcome):
-            named = named_by_experts(knowledge, variable)
+            named = named_by_classes(knowledge, variable)
             is_outcome = variable is knowledge.outcome
             if kept := [x for x in lost.labels(variable) if is_outcome or x in named]:
-                why = "it is an outcome" if is_outcome else "an expert's line or a class names it"
+                why = "it is an outcome" if is_outcome else "a class of your graph names it"
                 self.stays.append(f"{listed(kept)} as {variable.name}, since {why}")
                 lost.spare(variable, kept)
         if not any(lost.labels(v) for each in self.versions.values() for v in each.inputs):

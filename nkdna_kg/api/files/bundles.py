@@ -58,10 +58,11 @@ def _screened(
     if overwrite or not lineage or standing_of(base, key, lineage) != "behind":
         knowledge = entry.knowledge if isinstance(entry, SetDomain) else None
         check_content(base, forgotten, key, lineage[0].hash if lineage else None, knowledge)
-    if isinstance(entry, SetGraph) or forgotten.batches.isdisjoint(entry.rows):
+    if isinstance(entry, SetGraph):
         return entry
     held = base.holdings(entry.knowledge.name)
-    rows = {b: x for b, x in entry.rows.items() if b in held or b not in forgotten.batches}
+    barred = {batch.id for batch in entry.knowledge.batches if forgotten.withholds(batch)}
+    rows = {b: x for b, x in entry.rows.items() if b in held or b not in barred}
     if len(rows) < len(entry.rows):
         note(f"Left out the file's batches of {entry.knowledge.name} that have been forgotten.")
     return replace(entry, rows=rows)
@@ -78,11 +79,28 @@ def _with_remainders(
         return change
     from nkdna_kg.api.hub.merged_remainders import check_kept_out, missing_rows
 
-    read = partial(_rows_of, base, entry)
-    check_kept_out(base, forgotten, base.find(name), knowledge, read)
+    read, ours = partial(_rows_of, base, entry), base.find(name)
+    check_kept_out(base, forgotten, ours, knowledge, read)
+    if ours and forgotten.of(change.key).telling:
+        change = _without_forgotten_values(base, forgotten, ours, change, entry)
+        knowledge = change.knowledge
     return replace(
         change, rows={**missing_rows(knowledge, base.holdings(name), read), **change.rows}
     )
+
+
+def _without_forgotten_values(
+    base: Snapshot, forgotten: Forgotten, ours: Knowledge, change: SetDomain, entry: SetDomain
+) -> SetDomain:
+    from nkdna_kg.api.hub import returning_values as returning
+
+    read, new = partial(_rows_of, base, entry), change.knowledge
+    cleared = returning.without_returning_values(base, forgotten, entry.lineage, ours, new, read)
+    if returning.has_further_values(entry.knowledge, cleared):
+        # The file's own content is not kept.
+        aside = [name for name in change.merged.set_aside if name == base.head(new.name)]
+        change = replace(change, merged=Merged(set_aside=aside))
+    return change if cleared is new else returning.with_knowledge(change, cleared)
 
 
 def _renamed(bundle: Bundle, name: str) -> Bundle:

@@ -72,6 +72,8 @@ class Arrival:
         self._checked: set[str] = set()
         # The version on offer has forgotten values, and so serves only for a merge.
         self._is_passing = False
+        # Versions that came with values which the new one lacks, and which may be forgotten ones.
+        self._unkept: set[str] = set()
         self._name = key.partition("/")[2]
         # Rows that the current version does without, such as those recorded after a pinned one.
         self.former: Mapping[str, str] = {}
@@ -158,15 +160,15 @@ class Arrival:
         if not self._guarded:
             note_repeats(single, only_here, came, read)
         if self._forgotten.keys and self.key in base.heads:
-            from nkdna_kg.api.hub.merged_remainders import without_twins_values
-
-            cleared = without_twins_values(self._forgotten, self._outline(base), single, read)
-            if cleared != single:
-                single, self._is_passing = cleared, True
+            single = self._without_forgotten_values(base, single)
+            aside = [name for name in entry.merged.set_aside if name not in self._unkept]
+            entry = replace(entry, merged=replace(entry.merged, set_aside=aside))
         if single is not knowledge:
+            from nkdna_kg.api.hub.returning_values import with_knowledge
+
             parents = [entry.stored_as] if entry.stored_as else entry.lineage[0].parents
             before = entry.lineage if entry.stored_as else entry.lineage[1:]
-            entry = replace(entry, knowledge=single, stored_as=None)
+            entry = with_knowledge(entry, single)
             entry = replace(entry, lineage=succeeding(entry.packed()[0], parents, before))
         holdings = holdings_for(single.batches, {**held, **came})
         if self._forgotten.keys or any(Rest.of(batch).gone for batch in single.batches):
@@ -176,6 +178,22 @@ class Arrival:
             check_kept_out(base, self._forgotten, here, single, read)
             entry = replace(entry, rows={**missing_rows(single, holdings, read), **entry.rows})
         return replace(entry, holdings=holdings)
+
+    def _without_forgotten_values(self, base: Snapshot, new: Knowledge) -> Knowledge:
+        from nkdna_kg.api.hub.merged_remainders import without_twins_values
+        from nkdna_kg.api.hub.returning_values import has_further_values, without_returning_values
+
+        forgotten, ours, read = self._forgotten, self._outline(base), partial(self.rows, base)
+        if (cleared := without_twins_values(forgotten, ours, new, read)) != new:
+            new, self._is_passing = cleared, True
+        new = without_returning_values(base, forgotten, self.offer.lineage, ours, new, read)
+        came = self._entries.items() if forgotten.of(self.key).telling else ()
+        self._unkept = {
+            name
+            for name, entry in came
+            if isinstance(entry, SetDomain) and has_further_values(entry.knowledge, new)
+        }
+        return new
 
     def losses(self, base: Snapshot, entry: Entry | None) -> tuple[list[Batch], list[str]]:
         """The batches and the experts' lines of the current version that `entry` lacks."""
@@ -190,6 +208,7 @@ class Arrival:
         rows = set((entry.holdings or {}).values()) if isinstance(entry, SetDomain) else set()
         valid = [version for version in self._with_content if version.hash in self._entries]
         kept = valid[1:] if self._is_passing and not entry.stored_as else valid
+        kept = [version for version in kept if version.hash not in self._unkept]
         needed = rows.union(*((version.triples, *version.tensors) for version in kept))
         labels = [label for label in self._labels() if hash_in(label) in needed]
         self._incoming.admit(labels)
@@ -234,7 +253,7 @@ class Arrival:
         # Rows that an earlier, broken transfer left count only if this one offers them too.
         label = self._waiting.get(rows_name(batch.id))
         forgotten = self._forgotten
-        if label is None or batch.id in forgotten.batches or hash_in(label) in forgotten.rows:
+        if label is None or forgotten.withholds(batch) or hash_in(label) in forgotten.rows:
             return None
         return label if batch.id in self.offer.has_rows else None
 

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, fields, replace
 from typing import Any
 
-from nkdna_kg.api.hub.merged_forgetting import following
+from nkdna_kg.api.hub.merged_forgetting import following, with_yielding_lines
 from nkdna_kg.api.hub.merged_models import MODELS, chosen_models
 from nkdna_kg.api.hub.merged_variables import merged_variables
 from nkdna_kg.api.hub.uniting import (
@@ -74,7 +74,8 @@ def merged_domain(
     one, two = (in_place_of(replace(k, batches=rest["batches"]), heirs) for k in (ours, theirs))
     merged, winner, gave_way = chosen_models(frames, was, one, two, read, referee)
     ours_lead = winner == "ours" if winner else ours_leads(was, ours, theirs)
-    merged = reconciled(merged, was, ours, theirs, referee, ours_lead=ours_lead)
+    lines = with_yielding_lines(was, ours, theirs, read)
+    merged = reconciled(merged, lines, ours, theirs, referee, ours_lead=ours_lead)
     lead = ours if ours_lead else theirs
     merged = _with_source(merged, was, ours, theirs, lead, referee)
     merged = without_rivals(merged, own[0], own[1], read, referee)

@@ -1,28 +1,126 @@
 """Keeping a merge from bringing back the values that one side has forgotten."""
 
-from nkdna_kg.api.erasing.lost_values import LostValues, named_by_experts, spells_out, without
+from collections.abc import Iterator
+from dataclasses import replace
+
+from nkdna_kg.api.erasing.lost_values import (
+    LostValues,
+    differ_by_stand_ins,
+    is_fixed,
+    lines_naming,
+    named_by_classes,
+    named_by_experts,
+    stand_ins_in,
+    without,
+)
 from nkdna_kg.api.hub.uniting import Reader
+from nkdna_kg.extract.merging import key_of, of_type, updated
 from nkdna_kg.model.knowledge import Knowledge
+from nkdna_kg.model.notes import note
+from nkdna_kg.model.printing import Statement
+from nkdna_kg.model.rules import Concept, Constraint, Function, Rule
 from nkdna_kg.store.rows import to_frame
+
+
+def dropped(before: Knowledge, after: Knowledge) -> LostValues:
+    """The categories and range ends of the first that the second lacks."""
+    lost, now = LostValues(), {v.name: v for v in (*after.inputs, after.outcome)}
+    for variable in (*before.inputs, before.outcome):
+        lost.take_dropped(variable, now.get(variable.name, variable))
+    return lost
+
+
+def unneeded(base: Knowledge, forgetter: Knowledge, other: Knowledge, read: Reader) -> LostValues:
+    """What `forgetter` has lost since `base`, and the rows that `other` has gained surely lack."""
+    old, lost = {batch.id for batch in base.batches}, dropped(base, forgetter)
+    if not lost.are_in(other):
+        return LostValues()
+    for batch in (batch for batch in other.batches if batch.id not in old):
+        if (rows := read(other, batch)) is None:
+            return LostValues()
+        lost.stay(to_frame(other, rows))
+    return lost
 
 
 def following(
     base: Knowledge, forgetter: Knowledge, other: Knowledge, read: Reader
 ) -> tuple[Knowledge, Knowledge]:
-    """`base` and `other` without what `forgetter` has lost, unless `other` has come to need it."""
-    old, lost = {batch.id for batch in base.batches}, LostValues()
-    after = {variable.name: variable for variable in (*forgetter.inputs, forgetter.outcome)}
-    for variable in (*base.inputs, base.outcome):
-        lost.take_dropped(variable, after.get(variable.name, variable))
-    if not lost.are_in(other):
+    """`base` and `other` without what `forgetter` has lost, unless `other` has come to need it.
+
+    A revert loses values too, so here an expert's line keeps those that it names.
+    """
+    if not (lost := unneeded(base, forgetter, other, read)).are_in(other):
         return base, other
-    for batch in (batch for batch in other.batches if batch.id not in old):
-        if (rows := read(other, batch)) is None:
-            return base, other
-        lost.stay(to_frame(other, rows))
     for variable in other.inputs:
-        labels, network = lost.labels(variable), other.network
-        fixed = other.map or (network and spells_out(network, variable, labels))
-        named = named_by_experts(other, variable)
+        labels, named = lost.labels(variable), named_by_experts(other, variable)
+        fixed = is_fixed(other, variable, labels)
         lost.spare(variable, [label for label in labels if fixed or label in named])
     return without(base, lost), without(other, lost)
+
+
+def surplus_of(other: Knowledge, forgetter: Knowledge, read: Reader) -> LostValues:
+    """The version at which they parted may be erased on both sides, so `other` stands in."""
+    lost = unneeded(replace(other, batches=forgetter.batches), forgetter, other, read)
+    for variable in other.inputs:
+        named = named_by_classes(other, variable)
+        lost.spare(variable, [label for label in lost.labels(variable) if label in named])
+    return lost
+
+
+def without_surplus(other: Knowledge, lost: LostValues) -> Knowledge:
+    """As a forget would leave it, but that no model goes."""
+    for variable in other.inputs:
+        if is_fixed(other, variable, labels := lost.labels(variable)):
+            lost.spare(variable, labels)
+    if not lost.are_in(other):
+        return other
+    for line in lines_naming(other, lost):
+        note(
+            f"{key_of(line)} of {other.name} named a category that has been forgotten, and now has "
+            "a stand-in for it."
+        )
+    return without(other, lost)
+
+
+def twin_lines(ours: Knowledge, theirs: Knowledge) -> Iterator[tuple[Statement, Statement]]:
+    """The lines of one name that differ only where one of them has a stand-in."""
+    across = {(type(line), key_of(line)): line for line in _lines(theirs)}
+    for mine in _lines(ours):
+        other = across.get((type(mine), key_of(mine)))
+        if other and differ_by_stand_ins(mine, other):
+            yield mine, other
+
+
+def with_yielding_lines(
+    base: Knowledge, ours: Knowledge, theirs: Knowledge, read: Reader
+) -> Knowledge:
+    """`base` with one of each two `twin_lines`, so that the merge takes the other for an edit.
+
+    A category wins over its stand-in where rows still have it.
+    """
+    if not (twins := list(twin_lines(ours, theirs))):
+        return base
+    spent = [
+        lines_naming(side, surplus_of(side, across, read))
+        for side, across in ((ours, theirs), (theirs, ours))
+    ]
+    yielding = [
+        other if other in spent[1] or (mine not in spent[0] and _names_more(mine, other)) else mine
+        for mine, other in twins
+    ]
+    return replace(
+        base,
+        functions=updated(base.functions, of_type(yielding, Function)),
+        concepts=updated(base.concepts, of_type(yielding, Concept)),
+        constraints=updated(base.constraints, of_type(yielding, Constraint)),
+        expert_rules=updated(base.expert_rules, of_type(yielding, Rule)),
+    )
+
+
+def _names_more(one: Statement, other: Statement) -> bool:
+    return stand_ins_in(one) < stand_ins_in(other)
+
+
+def _lines(knowledge: Knowledge) -> list[Statement]:
+    k = knowledge
+    return [*k.expert_rules, *k.constraints, *k.functions, *k.concepts]

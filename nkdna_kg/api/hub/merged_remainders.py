@@ -7,7 +7,7 @@ import numpy as np
 
 from nkdna_kg.api.erasing.lost_values import spelled_out
 from nkdna_kg.api.hub.cut_tables import cut_twins, heirs_of
-from nkdna_kg.api.hub.merged_forgetting import following
+from nkdna_kg.api.hub.merged_forgetting import surplus_of, without_surplus
 from nkdna_kg.api.hub.overlaps import check_overlaps
 from nkdna_kg.api.hub.uniting import Reader, from_tables
 from nkdna_kg.learn.tables.splits import event_hashes
@@ -149,7 +149,7 @@ def check_kept_out(
         if rest.root in mine and rest.is_within(Rest.of(mine[rest.root])):
             continue
         near = [b for b in here if kin_of(b) & kin]
-        if batch.id in forgotten.batches and not near:
+        if forgotten.withholds(batch) and not near:
             # It stays withheld, and takes the place of no rows.
             continue
         has_them = rest.less(forgotten.rests_of(batch)) != rest
@@ -200,8 +200,7 @@ def _is_among(
 
 
 def _without_values(forgetter: Knowledge, other: Knowledge, read: Reader) -> Knowledge:
-    """The version at which they parted may be erased on both sides, so `other` stands in."""
-    return following(replace(other, batches=forgetter.batches), forgetter, other, read)[1]
+    return without_surplus(other, surplus_of(other, forgetter, read))
 
 
 def missing_rows(

@@ -2,14 +2,17 @@
 
 from dataclasses import replace
 
+from nkdna_kg.api.erasing.lost_values import named_by_experts
+from nkdna_kg.extract.merging import texts_of
 from nkdna_kg.learn.tables.states import with_new_actions
 from nkdna_kg.learn.widening import united_variable
 from nkdna_kg.model.conflicts import Referee
 from nkdna_kg.model.errors import InputError
 from nkdna_kg.model.experience import State
 from nkdna_kg.model.knowledge import Knowledge
+from nkdna_kg.model.printing import statement_text
 from nkdna_kg.model.three_way import merged_set
-from nkdna_kg.model.variables import Variable
+from nkdna_kg.model.variables import CategoryVariable, Variable
 
 
 def merged_variables(
@@ -31,14 +34,27 @@ def merged_variables(
     was = {v.name: v for v in (*base.inputs, base.outcome)} if base else {}
     old_rows = {batch.id for batch in base.batches} if base else set()
 
-    def is_idle(side: Knowledge, own: Variable | None, name: str) -> bool:
-        """Whether it has left a variable as it was, and has no new rows that depend on that."""
-        return bool(base) and own == was.get(name) and all(b.id in old_rows for b in side.batches)
+    def is_idle(side: Knowledge, own: Variable | None, name: str, other: Variable | None) -> bool:
+        """Whether it has left a variable as it was, and no new rows or lines depend on that."""
+        if not (base and own == was.get(name) and all(b.id in old_rows for b in side.batches)):
+            return False
+        if not isinstance(other, CategoryVariable) or own == other:
+            return True
+        return named_by_experts(added_by(side), other) <= set(other.categories)
+
+    def added_by(side: Knowledge) -> Knowledge:
+        """Without the lines that it has left as they were, which follow the other side."""
+        old = set(texts_of([*base.expert_rules, *base.constraints] if base else ()))
+        return replace(
+            side,
+            expert_rules=tuple(x for x in side.expert_rules if statement_text(x) not in old),
+            constraints=tuple(x for x in side.constraints if statement_text(x) not in old),
+        )
 
     def variable(name: str, mine: Variable | None, other: Variable | None) -> Variable | None:
-        if is_idle(ours, mine, name):
+        if is_idle(ours, mine, name, other):
             return other
-        if is_idle(theirs, other, name):
+        if is_idle(theirs, other, name, mine):
             return mine
         if mine and other:
             return united_variable(was.get(name), mine, other, referee, ours_first=ours_first)

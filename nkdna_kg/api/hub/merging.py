@@ -1,18 +1,24 @@
 """Merging a version from elsewhere with the one that is here, for a pull or an import."""
 
+from collections import Counter
 from collections.abc import Callable
 from dataclasses import replace
 
 from nkdna_kg.api.hub.merged_domain import merged_domain
+from nkdna_kg.api.hub.merged_forgetting import twin_lines
 from nkdna_kg.api.hub.merged_remainders import aligned
 from nkdna_kg.api.hub.uniting import Reader
+from nkdna_kg.extract.meaning import meaning_of
 from nkdna_kg.extract.reconciling import with_lone_lines_settled
 from nkdna_kg.model.conflicts import Referee
 from nkdna_kg.model.errors import ConflictError, InputError
+from nkdna_kg.model.knowledge import Knowledge
 from nkdna_kg.model.notes import note
+from nkdna_kg.model.rules import Constraint, Rule
 from nkdna_kg.store.ancestry import common_ancestors, has_content, is_copy_of
 from nkdna_kg.store.changes import SetDomain, SetGraph
 from nkdna_kg.store.forgotten import NOTHING, Forgotten
+from nkdna_kg.store.line_marks import lines_in, mark_of, marks_in
 from nkdna_kg.store.restricting import restriction_of
 from nkdna_kg.store.snapshot import Snapshot
 from nkdna_kg.store.versions import Version, succeeding
@@ -33,7 +39,7 @@ def merged_entry(
     """A child of both; None while `referee` has open conflicts. `read` gives both sides' rows."""
     ours, theirs = base.heads[entry.key].version, entry.lineage[0].hash
     name = referee.domain = entry.key.partition("/")[2]
-    (common, is_unsure), aside = _common(base, entry, fetch), list(entry.merged.set_aside)
+    (common, lost), aside = _common(base, entry, fetch), list(entry.merged.set_aside)
     merged: Entry
     if isinstance(entry, SetGraph):
         from nkdna_kg.rdf.merging import merged_graph
@@ -43,12 +49,12 @@ def merged_entry(
     else:
         before = replace(common.knowledge, name=name) if isinstance(common, SetDomain) else None
         here = base.knowledge(name)
-        both = here, entry.knowledge
-        if is_unsure:
-            both = with_lone_lines_settled(before, *both, referee)
-        sides = aligned(before, *both, forgotten, read)
+        before, one, two = aligned(before, here, entry.knowledge, forgotten, read)
+        if lost:
+            was_shared = _among(marks_in(forgotten.of(entry.key).lines, lost), one, two)
+            one, two = with_lone_lines_settled(before, one, two, referee, was_shared)
         try:
-            result = merged_domain(*sides, read, referee)
+            result = merged_domain(before, one, two, read, referee)
         except InputError as error:
             raise ConflictError(
                 f"the two versions of {name} cannot be merged: {error.args[0]}; --as NAME keeps "
@@ -65,21 +71,34 @@ def merged_entry(
     return replace(merged, lineage=lineage, merged=replace(entry.merged, set_aside=aside))
 
 
-def _common(base: Snapshot, entry: Entry, fetch: Fetch | None) -> tuple[Entry | None, bool]:
-    """The latest version that both follow from and that can be had, and whether one is later."""
+def _among(
+    marks: Counter[str], ours: Knowledge, theirs: Knowledge
+) -> Callable[[Rule | Constraint], bool]:
+    """Whether a line has one of the marks, which no line that both sides have accounts for."""
+    twins = [line for pair in twin_lines(ours, theirs) for line in pair]
+    said = set(map(meaning_of, lines_in(theirs)))
+    left = marks - Counter(
+        mark_of(x) for x in lines_in(ours) if x in twins or meaning_of(x) in said
+    )
+    return lambda line: line not in twins and mark_of(line) in left
+
+
+def _common(base: Snapshot, entry: Entry, fetch: Fetch | None) -> tuple[Entry | None, str]:
+    """The latest version that both follow from and that can be had, and any later one's hash."""
     contents, name = base.contents, entry.key.partition("/")[2]
     ancestry = contents.ancestry(base.heads[entry.key].version)
     shared = common_ancestors(ancestry, entry.lineage)
     if not shared:
         note(f"The two versions of {name} share no history, so all that either has is kept.")
-        return None, False
+        return None, ""
     if found := _content(base, shared[0], ancestry) or (fetch(shared[0]) if fetch else None):
-        return found, False
+        return found, ""
     note(
         f"Neither side holds version {shared[0].hash[:12]} of {name}, at which they parted, so "
-        "what only one of them has may be new there, or deleted by the other."
+        "what only one of them has is kept, though the other may have deleted it."
     )
-    return next(filter(None, (_content(base, v, ancestry) for v in shared[1:])), None), True
+    older = (_content(base, version, ancestry) for version in shared[1:])
+    return next(filter(None, older), None), shared[0].hash
 
 
 def _content(base: Snapshot, version: Version, ancestry: list[Version]) -> Entry | None:

@@ -1,6 +1,6 @@
 """Pulling: taking in a remote's versions, and merging where both sides have changed."""
 
-from contextlib import nullcontext
+from contextlib import nullcontext, suppress
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -23,7 +23,7 @@ from nkdna_kg.store.pins import LATEST, Pins
 from nkdna_kg.store.readmitting import check_lineage
 from nkdna_kg.store.repository import Repository
 from nkdna_kg.store.snapshot import Snapshot
-from nkdna_kg.store.versions import Version, head_key, succeeding
+from nkdna_kg.store.versions import Version, head_key, known_hashes, succeeding
 
 
 @dataclass(frozen=True)
@@ -112,7 +112,7 @@ class _Puller:
                 continue
             known = known_from(self._repository, ours)
             offer = self._scope.offer(self._there, source, at, known)
-            if offer is None or not self._may_come(base, key, offer):
+            if offer is None or not self._may_come(base, key, offer, known):
                 done[key] = Transfer.of(key, "skipped", ours and ours.version)
                 continue
             if ours and key == self._pinned == source and self._has_seen(key, ours.version):
@@ -145,11 +145,29 @@ class _Puller:
             arrival.former = {batch: name for batch, name in former if name in batches.objects}
         return arrival
 
-    def _may_come(self, base: Snapshot, key: str, offer: Offer) -> bool:
+    def _may_come(self, base: Snapshot, key: str, offer: Offer, known: list[str]) -> bool:
         with self._scope.skipping_forgotten():
             check_lineage(base, self._repository.forgotten(), key, offer.lineage)
+            if known and not self._asked.overwrite and self._is_new(base, key, offer, known):
+                name = key.partition("/")[2]
+                other = ", or keep both by --as NAME" * key.startswith("domain/")
+                raise ForgottenError(
+                    f"the remote has forgotten the {name} that is here, and its "
+                    f"{offer.version.name} is a new one; run `nkdna forget {name}` here and pull "
+                    f"again{other}"
+                )
             return True
         return False
+
+    def _is_new(self, base: Snapshot, key: str, offer: Offer, known: list[str]) -> bool:
+        """The latest versions here may all be unknown there, so the first ones are named too."""
+        if offer.is_new or not known_hashes(offer.lineage).isdisjoint(known):
+            return offer.is_new
+        first = (v.hash for v in base.contents.ancestry(known[0]) if not v.parents)
+        if not (unnamed := [name for name in first if name not in known]):
+            return False
+        source, with_rows = offer.version.key, self._scope.with_experience
+        return self._there.offer(source, offer.version.hash, unnamed, with_rows).is_new
 
     def _has_seen(self, key: str, version: str) -> bool:
         newest = self._there.offer(key, None, [version], self._scope.with_experience)
@@ -212,10 +230,11 @@ class _Puller:
             return None
         self._fetch(base, offer := Offer((version,)), arrival.key, "ahead")
         fetched = self._here.arrival(offer, arrival.key)
-        try:
-            fetched.admit(entry := fetched.theirs(base))
-        except ForgottenError:
-            # It shows what each side has changed since, and is not kept.
-            entry = fetched.unscreened(base)
-            fetched.discard()
+        if not self._repository.forgotten().of(arrival.key).telling:
+            with suppress(ForgottenError):
+                fetched.admit(entry := fetched.theirs(base))
+                return entry
+        # It may have forgotten values. It shows what each side has changed since, and is not kept.
+        entry = fetched.unscreened(base)
+        fetched.discard()
         return entry

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from contextlib import suppress
 from functools import lru_cache
-from itertools import islice
+from itertools import islice, starmap
 
 from nkdna_kg.exchange.offers import PARCEL_BYTES, Offer, WithheldError
 from nkdna_kg.exchange.package import read_rows
@@ -13,6 +13,7 @@ from nkdna_kg.model.errors import InputError, unknown_name
 from nkdna_kg.model.experience import EFFECT_PREFIX, Batch
 from nkdna_kg.model.knowledge import Knowledge
 from nkdna_kg.model.names import RESERVED_PREFIX
+from nkdna_kg.model.variables import CategoryVariable
 from nkdna_kg.store import history
 from nkdna_kg.store.ancestry import outline, walk
 from nkdna_kg.store.incoming import Parcel, rows_name
@@ -40,7 +41,8 @@ def offer_of(
             _check_discreet(snapshot, each, with_rows)
             aside.append(each.hash)
     batches = _held_batches(repository, snapshot, version) if with_rows else {}
-    return Offer(lineage, tuple(aside), tuple(batch.id for batch in batches))
+    is_new = not repository.forgotten().of(key).ended.isdisjoint(known)
+    return Offer(lineage, tuple(aside), tuple(batch.id for batch in batches), is_new)
 
 
 def parcel_of(
@@ -125,7 +127,7 @@ def _held_batches(repository: Repository, snapshot: Snapshot, version: Version) 
 
 
 def _rows(snapshot: Snapshot, knowledge: Knowledge, batch: Batch, name: str) -> tuple[str, bytes]:
-    """As stored, or written anew if they have columns that the domain has since left out."""
+    """As stored, or written anew if they have columns or list categories that have gone since."""
     import polars as pl
 
     from nkdna_kg.store.rows import to_parquet
@@ -133,8 +135,17 @@ def _rows(snapshot: Snapshot, knowledge: Knowledge, batch: Batch, name: str) -> 
     data = snapshot.contents.batches.objects.get(name)
     variables = {variable.name for variable in (*knowledge.inputs, *knowledge.outcome_columns)}
     known = variables | {EFFECT_PREFIX + each.name for each in knowledge.affected.values()}
-    columns = [x.removeprefix(f"{RESERVED_PREFIX}next:") for x in pl.read_parquet_schema(data)]
-    if all(column in known or column.startswith(RESERVED_PREFIX) for column in columns):
+    schema = pl.read_parquet_schema(data).items()
+    columns = [(column.removeprefix(f"{RESERVED_PREFIX}next:"), kind) for column, kind in schema]
+
+    def lists_more(column: str, kind: pl.DataType) -> bool:
+        variable = knowledge.variables.get(column.removeprefix(EFFECT_PREFIX))
+        if not (isinstance(kind, pl.Enum) and isinstance(variable, CategoryVariable)):
+            return False
+        return not variable.codes.keys() >= set(kind.categories)
+
+    is_known = all(column in known or column.startswith(RESERVED_PREFIX) for column, _ in columns)
+    if is_known and not any(starmap(lists_more, columns)):
         return name, data
     data = to_parquet(knowledge, read_rows(knowledge, batch, data))
     return digest(data), data

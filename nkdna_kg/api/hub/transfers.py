@@ -115,7 +115,8 @@ def known_from(repository: Repository, head: Head | None) -> list[str]:
     """The latest versions of whoever has this head."""
     if head is None or head.version not in repository.contents.objects:
         return []
-    return [v.hash for v in islice(walk(repository.contents, head.version), _VERSIONS_NAMED)]
+    versions = walk(repository.contents, head.version)
+    return [v.hash for v in islice(versions, _VERSIONS_NAMED)]
 
 
 def carry(
@@ -234,7 +235,8 @@ def _check_forgets(
 
 def _follow(here: Site, there: Remote, ours: Version, theirs: str) -> None:
     """Take the version that the remote has made of ours, unless that would cost rows here."""
-    said, with_rows = f"The remote had some of the rows of {ours.name} already, and", False
+    said, with_rows = f"The remote has made its own version of {ours.name}", False
+    said += ", which has no row twice and no value that was forgotten there"
     try:
         try:
             offer = there.offer(ours.key, theirs, [ours.hash], with_rows)
@@ -244,9 +246,9 @@ def _follow(here: Site, there: Remote, ours: Version, theirs: str) -> None:
         carry(there, here, offer, ours.key, here.wanted(offer), with_rows)
         here.accept([offer], verb="pull")
     except NkdnaError:
-        note(f"{said} made a version that has them once; pull it before the next push.")
+        note(f"{said}; pull it before the next push.")
     else:
-        note(f"{said} counts them once; so does this copy now, in version {theirs[:12]}.")
+        note(f"{said}; this copy now has it too, as version {theirs[:12]}.")
 
 
 def note_rows_left(offers: Iterable[Offer], heads: Mapping[str, Head]) -> None:
