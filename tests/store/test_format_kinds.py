@@ -133,3 +133,10 @@ def test_a_newer_hub_is_refused():
 
     with pytest.raises(NewerFormatError, match=NEWER):
         HubRemote(Client()).heads()
+
+
+def test_the_marks_of_an_erased_version_still_tell_a_deleted_line_from_an_added_one(tmp_path):
+    shutil.unpack_archive(FIXTURES / "format-1-marks" / "bases.zip", tmp_path)
+    ours = KnowledgeBase(tmp_path / "ours")
+    ours.pull(tmp_path / "theirs", prefer={"deleted": "ours"}, with_experience=True)
+    assert [rule.id for rule in ours["d"].knowledge.expert_rules] == ["added"]

@@ -81,8 +81,8 @@ class Leftovers:
         if test.op not in _ORDERINGS or isinstance(value, str):
             return test.op in ("=", "in") and value in test.values
         # A bound that rows meet as well is about those.
-        holds = _ORDERINGS[test.op]
-        return holds(value, test.value) and not any(holds(x, test.value) for x in self._spans[name])
+        holds, bound = _ORDERINGS[test.op], float(test.values[0])
+        return holds(value, bound) and not any(holds(end, bound) for end in self._spans[name])
 
     def _widen(self, name: str, *ends: float) -> None:
         ends += self._spans.get(name, ())
