@@ -117,7 +117,10 @@ class History:
             self.check()
 
 
-@pytest.mark.parametrize("seed", range(int(os.environ.get("NKDNA_MISHAPS", "6"))))
+# In 73 and 171, merges have given rules other ids.
+@pytest.mark.parametrize(
+    "seed", sorted({*range(int(os.environ.get("NKDNA_MISHAPS", "4"))), 73, 171})
+)
 def test_once_all_have_forgotten_all_have_everything_else(start, tmp_path, seed):
     history = History(start, tmp_path, seed)
     try:

@@ -1,7 +1,8 @@
 """The three-way merge of a domain: its experience, its models, its rules and all else."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections import Counter
+from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, field, fields, replace
 from typing import Any
 
@@ -15,7 +16,9 @@ from nkdna_kg.api.hub.uniting import (
     united_batches,
     without_rivals,
 )
+from nkdna_kg.extract.editing import without_rules
 from nkdna_kg.extract.evidence import are_too_few, reassessed, rows_for_rules
+from nkdna_kg.extract.meaning import meaning_of
 from nkdna_kg.extract.reconciling import ours_leads, reconciled
 from nkdna_kg.extract.returning import without_returned
 from nkdna_kg.extract.succession import is_edit_of
@@ -76,6 +79,7 @@ def merged_domain(
     ours_lead = winner == "ours" if winner else ours_leads(was, ours, theirs)
     lines = with_yielding_lines(was, ours, theirs, read)
     merged = reconciled(merged, lines, ours, theirs, referee, ours_lead=ours_lead)
+    merged = _without_repeats(merged, ours, theirs)
     lead = ours if ours_lead else theirs
     merged = _with_source(merged, was, ours, theirs, lead, referee)
     merged = without_rivals(merged, own[0], own[1], read, referee)
@@ -92,6 +96,17 @@ def merged_domain(
     if not is_edit_of(lead, was):
         merged = _without_withdrawn(lead, theirs if ours_lead else ours, merged, read_new)
     return Result(merged, new, gave_way)
+
+
+def _without_repeats(merged: Knowledge, ours: Knowledge, theirs: Knowledge) -> Knowledge:
+    """Earlier merges may have given one rule two ids. Its second place could never decide."""
+    mine, other = (Counter(map(meaning_of, side.expert_rules)) for side in (ours, theirs))
+    seen, repeats = Counter[Hashable](), {}
+    for rule in merged.expert_rules:
+        seen[said := meaning_of(rule)] += 1
+        if seen[said] > max(mine[said], other[said], 1):
+            repeats[rule.id] = rule
+    return without_rules(merged, repeats) if repeats else merged
 
 
 def _without_withdrawn(
