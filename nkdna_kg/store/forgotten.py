@@ -140,7 +140,7 @@ class Forgotten:
     def values_error(name: str) -> ForgottenError:
         return ForgottenError(
             f"that version of {name} has values of rows that have been forgotten; run the same "
-            "`nkdna forget` where it comes from, and then this again"
+            "`nkdna forget` where it comes from, or pull from here into it, and then this again"
         )
 
     def _outdated(self, knowledge: Knowledge, held: Set[str]) -> list[Batch]:

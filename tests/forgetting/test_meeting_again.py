@@ -92,6 +92,36 @@ def test_a_rule_does_not_bring_a_forgotten_value_back(here, there, tmp_path, way
     assert lines(here)[1:] == ['E2: IF town = "forgotten 1" AND amount > 2 THEN no']
 
 
+@pytest.mark.parametrize("rule", [False, True])
+@pytest.mark.parametrize("merges", [False, True])
+def test_withheld_rows_do_not_vouch_for_a_forgotten_category(here, there, rule, merges):
+    here.learn("pay", epochs=1, max_conditions=1)
+    there.pull(here.path, **ALL)
+    there.record("pay", table(5, 200, planted=False))
+    if rule:
+        there.add_rules("pay", RULE)
+    forget(here)
+    forget(there, keep_values=True)
+    if merges:
+        there.pull(here.path)
+    if rule or not merges:
+        with pytest.raises(ForgottenError, match=f"'{NAME}' as town, which may have been forgot"):
+            here.pull(there.path)
+        forget(there)
+    here.pull(there.path)
+    assert (traces(here), len(here["pay"].knowledge.batches)) == ([], 3)
+
+
+def test_a_new_category_arrives_without_rows_once_the_forget_is_pulled(here, there):
+    there.record("pay", table(5, 200, planted=False).with_columns(town=pl.lit("Quentin")))
+    there.learn("pay", epochs=1, max_conditions=1)
+    forget(here)
+    there.pull(here.path, **ALL)
+    here.pull(there.path)
+    assert "Quentin" in here["pay"].knowledge.variables["town"].categories
+    assert traces(here) == []
+
+
 def test_a_line_keeps_a_category_that_new_rows_have(here, there):
     here.add_rules("pay", RULE)
     there.pull(here.path, **ALL)
