@@ -46,7 +46,7 @@ def _one(_: click.Context, option: click.Parameter, given: tuple[str, ...]) -> s
     metavar="FILE",
     multiple=True,
     callback=_one,
-    help="The rows whose inputs equal those of a row of this table.",
+    help="The rows that equal the lines of this table, one for each.",
 )
 @_several("--experience", "experiences", "ID", "One row, by BATCH/NUMBER or by its IRI.")
 @_several("--entity", "entities", "IRI", "The rows with the values of this entity of your graph.")

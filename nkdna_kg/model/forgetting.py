@@ -30,7 +30,8 @@ class Forgetting:
 
     def __str__(self) -> str:
         if self.is_empty:
-            return "\n".join([f"There is nothing to forget in {self.name}.", *self.stays])
+            said = "Nothing was forgotten" if self.stays else "There is nothing to forget"
+            return "\n".join([f"{said} in {self.name}.", *self.stays])
         parts = {"Goes for good": [*self._counts(), *self.goes]}
         parts |= {"Learned from it": [*self.models], "Stays": [*self.stays]}
         shown = (f"{title}:\n  " + "\n  ".join(lines) for title, lines in parts.items() if lines)

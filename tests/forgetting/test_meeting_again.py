@@ -227,3 +227,13 @@ def test_forgetting_the_old_domain_spares_a_copy_of_the_new_one(here, renewed, t
     assert (amounts(here), is_sound(here)) == (amounts(renewed), True)
     other.forget("new")
     assert (traces(other, 204.5), len(amounts(other))) == ([], 51)
+
+
+def test_a_copy_without_rows_is_told_how_to_forget(here, empty):
+    here.learn("pay", epochs=1, max_conditions=1)
+    empty.pull(here.path)
+    assert "Nothing was forgotten" in (said := str(*forget(empty))) and "forget again" in said
+    forget(here)
+    empty.pull(here.path)
+    forget(empty)
+    assert traces(empty) == []

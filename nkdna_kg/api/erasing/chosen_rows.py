@@ -11,6 +11,7 @@ from urllib.parse import unquote
 
 import numpy as np
 
+from nkdna_kg.api.erasing.given_lines import GivenLines
 from nkdna_kg.api.erasing.lost_values import distinct
 from nkdna_kg.exchange.tables import read_table
 from nkdna_kg.learn.tables.splits import Hashes, row_hashes
@@ -71,22 +72,27 @@ class Chooser:
             self._places.setdefault(batch.id, []).append(place)
         self._by_entity = bool(choice.entities)
         cases = [np.empty((0, len(self._newest.inputs)))]
+        self.lines: GivenLines | None = None
+        self._found: list[Hashes] = []
         if choice.rows is not None:
             table = read_table(choice.rows, list(self._newest.variables))
-            cases.append(table.read_strictly(self._newest.inputs))
-            for variable, codes in zip(self._newest.inputs, cases[-1].T, strict=False):
+            self.lines = GivenLines(table, self._newest)
+            self._found.append(self._hashes(self.lines.cases))
+            for variable, codes in zip(self._newest.inputs, self.lines.cases.T, strict=False):
                 values = (variable.value_of(code) for code in np.unique(codes))
                 self.tests.append(membership(variable.name, (x for x in values if x is not None)))
         if choice.entities:
             cases += _entities(current, choice.entities, graphs)
         self._alike = self._hashes(np.concatenate(cases))
-        self._found = [self._alike]
+        self._found.append(self._alike)
 
     def current(self, batch: str, table: Table) -> Mask:
         chosen, met = self._named(batch, table), self._meeting(table)
         rows = from_table(self._newest, table)
         hashes = self._hashes(rows.inputs)
         chosen |= np.isin(hashes, self._alike) | (False if met is None else met)
+        if self.lines:
+            chosen |= self.lines.among(batch, rows, hashes, chosen)
         self._found.append(hashes[chosen])
         return chosen
 

@@ -85,6 +85,8 @@ class Removal:
                 self._take(batch, table, chooser.current(batch.id, table))
             elif batch.id in chooser.whole:
                 self.heirs[batch.id], self.rows = None, self.rows + batch.size
+        if chooser.lines:
+            chooser.lines.refuse_look_alikes()
         earlier = {batch: name for batch, name in self.stored if name not in self._held.values()}
         for old, name in earlier.items():
             if old not in self._held:
@@ -96,8 +98,9 @@ class Removal:
                     self.heirs[old], self.earlier_rows = None, self.earlier_rows + len(table)
         if withheld := sum(batch.size for batch in self._withheld):
             self.stays.append(
-                f"{counted(withheld, 'row')} that are withheld here were not searched, and may "
-                "need every category and range end"
+                f"{counted(withheld, 'row')} that are withheld here were not searched, so every "
+                "category and range end of this version is still stored; pull those rows, or a "
+                "version that has forgotten them, and then forget again"
             )
 
     def clear(self, keep_values: bool) -> None:
