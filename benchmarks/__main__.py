@@ -1,6 +1,7 @@
 """Run the named benchmarks, or all of them, and write docs/benchmarks.md."""
 
 import argparse
+import compileall
 import subprocess
 import sys
 from collections.abc import Iterable
@@ -17,6 +18,8 @@ def write(root: Path, names: tuple[str, ...]) -> None:
 
 def run(root: Path, chosen: Iterable[str], names: tuple[str, ...] = NAMES) -> list[str]:
     """Each in a process of its own. Gives those that failed, whose earlier figures stay."""
+    # As in an installed package, even where PYTHONDONTWRITEBYTECODE is set.
+    compileall.compile_dir(Path(__file__).parents[1] / "nkdna_kg", quiet=1)
     failed = []
     for name in chosen:
         print(f"Running {name}", file=sys.stderr, flush=True)
