@@ -97,7 +97,11 @@ def decides(kb, nodes, file):
     first = next(chunks)
     assert len(first) < 200
     # Workers are the only children of a node that have loaded a network.
-    workers = [p for p in nodes.second.children() if "onnxruntime" in str(p.memory_maps())]
+    # Ray may have given every chunk so far to one node.
+    raylets = [p for p in nodes.starter.children() if p.name() == "raylet"]
+    assert nodes.second in raylets
+    children = chain.from_iterable(raylet.children() for raylet in raylets)
+    workers = [p for p in children if "onnxruntime" in str(p.memory_maps())]
     assert workers
     for worker in workers:
         worker.kill()
