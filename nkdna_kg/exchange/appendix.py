@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from nkdna_kg.exchange.row_labels import Fit, fits_of
-from nkdna_kg.exchange.totals import SUMMARY, TOTAL, amounts, rows_above_foot, size_of
+from nkdna_kg.exchange.totals import amounts, is_summary, rows_above_foot, size_of
 from nkdna_kg.model.errors import InputError
 from nkdna_kg.runtime.numerals import MARKS
 from nkdna_kg.runtime.table import Table, nameless
@@ -33,7 +33,7 @@ def without_appendix(table: Table, totals: Sequence[int]) -> Table:
         ends_totals = (
             follows_total and above[start - offset] == len(totals) and totals[0] > lines[0]
         )
-        summed_up = follows_total or _is_summary(first[start])
+        summed_up = follows_total or is_summary(first[start])
         apart = lines[start] > lines[start - 1] + 1 and start >= _FEWEST_WITHOUT_TOTAL
         if (summed_up or apart) and _starts_figures(table, start, summed_up, ends_totals):
             return table.without(np.arange(start, len(table)))
@@ -68,7 +68,7 @@ def _starts_figures(table: Table, start: int, summed_up: bool, ends_totals: bool
     foreign = ~familiar & ((fits == Fit.FOREIGN) | labels.is_null().to_numpy())
     sparse = lacks >= max(2, len(usual) / 2)
     bare = np.array([_has_one_word_at_most(row) for row in rest.rows()])
-    figure = np.array([_is_summary(label) for label in labels]) | (foreign & (sparse | bare))
+    figure = np.array([is_summary(label) for label in labels]) | (foreign & (sparse | bare))
     figure |= ~familiar & sparse & (summed_up | (fits == Fit.NEW_CATEGORY))
     if figure.all() or (bare.all() and _add_up_alike(data, rest)):
         return True
@@ -83,7 +83,7 @@ def _starts_figures(table: Table, start: int, summed_up: bool, ends_totals: bool
 def _add_up_alike(data: pl.DataFrame, rest: pl.DataFrame) -> bool:
     """As the sums for each group do. Of far fewer rows, one column shows it."""
     pairs = zip(nameless(data), nameless(rest), strict=True)
-    sums = [[np.nansum(amounts(c, mark)) for c in pair] for pair in pairs for mark in MARKS]
+    sums = ([np.nansum(amounts(c, mark)) for c in pair] for pair in pairs for mark in MARKS)
     return 2 * len(rest) < len(data) and any(
         x and math.isclose(x, y, rel_tol=1e-6) for x, y in sums
     )
@@ -91,7 +91,3 @@ def _add_up_alike(data: pl.DataFrame, rest: pl.DataFrame) -> bool:
 
 def _has_one_word_at_most(row: Sequence[str | None]) -> bool:
     return sum(size_of(cell.strip()) is None for cell in row if cell) <= 1
-
-
-def _is_summary(label: str | None) -> bool:
-    return bool(label and (TOTAL.fullmatch(label.strip()) or SUMMARY.fullmatch(label.strip())))

@@ -7,7 +7,7 @@ import polars as pl
 
 from nkdna_kg.exchange.group_names import GROUP_NAME, note_repeated
 from nkdna_kg.exchange.row_labels import Fit, fits_of
-from nkdna_kg.exchange.totals import LABEL_COLUMNS, SUMMARY, TOTAL
+from nkdna_kg.exchange.totals import LABEL_COLUMNS, is_summary
 from nkdna_kg.model.errors import InputError
 from nkdna_kg.model.experience import Indices, Mask
 from nkdna_kg.model.variables import MISSING_NUMBER_MARKS
@@ -44,8 +44,7 @@ def without_headings(table: Table) -> Table:
 
 def is_caption(cell: str) -> bool:
     """As in `Region:` and `Prepared by:`, whose value is in the next cell."""
-    cell = cell.strip()
-    return cell.endswith(":") and not (TOTAL.fullmatch(cell) or SUMMARY.fullmatch(cell))
+    return cell.strip().endswith(":") and not is_summary(cell)
 
 
 def _filled_cells(frame: pl.DataFrame) -> pl.Series:
@@ -55,9 +54,11 @@ def _filled_cells(frame: pl.DataFrame) -> pl.Series:
 def _captions(frame: pl.DataFrame) -> Indices:
     first = frame.to_series().alias("")
     rows = first.str.strip_chars_end().str.ends_with(":").arg_true()
-    if not len(rows) or frame.width < 4 or (_filled_cells(frame[rows]) > 2).sum() > len(rows) / 2:
+    if not len(rows) or frame.width < 4:
         return np.empty(0, np.intp)
     narrow = rows.filter(_filled_cells(frame[rows]) <= 2)
+    if 2 * len(narrow) < len(rows):
+        return np.empty(0, np.intp)
     return np.array([row for row in narrow if is_caption(first[row])], np.intp)
 
 
@@ -80,9 +81,10 @@ def _without_those_in(table: Table, at: int, rows: Indices) -> Table:
     if _start_every_run(column, rows):
         return data
     fits = np.array(fits_of(column[rows], values))
-    strange, once = fits != Fit.FAMILIAR, column[rows].is_unique().to_numpy()
-    leads = rows[0] == 0 and (strange & once).all()
-    new, in_series = fits == Fit.NEW_CATEGORY, (strange & once).all() and len(rows) > 2 - leads
+    strange, new = fits != Fit.FAMILIAR, fits == Fit.NEW_CATEGORY
+    all_differ = strange.all() and column[rows].is_unique().all()
+    leads = all_differ and rows[0] == 0
+    in_series = all_differ and len(rows) > (1 if leads else 2)
     sure = (fits == Fit.FOREIGN) | (new & in_series) | (strange & _set_apart(table, rows))
     # The first heading follows the header, which needs no empty row.
     sure[0] |= leads and len(rows) > 1 and sure[1:].all()

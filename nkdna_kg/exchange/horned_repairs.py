@@ -8,17 +8,12 @@ from pyoxigraph import Literal, NamedNode, Triple
 
 from nkdna_kg.exchange.horned import NO_ATOMS
 from nkdna_kg.model.errors import InputError
-from nkdna_kg.rdf.vocabulary import TYPE, term
+from nkdna_kg.rdf.vocabulary import TYPE, UNQUALIFIED, term
 
 # Strings and IRIs are matched so that nothing within them is.
 _BROKEN = re.compile(r'("(?:[^"\\]++|\\.)*+")(?:@(?![A-Za-z]))?|(<[^<>]*+>)|_:(?=_:)')
 _DEFAULT_PREFIX = re.compile(r"\bPrefix:\s*:\s*<([^>]*)>")
 _KEYWORDS = "integer", "decimal", "float", "string"
-_UNQUALIFIED = {
-    term("owl:qualifiedCardinality"): term("owl:cardinality"),
-    term("owl:minQualifiedCardinality"): term("owl:minCardinality"),
-    term("owl:maxQualifiedCardinality"): term("owl:maxCardinality"),
-}
 
 
 def valid_turtle(text: str) -> str:
@@ -80,4 +75,4 @@ def _unqualified(triples: list[Triple]) -> Iterator[Triple]:
         if t.subject not in plain:
             yield t
         elif (t.predicate, t.object) != any_value:
-            yield Triple(t.subject, _UNQUALIFIED.get(t.predicate, t.predicate), t.object)
+            yield Triple(t.subject, UNQUALIFIED.get(t.predicate, t.predicate), t.object)

@@ -21,13 +21,13 @@ class Fit(Enum):
 def fits_of(labels: pl.Series, values: pl.Series) -> list[Fit]:
     labels, values = labels.str.strip_chars(), values.drop_nulls().str.strip_chars()
     sample = values.head(_SAMPLE_ROWS)
-    coded = sample.str.contains("[0-9]").all()
+    coded = sample.str.contains("[0-9]")
     alike = _shapes(labels).is_in(_shapes(sample).unique().implode())
     familiar = labels.is_in(values.implode()) | (alike & labels.str.contains("[0-9]"))
     most_words = max(_words(sample), default=0)
     wordy = labels.str.contains(r"^[^0-9]*$|\s") & labels.str.contains(r"^[^\p{L}0-9]*\p{L}")
-    foreign = (wordy & coded) | labels.str.ends_with(":") | (_words(labels) > 2 * most_words)
-    if not sample.str.contains("[0-9]").any():
+    foreign = (wordy & coded.all()) | labels.str.ends_with(":") | (_words(labels) > 2 * most_words)
+    if not coded.any():
         foreign |= wordy & labels.str.contains(r"\s[0-9]")
     recur = len(sample) >= max(_REPEATS * sample.n_unique(), _FEWEST_ROWS)
     otherwise = Fit.NEW_CATEGORY if recur else Fit.OPEN

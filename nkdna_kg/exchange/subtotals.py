@@ -56,8 +56,8 @@ def without_subtotals(table: Table) -> Table:
     if table.frame.width < 2 or not len(table):
         return table
     start = replace(table, frame=table.frame.head(_GLANCE_ROWS))
-    if len(_labelled_anyhow(start)):
-        rows = _labelled_anyhow(table)
+    if len(rows := _labelled_anyhow(start)):
+        rows = _labelled_anyhow(table) if len(start) < len(table) else rows
         table = _with_their_names(table, rows).without(rows)
     return table.without(_labelled(table))
 

@@ -91,13 +91,18 @@ def _feet(table: Table) -> list[_Foot]:
     return feet
 
 
+def is_summary(cell: str | None) -> bool:
+    """Whether it is a label such as Total or Average."""
+    label = (cell or "").strip()
+    return bool(TOTAL.fullmatch(label) or SUMMARY.fullmatch(label))
+
+
 def _foot(frame: pl.DataFrame, row: int) -> _Foot:
     cells = [(cell or "").strip() for cell in frame.row(row)]
     label = None
     indent = next((at for at, cell in enumerate(cells) if cell), 0)
     for cell, column in zip(cells[: max(LABEL_COLUMNS, indent + 1)], nameless(frame), strict=False):
-        named = TOTAL.fullmatch(cell) or SUMMARY.fullmatch(cell)
-        if named and (column == column[row]).sum() == 1:
+        if is_summary(cell) and (column == column[row]).sum() == 1:
             label = cell
     numbers = {at: cell for at, cell in enumerate(cells) if size_of(cell) is not None}
     filled = sum(fold(cell) not in MISSING_NUMBER_MARKS for cell in cells)

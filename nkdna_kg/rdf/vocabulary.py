@@ -33,6 +33,11 @@ def term(name: str) -> NamedNode:
 TYPE = term("rdf:type")
 LABEL = term("rdfs:label")
 POSITION = term("nk:position")
+UNQUALIFIED = {
+    term("owl:qualifiedCardinality"): term("owl:cardinality"),
+    term("owl:minQualifiedCardinality"): term("owl:minCardinality"),
+    term("owl:maxQualifiedCardinality"): term("owl:maxCardinality"),
+}
 
 
 def segment(name: str) -> str:

@@ -14,11 +14,13 @@ from nkdna_kg.api.erasing.lost_values import (
     without,
 )
 from nkdna_kg.api.hub.uniting import Reader
+from nkdna_kg.extract.extracted import definitions_of
 from nkdna_kg.extract.merging import key_of, of_type, updated
 from nkdna_kg.model.knowledge import Knowledge
 from nkdna_kg.model.notes import note
 from nkdna_kg.model.printing import Statement
 from nkdna_kg.model.rules import Concept, Constraint, Function, Rule
+from nkdna_kg.store.line_marks import lines_in
 from nkdna_kg.store.rows import to_frame
 
 
@@ -122,5 +124,4 @@ def _names_more(one: Statement, other: Statement) -> bool:
 
 
 def _lines(knowledge: Knowledge) -> list[Statement]:
-    k = knowledge
-    return [*k.expert_rules, *k.constraints, *k.functions, *k.concepts]
+    return [*lines_in(knowledge), *definitions_of(knowledge)]

@@ -12,7 +12,7 @@ from nkdna_kg.model import limits
 from nkdna_kg.model.errors import InputError
 from nkdna_kg.rdf.joining import joined
 from nkdna_kg.rdf.triples import Source, Term
-from nkdna_kg.rdf.vocabulary import LABEL, PREFIXES, TYPE, name_of, shortened, term
+from nkdna_kg.rdf.vocabulary import LABEL, PREFIXES, TYPE, UNQUALIFIED, name_of, shortened, term
 from nkdna_kg.store.objects import digest
 
 FIRST, REST, NIL = term("rdf:first"), term("rdf:rest"), term("rdf:nil")
@@ -29,17 +29,12 @@ _SETS = {
     term(f"owl:{name}")
     for name in ("intersectionOf", "unionOf", "oneOf", "members", "disjointUnionOf", "hasKey")
 } | {term("owl:withRestrictions"), term("owl:distinctMembers")}
-_UNQUALIFIED = {
-    term("owl:qualifiedCardinality"): term("owl:cardinality"),
-    term("owl:minQualifiedCardinality"): term("owl:minCardinality"),
-    term("owl:maxQualifiedCardinality"): term("owl:maxCardinality"),
-}
 _ANYTHING = {
     (term("owl:onDataRange"), term("rdfs:Literal")),
     (term("owl:onClass"), term("owl:Thing")),
 }
 _EXPRESSIONS = set(map(term, ("owl:Class", "owl:Restriction", "rdfs:Datatype", "rdf:List")))
-_BUILDING = {FIRST, REST, *_UNQUALIFIED, *_UNQUALIFIED.values()} | {
+_BUILDING = {FIRST, REST, *UNQUALIFIED, *UNQUALIFIED.values()} | {
     term(f"owl:{name}")
     for name in (
         "intersectionOf", "unionOf", "complementOf", "oneOf", "onProperty", "someValuesFrom",
@@ -201,7 +196,7 @@ def _unqualified(triples: list[Triple]) -> list[Triple]:
     idle = {t for t in triples if (t.predicate, t.object) in _ANYTHING}
     nodes = {t.subject for t in idle}
     return [
-        Triple(t.subject, _UNQUALIFIED.get(t.predicate, t.predicate), t.object)
+        Triple(t.subject, UNQUALIFIED.get(t.predicate, t.predicate), t.object)
         if t.subject in nodes
         else t
         for t in triples
